@@ -1,0 +1,16 @@
+/** Labels that Argo's clients read. Stored in clusters: never rename one. */
+export const argoLabels = {
+  podHash: 'rollouts-pod-template-hash',
+  instanceId: 'argo-rollouts.argoproj.io/controller-instance-id',
+} as const;
+
+/** Annotations that Argo's controller and clients read. Stored in clusters: never rename one. */
+export const argoAnnotations = {
+  revision: 'rollout.argoproj.io/revision',
+  revisionHistory: 'rollout.argoproj.io/revision-history',
+  desiredReplicas: 'rollout.argoproj.io/desired-replicas',
+  workloadGeneration: 'rollout.argoproj.io/workload-generation',
+  ephemeralMetadata: 'rollout.argoproj.io/ephemeral-metadata',
+  scaleDownDeadline: 'scale-down-deadline',
+  managedBy: 'argo-rollouts.argoproj.io/managed-by-rollouts',
+} as const;

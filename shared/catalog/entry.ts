@@ -1,0 +1,26 @@
+import type { Kind } from '../kube/object.ts';
+
+/** Everything that infrastructure and intake need to know about a controller, without importing it. */
+export interface ControllerEntry {
+  /** Also the name of its folder under `lambdas`, its queue and its function. */
+  name: string;
+  onByDefault: boolean;
+  /** The default cap on simultaneous invocations. */
+  concurrency: number;
+  /** The kinds that its keys name. */
+  roots: Kind[];
+  /** What its function may do in the cluster. */
+  access: Access[];
+}
+
+export type Verb = 'get' | 'list' | 'watch' | 'create' | 'patch' | 'update' | 'delete';
+
+export interface Access {
+  kind: Kind;
+  subresource?: string;
+  verbs: Verb[];
+  /** Limits the grant to objects with these names. */
+  names?: string[];
+  /** Why it is needed, for a security review. */
+  why: string;
+}

@@ -1,0 +1,5 @@
+import type { ControllerEntry } from './entry.ts';
+import { rollout } from './rollout.ts';
+
+/** Every controller. A new one is an entry here and a folder under `lambdas`. */
+export const catalog: readonly ControllerEntry[] = [rollout];

@@ -1,0 +1,61 @@
+import type { Operation } from 'rfc6902';
+import type { Kind, KubeObject, NewObject, Ref } from './object.ts';
+
+export interface ListOptions {
+  /** Absent means every namespace. */
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+  /** Ask for metadata alone, which is much smaller. */
+  metadataOnly?: boolean;
+}
+
+/** Consistent reads. Anything but a clear answer throws, so unreadable is never mistaken for absent. */
+export interface Reads {
+  /** Undefined when the object, or its whole kind, does not exist. */
+  get<T extends KubeObject = KubeObject>(ref: Ref): Promise<T | undefined>;
+  /** Every page. Empty when the kind is not installed. */
+  list<T extends KubeObject = KubeObject>(kind: Kind, options?: ListOptions): Promise<T[]>;
+  /** What the server would store for this object, after defaults and admission. Stores nothing. */
+  dryRunCreate<T extends KubeObject = KubeObject>(kind: Kind, object: NewObject): Promise<T>;
+}
+
+export interface WatchOptions extends ListOptions {
+  resourceVersion: string;
+  timeoutSeconds: number;
+  signal?: AbortSignal;
+}
+
+export interface WatchEvent<T extends KubeObject = KubeObject> {
+  /** A bookmark's object holds nothing but `metadata.resourceVersion`. */
+  type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  object: T;
+}
+
+export interface Page<T extends KubeObject = KubeObject> {
+  items: T[];
+  /** The version of the whole list, from which a watch can start. */
+  resourceVersion: string;
+}
+
+export interface Preconditions {
+  uid?: string;
+  resourceVersion?: string;
+}
+
+/** One API server. A refusal throws `KubeError`, which carries the HTTP status. */
+export interface Kube extends Reads {
+  /** One page at a time, for lists too large to hold. Throws status 404 when the kind is not installed. */
+  pages<T extends KubeObject = KubeObject>(kind: Kind, options?: ListOptions): AsyncIterable<Page<T>>;
+  /** Ends when the server closes the stream or `signal` aborts. An expired version throws status 410. */
+  watch<T extends KubeObject = KubeObject>(kind: Kind, options: WatchOptions): AsyncIterable<WatchEvent<T>>;
+  create<T extends KubeObject = KubeObject>(kind: Kind, object: NewObject): Promise<T>;
+  mergePatch<T extends KubeObject = KubeObject>(ref: Ref, patch: object, subresource?: string): Promise<T>;
+  jsonPatch<T extends KubeObject = KubeObject>(ref: Ref, operations: Operation[]): Promise<T>;
+  /** Dependents go in the background. An object that is already gone is a success. */
+  delete(ref: Ref, options?: { preconditions?: Preconditions; gracePeriodSeconds?: number }): Promise<void>;
+  /** POSTs to a subresource such as `eviction`, `binding` or `token`. */
+  post<T = unknown>(ref: Ref, subresource: string, body: object): Promise<T>;
+  /** Closes kept-alive connections. */
+  close(): void;
+}

@@ -1,0 +1,84 @@
+/** A resource type, with what is needed to build its URL. The core group is the empty string. */
+export interface Kind {
+  group: string;
+  version: string;
+  kind: string;
+  plural: string;
+  namespaced: boolean;
+}
+
+/** The address of one object. `namespace` is absent for cluster-scoped kinds. */
+export interface Ref {
+  kind: Kind;
+  namespace?: string;
+  name: string;
+}
+
+export interface OwnerReference {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  uid: string;
+  controller?: boolean;
+  blockOwnerDeletion?: boolean;
+}
+
+/** Metadata as a client writes it. */
+export interface NewMeta {
+  name: string;
+  namespace?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  ownerReferences?: OwnerReference[];
+}
+
+/** Metadata as the API server returns it. */
+export interface Meta extends NewMeta {
+  uid: string;
+  resourceVersion: string;
+  creationTimestamp: string;
+  /** Absent on kinds that do not count generations, such as Services. */
+  generation?: number;
+  deletionTimestamp?: string;
+}
+
+/** An object to create. `apiVersion` and `kind` come from the `Kind` it is sent to. */
+export interface NewObject {
+  metadata: NewMeta;
+  [field: string]: unknown;
+}
+
+/** An object as read: raw JSON, with every field the server sent. Items of a list may lack `kind`. */
+export interface KubeObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata: Meta;
+  spec?: unknown;
+  status?: unknown;
+}
+
+export const apiVersionOf = ({ group, version }: Kind): string => (group ? `${group}/${version}` : version);
+
+export const refTo = (kind: Kind, { metadata }: { metadata: NewMeta }): Ref => ({
+  kind,
+  namespace: metadata.namespace,
+  name: metadata.name,
+});
+
+export const controllerOf = (object: { metadata: NewMeta }): OwnerReference | undefined =>
+  object.metadata.ownerReferences?.find((owner) => owner.controller);
+
+export const isControlledBy = (object: { metadata: NewMeta }, owner: KubeObject): boolean =>
+  controllerOf(object)?.uid === owner.metadata.uid;
+
+export const controllerReference = (kind: Kind, owner: KubeObject): OwnerReference => ({
+  apiVersion: apiVersionOf(kind),
+  kind: kind.kind,
+  name: owner.metadata.name,
+  uid: owner.metadata.uid,
+  controller: true,
+  blockOwnerDeletion: true,
+});
+
+/** A time as Kubernetes stores it: RFC 3339 in UTC, in whole seconds. */
+export const timestamp = (time: Date): string => time.toISOString().replace(/\.\d+Z$/, 'Z');

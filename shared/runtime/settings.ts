@@ -1,0 +1,38 @@
+import { z } from 'zod';
+
+/** Which objects are ours. Watcher, resync and reconcilers obey it alike. */
+const scopeSchema = z.object({
+  /** Absent means every namespace. */
+  namespaces: z.array(z.string()).min(1).optional(),
+  /** Argo's instance id. When absent, only objects without the instance label are ours. */
+  instanceId: z.string().min(1).optional(),
+});
+
+const clusterSchema = z.discriminatedUnion('signIn', [
+  z.object({ signIn: z.literal('eks'), name: z.string() }),
+  z.object({ signIn: z.literal('kubeconfig'), path: z.string(), context: z.string().optional() }),
+]);
+
+/** What the construct tells each function, as JSON in one environment variable. */
+export const settingsSchema = z.object({
+  cluster: clusterSchema,
+  scope: scopeSchema.default({}),
+  /** The DynamoDB table. Its only key is the string `id`; its TTL attribute is `ttl`. */
+  table: z.string(),
+  /** The queue URL of each enabled controller, by controller name. */
+  queues: z.record(z.string(), z.string()),
+});
+
+export type Settings = z.infer<typeof settingsSchema>;
+export type Scope = Settings['scope'];
+export type ClusterSettings = Settings['cluster'];
+
+export const SETTINGS_VARIABLE = 'TOWPATH_SETTINGS';
+
+export function readSettings(env = process.env): Settings {
+  const json = env[SETTINGS_VARIABLE];
+  if (json === undefined) throw new Error(`${SETTINGS_VARIABLE} is not set`);
+  const parsed = settingsSchema.safeParse(JSON.parse(json));
+  if (!parsed.success) throw new Error(`${SETTINGS_VARIABLE} is invalid: ${z.prettifyError(parsed.error)}`);
+  return parsed.data;
+}

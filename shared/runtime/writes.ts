@@ -1,0 +1,67 @@
+import mergePatch from 'json-merge-patch';
+import { createPatch } from 'rfc6902';
+import { type Kind, type KubeObject, type NewObject, refTo } from '../kube/object.ts';
+import type { KubeEvent, Write } from './controller.ts';
+
+// Builders for planners. Each returns a list, which is empty when the write would change nothing.
+
+interface Why {
+  reason: string;
+  events?: KubeEvent[];
+}
+
+/** A copy without `undefined` members, as the wire would carry it. */
+const asJson = <T>(value: T): T => JSON.parse(JSON.stringify(value)) as T;
+
+/** `object` with a JSON merge patch applied: `null` removes a member, and a list is replaced whole. */
+const merged = <T extends object>(object: T, changes: object): T =>
+  mergePatch.apply(asJson(object), asJson(changes)) as T;
+
+const difference = (before: object, after: object): object | undefined =>
+  mergePatch.generate(asJson(before), asJson(after)) as object | undefined;
+
+export const create = (kind: Kind, object: NewObject, why: Why): Write[] => [
+  { op: 'create', target: refTo(kind, object), object: asJson(object), ...why },
+];
+
+/** Merges `changes` into the object, provided that nobody has touched it since it was read. */
+export function patch(kind: Kind, object: KubeObject, changes: object, why: Why): Write[] {
+  const changed = difference(object, merged(object, changes));
+  if (!changed) return [];
+  const guard = { resourceVersion: object.metadata.resourceVersion };
+  return [{ op: 'patch', target: refTo(kind, object), patch: changed, guard, ...why }];
+}
+
+/** Merges `changes` into the object, provided that its spec is as it was read. */
+export function edit(kind: Kind, object: KubeObject, changes: object, why: Why): Write[] {
+  const operations = createPatch(object, merged(object, changes));
+  if (operations.length === 0) return [];
+  const guard = { uid: object.metadata.uid, generation: object.metadata.generation ?? 0 };
+  return [{ op: 'edit', target: refTo(kind, object), operations, guard, ...why }];
+}
+
+/** Sends the difference between two statuses to the status subresource. Fields in neither are left alone. */
+export function patchStatus(
+  kind: Kind,
+  object: KubeObject,
+  status: { before: object; after: object },
+  why: Why,
+): Write[] {
+  const changed = difference(status.before, status.after);
+  if (!changed) return [];
+  const guard = { resourceVersion: object.metadata.resourceVersion };
+  const target = refTo(kind, object);
+  return [{ op: 'patch', subresource: 'status', target, patch: { status: changed }, guard, ...why }];
+}
+
+export function remove(kind: Kind, object: KubeObject, why: Why): Write[] {
+  const { uid, resourceVersion, deletionTimestamp } = object.metadata;
+  if (deletionTimestamp) return [];
+  return [{ op: 'delete', target: refTo(kind, object), guard: { uid, resourceVersion }, ...why }];
+}
+
+export const eventAbout = (
+  kind: Kind,
+  object: KubeObject,
+  { type = 'Normal', reason, message }: { type?: KubeEvent['type']; reason: string; message: string },
+): KubeEvent => ({ about: { ...refTo(kind, object), uid: object.metadata.uid }, type, reason, message });
