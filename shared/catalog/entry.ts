@@ -1,4 +1,5 @@
 import type { Kind } from '../kube/object.ts';
+import type { Watch } from './watch.ts';
 
 /** Everything that infrastructure and intake need to know about a controller, without importing it. */
 export interface ControllerEntry {
@@ -9,6 +10,8 @@ export interface ControllerEntry {
   concurrency: number;
   /** The kinds that its keys name. */
   roots: Kind[];
+  /** What wakes it. Each root needs a watch that wakes `itself`. */
+  watches: Watch[];
   /** What its function may do in the cluster. */
   access: Access[];
 }

@@ -1,0 +1,62 @@
+import {
+  apiVersionOf,
+  controllerOf,
+  type Kind,
+  type KubeObject,
+  type NewMeta,
+  type Ref,
+} from '../kube/object.ts';
+
+/**
+ * One kind that a controller watches. Its functions are pure and see raw objects, which may be invalid.
+ * Creation, deletion and a change in whom an object wakes or refers to always matter.
+ */
+export interface Watch {
+  kind: Kind;
+  /** The roots that an object points at. */
+  wakes: Route[];
+  /** Also wake the roots whose `references` name the object. */
+  wakesReferrers?: true;
+  /** On the watch of a root: the objects that it depends on and that may not point back at it. */
+  references?: (root: KubeObject) => Ref[];
+  /**
+   * The fields that can matter, as JSON. A change that leaves them as they were in the object's previous
+   * version is dropped. When absent, every change matters.
+   */
+  fingerprint?: (object: KubeObject) => unknown;
+  /** Promises that `fingerprint` reads nothing but metadata, so that the rest need not be fetched. */
+  metadataOnly?: true;
+}
+
+/** Finds roots from metadata alone, which is all that resync fetches, and needs no cluster rights. */
+export type Route = (metadata: NewMeta, kind: Kind) => Ref[];
+
+export const itself: Route = ({ namespace, name }, kind) => [{ kind, namespace, name }];
+
+/** The controlling owner, if it is of this kind in any version. */
+export const owner =
+  (root: Kind): Route =>
+  (metadata) => {
+    const found = controllerOf({ metadata });
+    if (found?.kind !== root.kind) return [];
+    const version = found.apiVersion.slice(found.apiVersion.indexOf('/') + 1);
+    if (found.apiVersion !== apiVersionOf({ ...root, version })) return [];
+    return [{ kind: root, namespace: metadata.namespace, name: found.name }];
+  };
+
+/** The root named by the value of `nameKey`: in the namespace under `namespaceKey`, else the object's own. */
+const namedIn =
+  (field: 'annotations' | 'labels') =>
+  (root: Kind, nameKey: string, namespaceKey?: string): Route =>
+  (metadata) => {
+    const name = metadata[field]?.[nameKey];
+    const namespace = (namespaceKey && metadata[field]?.[namespaceKey]) || metadata.namespace;
+    return name ? [{ kind: root, namespace, name }] : [];
+  };
+
+export const namedByAnnotation = namedIn('annotations');
+export const namedByLabel = namedIn('labels');
+
+/** For fingerprints: the values of some fields of a spec or status that may be absent. */
+export const fields = (part: unknown, names: string[]): unknown[] =>
+  names.map((name) => (part as Record<string, unknown> | null | undefined)?.[name]);
