@@ -1,0 +1,148 @@
+import type { Operation } from 'rfc6902';
+import type { Kube, ListOptions, Page, WatchEvent, WatchOptions } from './api.ts';
+import { hasStatus, refusal } from './errors.ts';
+import { apiVersionOf, type Kind, type KubeObject, type NewObject, type Ref } from './object.ts';
+import { type Endpoint, type Limits, type Request, requestLine, Transport } from './transport.ts';
+
+const PAGE_SIZE = 250;
+const MAX_LIST_RESTARTS = 2;
+
+interface List<T> {
+  items: T[] | null;
+  metadata: { resourceVersion: string; continue?: string };
+}
+
+/** Sends and returns raw JSON, so fields that we know nothing of survive. */
+export class KubeClient implements Kube {
+  readonly #transport: Transport;
+
+  constructor(endpoint: Endpoint, limits?: Partial<Limits>) {
+    this.#transport = new Transport(endpoint, limits);
+  }
+
+  async get<T extends KubeObject>(ref: Ref): Promise<T | undefined> {
+    return this.#transport.json<T>({ method: 'GET', path: objectPath(ref) }).catch(ignoreNotFound);
+  }
+
+  async list<T extends KubeObject>(kind: Kind, options: ListOptions = {}): Promise<T[]> {
+    let items: T[] = [];
+    try {
+      for await (const page of this.#pages<T>(kind, options)) {
+        items = page.first ? page.items : items.concat(page.items);
+      }
+      return items;
+    } catch (error) {
+      return ignoreNotFound(error) ?? [];
+    }
+  }
+
+  /** When a continue token expires the list starts again, so an object may appear twice. */
+  async *pages<T extends KubeObject>(kind: Kind, options: ListOptions = {}): AsyncGenerator<Page<T>> {
+    for await (const { items, resourceVersion } of this.#pages<T>(kind, options)) {
+      yield { items, resourceVersion };
+    }
+  }
+
+  async *#pages<T extends KubeObject>(kind: Kind, options: ListOptions) {
+    let token: string | undefined;
+    for (let restarts = 0; ;) {
+      const query = { limit: PAGE_SIZE, continue: token };
+      let list: List<T>;
+      try {
+        list = await this.#transport.json(select(kind, options, 'PartialObjectMetadataList', query));
+      } catch (error) {
+        if (!token || !hasStatus(error, 410) || ++restarts > MAX_LIST_RESTARTS) throw error;
+        token = undefined;
+        continue;
+      }
+      yield { items: list.items ?? [], resourceVersion: list.metadata.resourceVersion, first: !token };
+      token = list.metadata.continue;
+      if (!token) return;
+    }
+  }
+
+  async *watch<T extends KubeObject>(kind: Kind, options: WatchOptions): AsyncGenerator<WatchEvent<T>> {
+    const { resourceVersion, timeoutSeconds, signal } = options;
+    const query = { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds };
+    const request = select(kind, options, 'PartialObjectMetadata', query);
+    type Line = WatchEvent<T> | { type: 'ERROR'; object: unknown };
+    for await (const event of this.#transport.jsonLines<Line>(request, signal)) {
+      if (event.type === 'ERROR') {
+        throw refusal(requestLine(request), { status: 500, body: JSON.stringify(event.object) });
+      }
+      yield event;
+    }
+  }
+
+  async create<T extends KubeObject>(kind: Kind, object: NewObject): Promise<T> {
+    return this.#transport.json(creation(kind, object));
+  }
+
+  async dryRunCreate<T extends KubeObject>(kind: Kind, object: NewObject): Promise<T> {
+    return this.#transport.json({ ...creation(kind, object), query: { dryRun: 'All' } });
+  }
+
+  async mergePatch<T extends KubeObject>(ref: Ref, patch: object, subresource?: string): Promise<T> {
+    const path = objectPath(ref, subresource);
+    const contentType = 'application/merge-patch+json';
+    return this.#transport.json({ method: 'PATCH', path, contentType, body: patch });
+  }
+
+  async jsonPatch<T extends KubeObject>(ref: Ref, operations: Operation[]): Promise<T> {
+    const contentType = 'application/json-patch+json';
+    return this.#transport.json({ method: 'PATCH', path: objectPath(ref), contentType, body: operations });
+  }
+
+  async delete(ref: Ref, options: Parameters<Kube['delete']>[1] = {}): Promise<void> {
+    const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy: 'Background', ...options };
+    await this.#transport.json({ method: 'DELETE', path: objectPath(ref), body }).catch(ignoreNotFound);
+  }
+
+  async post<T>(ref: Ref, subresource: string, body: object): Promise<T> {
+    return this.#transport.json({ method: 'POST', path: objectPath(ref, subresource), body });
+  }
+
+  close(): void {
+    this.#transport.close();
+  }
+}
+
+function ignoreNotFound(error: unknown): undefined {
+  if (!hasStatus(error, 404)) throw error;
+}
+
+function select(kind: Kind, options: ListOptions, metadataKind: string, query: Request['query']): Request {
+  const { namespace, labelSelector, fieldSelector, metadataOnly } = options;
+  return {
+    method: 'GET',
+    path: collectionPath(kind, namespace),
+    query: { labelSelector, fieldSelector, ...query },
+    accept: metadataOnly ? `application/json;as=${metadataKind};g=meta.k8s.io;v=v1` : undefined,
+  };
+}
+
+const creation = (kind: Kind, object: NewObject): Request => ({
+  method: 'POST',
+  path: collectionPath(kind, object.metadata.namespace ?? ''),
+  body: { ...object, apiVersion: apiVersionOf(kind), kind: kind.kind },
+});
+
+function collectionPath(kind: Kind, namespace: string | undefined): string {
+  const root = kind.group ? `/apis${segment('group', kind.group)}` : '/api';
+  const within =
+    kind.namespaced && namespace !== undefined ? `/namespaces${segment('namespace', namespace)}` : '';
+  return root + segment('version', kind.version) + within + segment('resource', kind.plural);
+}
+
+const objectPath = ({ kind, namespace = '', name }: Ref, subresource?: string): string =>
+  collectionPath(kind, namespace) +
+  segment('name', name) +
+  (subresource ? segment('subresource', subresource) : '');
+
+/** The server decodes a path before it routes it, so escaping alone would not keep these inside a segment. */
+export const isPathSegment = (text: string): boolean => !/^\.{0,2}$|[/%]/.test(text);
+
+function segment(what: string, text: string): string {
+  if (!isPathSegment(text)) throw new Error(`${JSON.stringify(text)} is not a valid Kubernetes ${what}`);
+  return `/${encodeURIComponent(text)}`;
+}

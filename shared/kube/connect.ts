@@ -1,0 +1,13 @@
+import type { ClusterSettings } from '../runtime/settings.ts';
+import type { Kube } from './api.ts';
+import { KubeClient } from './client.ts';
+
+/** Each way of signing in is imported on demand, so that a cold start pays only for the one in use. */
+export async function connect(cluster: ClusterSettings): Promise<Kube> {
+  if (cluster.signIn === 'eks') {
+    const { eksEndpoint } = await import('./eks.ts');
+    return new KubeClient(await eksEndpoint(cluster.name));
+  }
+  const { kubeconfigEndpoint } = await import('./kubeconfig.ts');
+  return new KubeClient(kubeconfigEndpoint(cluster.path, cluster.context));
+}

@@ -1,0 +1,212 @@
+import http, { type IncomingMessage } from 'node:http';
+import https, { type RequestOptions } from 'node:https';
+import { abortable } from '../runtime/abortable.ts';
+import { ConnectionError, connectionError, KubeError, refusal } from './errors.ts';
+
+/** Where an API server is, and how to prove who we are. */
+export interface Endpoint {
+  server: string;
+  /** Headers and TLS options, asked for once a minute. `refused` says that the last ones got a 401. */
+  signIn(options: { refused: boolean }): Promise<RequestOptions>;
+}
+
+export interface Limits {
+  /** For a whole request, from signing in to the last byte; for a watch, to its headers. */
+  requestMs: number;
+  /** Bookmarks come about once a minute, so a watch silent for this long has probably lost its connection. */
+  silenceMs: number;
+  /** For one reply or one watch event. etcd stores no object above 1.5 MiB by default. */
+  replyBytes: number;
+}
+
+const DEFAULT_LIMITS: Limits = { requestMs: 20_000, silenceMs: 90_000, replyBytes: 32 * 2 ** 20 };
+const SIGN_IN_EVERY_MS = 60_000;
+const NEWLINE = 0x0a;
+
+export interface Request {
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  /** Already escaped. */
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  accept?: string;
+  contentType?: string;
+  body?: object;
+}
+
+interface Session {
+  options: Promise<RequestOptions>;
+  /** By the wall clock, since timers stand still while Lambda freezes the process. */
+  renewAt: number;
+}
+
+export const requestLine = ({ method, path }: Request): string => `${method} ${path}`;
+
+/** JSON over kept-alive connections. Throws `KubeError` for a refusal and `ConnectionError` for the rest. */
+export class Transport {
+  readonly #endpoint: Endpoint;
+  readonly #limits: Limits;
+  readonly #url: URL;
+  readonly #protocol: typeof http | typeof https;
+  readonly #agent: http.Agent;
+  #session: Session | undefined;
+
+  constructor(endpoint: Endpoint, limits: Partial<Limits> = {}) {
+    this.#endpoint = endpoint;
+    this.#limits = { ...DEFAULT_LIMITS, ...limits };
+    this.#url = new URL(endpoint.server);
+    this.#protocol = this.#url.protocol === 'http:' ? http : https;
+    this.#agent = new this.#protocol.Agent({ keepAlive: true, keepAliveMsecs: 30_000 });
+  }
+
+  async json<T>(request: Request): Promise<T> {
+    const timer = new AbortTimer();
+    timer.set(this.#limits.requestMs, 'timed out');
+    try {
+      return JSON.parse(await this.#read(await this.#open(request, timer.signal))) as T;
+    } catch (error) {
+      throw this.#explain(request, timer.signal.reason ?? error);
+    } finally {
+      timer.clear();
+    }
+  }
+
+  /** One value for each line of the reply. Ends quietly when `stop` aborts. */
+  async *jsonLines<T>(request: Request, stop?: AbortSignal): AsyncGenerator<T> {
+    const timer = new AbortTimer();
+    timer.set(this.#limits.requestMs, 'timed out');
+    const signal = AbortSignal.any(stop ? [timer.signal, stop] : [timer.signal]);
+    const expectMore = () => timer.set(this.#limits.silenceMs, 'the watch was silent');
+    try {
+      const response = await this.#open(request, signal);
+      expectMore();
+      for await (const line of this.#lines(response)) {
+        timer.clear(); // A slow consumer is not a silent server.
+        if (stop?.aborted) return;
+        yield JSON.parse(line) as T;
+        expectMore();
+      }
+    } catch (error) {
+      if (!stop?.aborted) throw this.#explain(request, timer.signal.reason ?? error);
+    } finally {
+      timer.clear();
+    }
+  }
+
+  close(): void {
+    this.#agent.destroy();
+  }
+
+  async #open(request: Request, signal: AbortSignal): Promise<IncomingMessage> {
+    const session = this.#signIn();
+    let response = await this.#send(request, await abortable(session.options, signal), signal);
+    if (response.statusCode === 401) {
+      await this.#read(response);
+      response = await this.#send(request, await abortable(this.#signIn(session).options, signal), signal);
+    }
+    const status = response.statusCode ?? 0;
+    if (status >= 200 && status < 300) return response;
+    const body = await this.#read(response);
+    throw refusal(requestLine(request), { status, body, retryAfter: response.headers['retry-after'] });
+  }
+
+  /** Requests share one sign-in, so a credential plugin runs once however many of them are waiting. */
+  #signIn(refused?: Session): Session {
+    const current = this.#session;
+    if (current && current !== refused && Date.now() < current.renewAt) return current;
+    const session: Session = {
+      renewAt: Date.now() + SIGN_IN_EVERY_MS,
+      options: this.#endpoint.signIn({ refused: refused !== undefined }).catch((cause: Error) => {
+        session.renewAt = 0;
+        throw new ConnectionError(`Cannot sign in to ${this.#url.origin}: ${cause.message.trim()}`, {
+          cause,
+        });
+      }),
+    };
+    this.#session = session;
+    return session;
+  }
+
+  #send(request: Request, signedIn: RequestOptions, signal: AbortSignal, mayRetry = true) {
+    const { method, accept = 'application/json', contentType = 'application/json' } = request;
+    const body = request.body && JSON.stringify(request.body);
+    const headers = {
+      ...(signedIn.headers as http.OutgoingHttpHeaders),
+      accept,
+      'user-agent': 'towpath',
+      ...(body && { 'content-type': contentType, 'content-length': Buffer.byteLength(body) }),
+    };
+    const path = this.#url.pathname.replace(/\/$/, '') + request.path + queryString(request);
+    const options = { ...signedIn, agent: signedIn.agent ?? this.#agent, method, path, headers, signal };
+
+    return new Promise<IncomingMessage>((resolve, reject) => {
+      const outgoing = this.#protocol.request(this.#url, options, (response) => {
+        mayRetry = false;
+        resolve(response);
+      });
+      outgoing.on('error', (error: NodeJS.ErrnoException) => {
+        const wentStale = outgoing.reusedSocket && (error.code === 'ECONNRESET' || error.code === 'EPIPE');
+        if (!wentStale || !mayRetry) return reject(error);
+        // Idle connections die together, as when the process was frozen, so the retry needs a new one.
+        for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
+        resolve(this.#send(request, signedIn, signal, false));
+      });
+      outgoing.end(body);
+    });
+  }
+
+  async #read(response: AsyncIterable<Buffer>): Promise<string> {
+    const chunks = [];
+    let size = 0;
+    for await (const chunk of response) {
+      this.#checkSize((size += chunk.length));
+      chunks.push(chunk);
+    }
+    return Buffer.concat(chunks).toString();
+  }
+
+  async *#lines(response: AsyncIterable<Buffer>): AsyncGenerator<string> {
+    let rest = Buffer.alloc(0);
+    for await (const chunk of response) {
+      rest = Buffer.concat([rest, chunk]);
+      for (let end; (end = rest.indexOf(NEWLINE)) >= 0; rest = rest.subarray(end + 1)) {
+        if (end > 0) yield rest.toString('utf8', 0, end);
+      }
+      this.#checkSize(rest.length);
+    }
+    if (rest.length > 0) yield rest.toString();
+  }
+
+  #checkSize(bytes: number): void {
+    const { replyBytes } = this.#limits;
+    if (bytes > replyBytes) throw new Error(`the reply is over the limit of ${replyBytes} bytes`);
+  }
+
+  #explain(request: Request, error: unknown): Error {
+    if (error instanceof KubeError || error instanceof ConnectionError) return error;
+    return connectionError(this.#url.origin, requestLine(request), error);
+  }
+}
+
+function queryString({ query = {} }: Request): string {
+  const parameters = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    if (value !== undefined) parameters.set(name, String(value));
+  }
+  return parameters.size > 0 ? `?${parameters.toString()}` : '';
+}
+
+/** A time-out that can be set again, and whose signal says what ran out. */
+class AbortTimer {
+  readonly #controller = new AbortController();
+  readonly signal = this.#controller.signal;
+  #timer: NodeJS.Timeout | undefined;
+
+  set(ms: number, what: string): void {
+    this.clear();
+    this.#timer = setTimeout(() => this.#controller.abort(new Error(`${what} after ${ms / 1000} s`)), ms);
+  }
+
+  clear(): void {
+    clearTimeout(this.#timer);
+  }
+}
