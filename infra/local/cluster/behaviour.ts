@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import type { Pod } from './pod.ts';
+
+export const ANNOTATION_PREFIX = 'sandbox.towpath.dev/';
+
+const seconds = z
+  .string()
+  .regex(/^\d{1,5}(\.\d+)?$/, 'a number of seconds below 100000')
+  .transform(Number);
+
+const flag = z.enum(['true', 'false'], '"true" or "false"').transform((text) => text === 'true');
+
+const exitCode = z
+  .string()
+  .refine((text) => /^\d{1,3}$/.test(text) && Number(text) <= 255, 'a whole number from 0 to 255')
+  .transform(Number);
+
+const behaviourSchema = z.object({
+  'start-seconds': seconds.default(0),
+  'run-seconds': seconds.default(0),
+  'exit-code': exitCode.optional(),
+  ready: flag.default(true),
+  pullable: flag.default(true),
+});
+
+/** How a simulated pod acts. Each key is an annotation under `ANNOTATION_PREFIX`. */
+export type Behaviour = z.infer<typeof behaviourSchema>;
+
+/** Words in an image's tag that stand for an annotation, so that `kubectl set image` can choose a behaviour. */
+const tagWords = new Map<string, [keyof Behaviour, string]>([
+  ['slow', ['start-seconds', '5']],
+  ['unready', ['ready', 'false']],
+  ['unpullable', ['pullable', 'false']],
+  ['failing', ['exit-code', '1']],
+]);
+
+const wordsOf = (image: string): string[] => /^[^@]*:([\w.-]+)(@|$)/.exec(image)?.[1]?.split(/[-_.]/) ?? [];
+
+/** What the pod asks for, or why that cannot be understood. Annotations outrank tags. */
+export function behaviourOf({ metadata, spec }: Pod): Behaviour | { invalid: string } {
+  const words = spec.containers.flatMap(({ image }) => wordsOf(image));
+  const asked = new Map<string, string>(words.map((word) => tagWords.get(word)).filter((pair) => !!pair));
+  const known: string[] = behaviourSchema.keyof().options;
+  for (const [annotation, value] of Object.entries(metadata.annotations ?? {})) {
+    if (!annotation.startsWith(ANNOTATION_PREFIX)) continue;
+    const name = annotation.slice(ANNOTATION_PREFIX.length);
+    if (!known.includes(name)) return { invalid: `${annotation} is not one of: ${known.join(', ')}` };
+    asked.set(name, value);
+  }
+
+  const parsed = behaviourSchema.safeParse(Object.fromEntries(asked));
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map(({ path, message }) => {
+    const name = String(path[0]);
+    return `${ANNOTATION_PREFIX}${name} is ${JSON.stringify(asked.get(name))}, but must be ${message}`;
+  });
+  return { invalid: problems.join('; ') };
+}

@@ -1,0 +1,131 @@
+import { once } from 'node:events';
+import { access, writeFile } from 'node:fs/promises';
+import type { IncomingMessage } from 'node:http';
+import { get } from 'node:https';
+import { createServer, type AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import type { Kube } from '../../../shared/kube/api.ts';
+import { kinds } from '../../../shared/kube/kinds.ts';
+import { SERVICE_RANGE } from './addresses.ts';
+import type { Authority } from './credentials.ts';
+import { startDaemon, type Host } from './daemon.ts';
+
+// etcd has no sign-in, so it listens on Unix sockets in the private workspace. It wants their names to
+// look like host:port.
+const ETCD_SOCKET = 'localhost:1';
+const ETCD_URL = `unix://${ETCD_SOCKET}`;
+const ETCD_PEER_URL = 'unix://localhost:2';
+
+const PORT_ATTEMPTS = 5;
+
+const CONTROLLERS = [
+  'deployment',
+  'disruption',
+  'endpoints', // The service proxy reads Endpoints, not EndpointSlices.
+  'endpointslice',
+  'garbage-collector',
+  'job',
+  'namespace',
+  'replicaset',
+  'serviceaccount',
+  'statefulset',
+];
+
+export const startEtcd = (host: Host, path: string): Promise<void> =>
+  startDaemon(host, {
+    path,
+    args: [
+      '--data-dir=etcd',
+      `--listen-client-urls=${ETCD_URL}`,
+      `--advertise-client-urls=${ETCD_URL}`,
+      `--listen-peer-urls=${ETCD_PEER_URL}`,
+      `--initial-advertise-peer-urls=${ETCD_PEER_URL}`,
+      `--initial-cluster=default=${ETCD_PEER_URL}`,
+      '--enable-grpc-gateway=false',
+      '--unsafe-no-fsync',
+      // A lone member still waits to be elected, and an API server that finds no leader backs off for a second.
+      '--heartbeat-interval=20',
+      '--election-timeout=100',
+      // Without this, a watch with no resourceVersion fails with "Too large resource version".
+      '--experimental-watch-progress-notify-interval=250ms',
+    ],
+    isReady: () => access(join(host.workspace.directory, ETCD_SOCKET)).then(() => true),
+  });
+
+/** Resolves to the server's URL. */
+export async function startApiServer(host: Host, path: string, authority: Authority, flags: string[]) {
+  const server = await authority.issueServer();
+  const files = { 'ca.crt': authority.cert, 'server.crt': server.cert, 'server.key': server.key };
+  for (const [name, text] of Object.entries(files))
+    await writeFile(join(host.workspace.directory, name), text);
+
+  for (let attempt = 1; ; attempt++) {
+    const port = await freePort();
+    const url = `https://127.0.0.1:${port}`;
+    const args = [
+      '--bind-address=127.0.0.1',
+      `--secure-port=${port}`,
+      '--advertise-address=127.0.0.1',
+      '--endpoint-reconciler-type=none',
+      `--etcd-servers=${ETCD_URL}`,
+      `--service-cluster-ip-range=${SERVICE_RANGE}`,
+      '--tls-cert-file=server.crt',
+      '--tls-private-key-file=server.key',
+      '--client-ca-file=ca.crt',
+      '--service-account-issuer=https://kubernetes.default.svc',
+      '--service-account-key-file=server.key',
+      '--service-account-signing-key-file=server.key',
+      '--authorization-mode=RBAC',
+      '--enable-admission-plugins=OwnerReferencesPermissionEnforcement',
+      // It adds a finalizer to volume claims that no controller here would remove.
+      '--disable-admission-plugins=StorageObjectInUseProtection',
+      '--profiling=false',
+      ...flags,
+    ];
+    try {
+      await startDaemon(host, { path, args, isReady: () => answersReady(url, authority.cert) });
+      return url;
+    } catch (error) {
+      // The port was free when we looked, but another process can take it before the server binds it.
+      if (attempt === PORT_ATTEMPTS || !String(error).includes('address already in use')) throw error;
+    }
+  }
+}
+
+export const startControllerManager = (
+  host: Host,
+  path: string,
+  kubeconfig: string,
+  kube: Kube,
+): Promise<void> =>
+  startDaemon(host, {
+    path,
+    args: [
+      `--kubeconfig=${kubeconfig}`,
+      `--controllers=${CONTROLLERS.map((name) => `${name}-controller`).join(',')}`,
+      '--secure-port=0',
+      '--leader-elect=false',
+      '--kube-api-qps=1000',
+      '--kube-api-burst=2000',
+    ],
+    // It serves no health check with its port off. This account is its first work, and pods need it.
+    isReady: () => kube.get({ kind: kinds.serviceAccount, namespace: 'default', name: 'default' }),
+  });
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
+
+async function answersReady(url: string, ca: string): Promise<boolean> {
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    get(`${url}/readyz`, { ca, agent: false, signal: AbortSignal.timeout(5000) }, resolve).on(
+      'error',
+      reject,
+    );
+  });
+  return response.resume().statusCode === 200;
+}

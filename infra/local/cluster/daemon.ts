@@ -1,0 +1,61 @@
+import { once } from 'node:events';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { spawnTethered, type Workspace } from './tether.ts';
+
+const START_TIMEOUT_MS = 90_000;
+const POLL_MS = 50;
+const TAIL_LINES = 15;
+
+/** What the parts of one cluster share. */
+export interface Host {
+  workspace: Workspace;
+  /** Registers a step of `stop()`. Steps run last to first. */
+  onStop: (step: () => unknown) => void;
+  onError: (error: Error) => void;
+}
+
+export interface Daemon {
+  path: string;
+  args: string[];
+  /** Polled until true. A rejection means "not yet". */
+  isReady: () => Promise<unknown>;
+}
+
+/** Runs a program in the workspace and waits until it is ready. Every failure carries the end of its log. */
+export async function startDaemon({ workspace, onStop, onError }: Host, { path, args, isReady }: Daemon) {
+  const name = basename(path);
+  const logFile = join(workspace.directory, `${name}.log`);
+  const output = openSync(logFile, 'w');
+  // The user's environment is withheld: proxy settings and ETCD_* variables would change where it connects.
+  const child = spawnTethered(path, args, {
+    cwd: workspace.directory,
+    env: {},
+    output,
+    hold: workspace.hold,
+  });
+  closeSync(output);
+  const exited = once(child, 'exit');
+
+  let stopping = false;
+  onStop(async () => {
+    stopping = true;
+    // Nothing in the cluster is kept, so there is nothing to shut down gracefully.
+    child.stdin?.destroy();
+    await exited;
+  });
+
+  const failure = (what: string) => new Error(`${name} ${what}. Its log ends:\n${tailOf(logFile)}`);
+  const ending = () => child.signalCode ?? child.exitCode;
+  const deadline = Date.now() + START_TIMEOUT_MS;
+  while (!(await isReady().catch(() => false))) {
+    if (ending() !== null) throw failure(`exited (${ending()}) before it was ready`);
+    if (Date.now() > deadline) throw failure(`was not ready after ${START_TIMEOUT_MS / 1000} s`);
+    await sleep(POLL_MS);
+  }
+  void exited.then(() => stopping || onError(failure(`exited (${ending()})`)));
+}
+
+const tailOf = (file: string): string =>
+  readFileSync(file, 'utf8').trimEnd().split('\n').slice(-TAIL_LINES).join('\n');

@@ -1,0 +1,124 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import type { Kube } from '../../../shared/kube/api.ts';
+import { connect } from '../../../shared/kube/connect.ts';
+import { kinds } from '../../../shared/kube/kinds.ts';
+import { findPrograms } from '../programs.ts';
+import { enableAudit, readAudit, type AuditEvent } from './audit.ts';
+import { ANNOTATION_PREFIX } from './behaviour.ts';
+import { startApiServer, startControllerManager, startEtcd } from './control-plane.ts';
+import { createAuthority, kubeconfigOf, type Authority } from './credentials.ts';
+import type { Host } from './daemon.ts';
+import { Kubelet } from './kubelet.ts';
+import { createWorkspace } from './tether.ts';
+import { startTunnel, type PodRoute } from './tunnel.ts';
+
+export interface ClusterOptions {
+  /** Added after our own flags. */
+  apiServerFlags?: string[];
+  /** Record every request, for `requests()`. @default false */
+  audit?: boolean;
+  /**
+   * Runs before the controller manager starts. Install CRDs here: the garbage collector
+   * takes up to 30 s to notice a kind that is added later.
+   */
+  prepare?: (kube: Kube) => Promise<unknown>;
+  /** Told when a program dies after the start, or the kubelet cannot write. @default a line on stderr */
+  onError?: (error: Error) => void;
+}
+
+export interface Cluster {
+  /** The API server, on 127.0.0.1. */
+  url: string;
+  /** Signs the API server's certificate and those of its users. */
+  authority: Authority;
+  /** The path of an administrator's kubeconfig. */
+  kubeconfig: string;
+  /** An administrator's client. */
+  kube: Kube;
+  /** The path of a kubeconfig for a user who has only the rights that RBAC gives. */
+  kubeconfigFor(user: string, groups?: string[]): Promise<string>;
+  /** Lets a local server answer for pods, through the pod and service proxies. Returns the undo. */
+  servePods(route: PodRoute): () => void;
+  /** Fails or passes a running pod's readiness probe. Its status follows a moment later. */
+  setPodReady(pod: { namespace?: string; name: string }, ready: boolean): Promise<void>;
+  /** Every request so far, oldest first, but for the API server's own. Needs the `audit` option. */
+  requests(): Promise<AuditEvent[]>;
+  /** Ends every process and removes every file. Safe to call twice. */
+  stop(): Promise<void>;
+}
+
+/** A real Kubernetes control plane with simulated pods. It never outlives this process. */
+export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
+  const steps: (() => unknown)[] = [];
+  let stopped: Promise<void> | undefined;
+  const unwind = async () => {
+    for (const step of steps.toReversed()) await step();
+  };
+  const stop = () => (stopped ??= unwind());
+  try {
+    return { ...(await assemble(options, (step) => steps.push(step))), stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+async function assemble(options: ClusterOptions, onStop: Host['onStop']): Promise<Omit<Cluster, 'stop'>> {
+  const programs = await findPrograms(['etcd', 'kube-apiserver', 'kube-controller-manager']);
+  const workspace = await createWorkspace();
+  onStop(() => workspace.remove());
+  const { directory } = workspace;
+  const { onError = (error) => process.stderr.write(`${error.message}\n`) } = options;
+  const host = { workspace, onStop, onError };
+
+  await startEtcd(host, programs.etcd);
+  const authority = await createAuthority();
+  let kubelet: Kubelet | undefined = undefined;
+  const tunnel = await startTunnel(host, (address) => kubelet?.podAt(address));
+  const url = await startApiServer(host, programs['kube-apiserver'], authority, [
+    ...tunnel.apiServerFlags,
+    ...(options.audit ? await enableAudit(directory) : []),
+    ...(options.apiServerFlags ?? []),
+  ]);
+
+  let users = 0;
+  async function kubeconfigFor(user: string, groups: string[] = []): Promise<string> {
+    const path = join(directory, users++ === 0 ? 'kubeconfig' : `kubeconfig-${users}`);
+    const identity = await authority.issueClient(user, groups);
+    await writeFile(path, stringify(kubeconfigOf(url, authority, identity)), { mode: 0o600 });
+    return path;
+  }
+  const superuser = (name: string) => kubeconfigFor(name, ['system:masters']);
+  async function clientFor(path: string): Promise<Kube> {
+    const client = await connect({ signIn: 'kubeconfig', path });
+    onStop(() => client.close());
+    return client;
+  }
+
+  const kubeconfig = await superuser('admin');
+  const kube = await clientFor(kubeconfig);
+  await options.prepare?.(kube);
+  kubelet = new Kubelet(await clientFor(await superuser('system:kubelet')), host);
+  await kubelet.start();
+  const managerKubeconfig = await superuser('system:kube-controller-manager');
+  await startControllerManager(host, programs['kube-controller-manager'], managerKubeconfig, kube);
+
+  return {
+    url,
+    authority,
+    kubeconfig,
+    kube,
+    kubeconfigFor,
+    servePods: tunnel.serve,
+    async setPodReady({ namespace, name }, ready) {
+      const annotations = { [`${ANNOTATION_PREFIX}ready`]: String(ready) };
+      await kube.mergePatch({ kind: kinds.pod, namespace, name }, { metadata: { annotations } });
+    },
+    async requests() {
+      if (!options.audit) throw new Error('requests() needs a cluster started with { audit: true }');
+      return readAudit(directory);
+    },
+  };
+}
