@@ -39,7 +39,7 @@ const optionalList =
 const optionalMap =
   (item: Layout): Layout =>
   (value) =>
-    unlessEmpty(mapValues({ ...(value ?? {}) }, item));
+    unlessEmpty(mapValues<unknown>(Object(value), item));
 
 const metadata = struct({ labels: unlessEmpty, annotations: unlessEmpty });
 const stringMatch = struct({ exact: unlessEmpty, prefix: unlessEmpty, regex: unlessEmpty });
