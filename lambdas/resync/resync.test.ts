@@ -1,0 +1,70 @@
+import { argoKinds } from '../../shared/api/argo/kinds.ts';
+import { sourcesFor } from '../../shared/catalog/intake.ts';
+import { rollout } from '../../shared/catalog/rollout.ts';
+import { KubeError } from '../../shared/kube/errors.ts';
+import { kinds } from '../../shared/kube/kinds.ts';
+import { INSTANCE_LABEL } from '../../shared/runtime/scope.ts';
+import { FakeWatchServer } from '../../test/support/fake-watch.ts';
+import { aChildOf, anEntry, anObject } from '../../test/support/intake.ts';
+import { type DelayedKey, resync } from './resync.ts';
+
+let cluster: FakeWatchServer;
+beforeEach(() => {
+  cluster = new FakeWatchServer();
+  cluster.put(argoKinds.rollout, anObject('web'));
+  cluster.put(kinds.replicaSet, aChildOf('web'));
+});
+
+async function run({ scope = {}, spreadSeconds = 0, signal = new AbortController().signal }: any = {}) {
+  const messages: DelayedKey[] = [];
+  // Children are declared before their roots, to show that the order in the catalog does not matter.
+  const sources = sourcesFor([anEntry('rollout', rollout.watches.toReversed())], scope);
+  const send = async (batch: DelayedKey[]) => void messages.push(...batch);
+  const outcome = await resync({ sources, scope, spreadSeconds, signal }, { kube: cluster, send });
+  return {
+    ...outcome,
+    names: messages.map(({ key }) => key.name),
+    delays: messages.map((each) => each.delaySeconds),
+  };
+}
+
+it('sends each root once, and the owner of a leftover, from metadata alone', async () => {
+  cluster.put(kinds.replicaSet, aChildOf('gone'));
+  cluster.put(kinds.replicaSet, anObject('unrelated'));
+  expect(await run()).toEqual({ sent: 2, failures: [], names: ['web', 'gone'], delays: [0, 0] });
+  expect(cluster.requests.filter(({ metadataOnly }) => !metadataOnly)).toEqual([]);
+});
+
+it('leaves out other namespaces, other instances and their children', async () => {
+  cluster.put(argoKinds.rollout, anObject('far', { metadata: { namespace: 'bank' } }));
+  cluster.put(argoKinds.rollout, anObject('theirs', { metadata: { labels: { [INSTANCE_LABEL]: 'argo' } } }));
+  cluster.put(kinds.replicaSet, aChildOf('theirs'));
+  expect((await run({ scope: { namespaces: ['shop'] } })).names).toEqual(['web']);
+  expect(cluster.requests.filter(({ namespace }) => namespace !== 'shop')).toEqual([]);
+});
+
+it('spreads a thousand keys thinly, the same way each time', async () => {
+  for (let index = 1; index < 1000; index++) cluster.put(argoKinds.rollout, anObject(`web-${index}`));
+  const { delays } = await run({ spreadSeconds: 600 });
+  expect(Math.max(...delays)).toBeLessThanOrEqual(600);
+  expect(Math.max(...delays.map((delay) => delays.filter((each) => each === delay).length))).toBeLessThan(10);
+  expect((await run({ spreadSeconds: 600 })).delays).toEqual(delays);
+});
+
+it('reports a kind that it cannot list, but not one that is not installed, and goes on', async () => {
+  cluster.faults.set(argoKinds.rollout, new KubeError(403, 'forbidden'));
+  expect(await run()).toMatchObject({
+    names: ['web'],
+    failures: [{ cause: expect.stringContaining('forbidden') }],
+  });
+  cluster.faults.set(argoKinds.rollout, new KubeError(404, 'not found'));
+  expect(await run()).toMatchObject({ names: ['web'], failures: [] });
+});
+
+it('names what it had no time for', async () => {
+  const { failures } = await run({ signal: AbortSignal.abort(new Error('out of time')) });
+  expect(failures.map(({ source }) => source)).toEqual([
+    'argoproj.io/v1alpha1/rollouts',
+    'apps/v1/replicasets',
+  ]);
+});

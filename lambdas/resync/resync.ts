@@ -1,0 +1,82 @@
+import { createHash } from 'node:crypto';
+import { isOfRoots, keyFor, keysFor, type Source } from '../../shared/catalog/intake.ts';
+import type { Kube } from '../../shared/kube/api.ts';
+import { hasStatus } from '../../shared/kube/errors.ts';
+import { type KubeObject, refTo } from '../../shared/kube/object.ts';
+import { type Key, keyId } from '../../shared/runtime/key.ts';
+import { inScope } from '../../shared/runtime/scope.ts';
+import type { Scope } from '../../shared/runtime/settings.ts';
+
+export interface DelayedKey {
+  key: Key;
+  delaySeconds: number;
+}
+
+export interface ResyncPorts {
+  kube: Pick<Kube, 'pages'>;
+  /** Resolves only when the queues have accepted every key. */
+  send(messages: DelayedKey[]): Promise<void>;
+}
+
+export interface ResyncOptions {
+  sources: Source[];
+  scope: Scope;
+  spreadSeconds: number;
+  /** Aborts when the invocation is about to run out of time. */
+  signal: AbortSignal;
+}
+
+export interface Outcome {
+  sent: number;
+  failures: { source: string; cause: string }[];
+}
+
+/** Sends every key once. A source that fails does not stop the others. */
+export async function resync(options: ResyncOptions, ports: ResyncPorts): Promise<Outcome> {
+  const { sources, scope, spreadSeconds, signal } = options;
+  const outcome: Outcome = { sent: 0, failures: [] };
+  /** Keys already sent, and those of another instance's roots. */
+  const settled = new Set<string>();
+
+  async function sendPage({ kind, interests }: Source, objects: KubeObject[]): Promise<void> {
+    const keys = new Map<string, Key>();
+    for (const object of objects) {
+      for (const interest of interests) {
+        if (inScope(scope, kind, object)) {
+          for (const key of keysFor(interest, object.metadata, scope)) keys.set(keyId(key), key);
+        } else if (isOfRoots(interest)) {
+          settled.add(keyId(keyFor(interest.controller, refTo(kind, object))));
+        }
+      }
+    }
+    const fresh = [...keys].filter(([id]) => !settled.has(id));
+    await ports.send(fresh.map(([id, key]) => ({ key, delaySeconds: slotOf(id, spreadSeconds) })));
+    for (const [id] of fresh) settled.add(id);
+    outcome.sent += fresh.length;
+  }
+
+  async function sendSource(source: Source): Promise<void> {
+    try {
+      signal.throwIfAborted();
+      for await (const page of ports.kube.pages(source.kind, {
+        namespace: source.namespace,
+        metadataOnly: true,
+      })) {
+        await sendPage(source, page.items);
+        signal.throwIfAborted();
+      }
+    } catch (error) {
+      if (!hasStatus(error, 404)) outcome.failures.push({ source: source.id, cause: String(error) });
+    }
+  }
+
+  // Roots go first, so that a child of another instance's root is not taken for a leftover.
+  const holdsRoots = ({ interests }: Source) => Number(interests.some(isOfRoots));
+  const routed = sources.filter(({ interests }) => interests.some(({ wakes }) => wakes.length > 0));
+  for (const source of routed.toSorted((a, b) => holdsRoots(b) - holdsRoots(a))) await sendSource(source);
+  return outcome;
+}
+
+/** A key gets the same delay every time, so its visits stay one period apart. */
+const slotOf = (id: string, spreadSeconds: number): number =>
+  createHash('sha256').update(id).digest().readUInt32BE() % (spreadSeconds + 1);

@@ -1,0 +1,136 @@
+import { argoKinds } from '../../shared/api/argo/kinds.ts';
+import { sourcesFor } from '../../shared/catalog/intake.ts';
+import { rollout } from '../../shared/catalog/rollout.ts';
+import { itself } from '../../shared/catalog/watch.ts';
+import { kinds } from '../../shared/kube/kinds.ts';
+import type { Kind, KubeObject } from '../../shared/kube/object.ts';
+import { INSTANCE_LABEL } from '../../shared/runtime/scope.ts';
+import { aChildOf, anEntry, anObject } from '../../test/support/intake.ts';
+import { type Change, Changes } from './changes.ts';
+
+function watching(entry = rollout) {
+  const warnings: unknown[] = [];
+  const changes = new Changes({}, (_, details) => warnings.push(details));
+  const sources = sourcesFor([entry], {});
+  const source = (kind: Kind) => sources.find((each) => each.kind === kind)!;
+  const see =
+    (kind: Kind) =>
+    (object: KubeObject, change: Change = 'MODIFIED') =>
+      changes.keysFor(source(kind), change, object).map(({ name }) => name);
+  return {
+    warnings,
+    survey: (object: KubeObject) => changes.survey(source(argoKinds.rollout), object),
+    rollout: see(argoKinds.rollout),
+    replicaSet: see(kinds.replicaSet),
+    service: see(kinds.service),
+  };
+}
+
+describe('a Rollout', () => {
+  it.each([
+    [{ metadata: { generation: 2 } }, ['web']],
+    [{ metadata: { labels: { team: 'a' } } }, ['web']],
+    [{ metadata: { annotations: { note: 'a' } } }, ['web']],
+    [{ metadata: { deletionTimestamp: '2026-01-01T00:00:00Z' } }, ['web']],
+    [{ metadata: { uid: 'another' } }, ['web']],
+    [{ status: { abort: true } }, ['web']],
+    [{ status: { promoteFull: true } }, ['web']],
+    [{ status: { currentStepIndex: 1 } }, ['web']],
+    [{ status: { controllerPause: true } }, ['web']],
+    [{ metadata: { resourceVersion: '2', annotations: { 'rollout.argoproj.io/revision': '2' } } }, []],
+    [{ status: { readyReplicas: 3, phase: 'Healthy', conditions: [{ type: 'Available' }] } }, []],
+  ])('that gains %j wakes %j', (change, woken) => {
+    const see = watching();
+    see.rollout(anObject('web'));
+    expect(see.rollout(anObject('web', change))).toEqual(woken);
+  });
+
+  it('is woken by a promote that returns it to how it was before the pause', () => {
+    const see = watching();
+    see.rollout(anObject('web'));
+    see.rollout(anObject('web', { status: { pauseConditions: [{ reason: 'CanaryPauseStep' }] } }));
+    expect(see.rollout(anObject('web'))).toEqual(['web']);
+  });
+
+  it('is woken by deletion, and by anything that follows a gap', () => {
+    const see = watching();
+    see.survey(anObject('web'));
+    const changes: Change[] = ['MODIFIED', 'LISTED', 'MODIFIED', 'DELETED'];
+    expect(changes.flatMap((change) => see.rollout(anObject('web'), change))).toHaveLength(4);
+  });
+
+  it('of another instance is woken by nothing until it is relabelled', () => {
+    const see = watching();
+    const foreign = anObject('web', { metadata: { labels: { [INSTANCE_LABEL]: 'argo' } } });
+    see.survey(foreign);
+    expect([...see.replicaSet(aChildOf('web')), ...see.rollout(foreign)]).toEqual([]);
+
+    expect(see.rollout(anObject('web'))).toEqual(['web']);
+    expect(see.replicaSet(aChildOf('web', { spec: { replicas: 1 } }))).toEqual(['web']);
+  });
+});
+
+describe('a ReplicaSet', () => {
+  it.each([
+    [{ spec: { replicas: 2 } }, ['web']],
+    [{ status: { availableReplicas: 1 } }, ['web']],
+    [{ status: { observedGeneration: 2 } }, ['web']],
+    [{ status: { conditions: [{ type: 'ReplicaFailure' }] } }, ['web']],
+    [{ metadata: { ownerReferences: [] } }, ['web']],
+    [{ metadata: { ownerReferences: aChildOf('api').metadata.ownerReferences } }, ['api', 'web']],
+    [{ metadata: { annotations: { 'rollout.argoproj.io/desired-replicas': '2' } } }, []],
+  ])('that gains %j wakes %j', (change, woken) => {
+    const see = watching();
+    see.replicaSet(aChildOf('web'));
+    expect(see.replicaSet(aChildOf('web', change))).toEqual(woken);
+  });
+
+  it('with no owner wakes only the Rollout that it is named after', () => {
+    const labels = { 'rollouts-pod-template-hash': 'abc' };
+    expect(watching().replicaSet(anObject('my-web-abc', { metadata: { labels } }))).toEqual(['my-web']);
+    expect(watching().replicaSet(anObject('my-web-abc'))).toEqual([]);
+  });
+});
+
+describe('a Service with no pointer back', () => {
+  const entry = anEntry('rollout', [
+    {
+      kind: argoKinds.rollout,
+      wakes: [itself],
+      fingerprint: () => 'constant',
+      references: ({ metadata, spec }: any) => [
+        { kind: kinds.service, namespace: metadata.namespace, name: spec.service },
+      ],
+    },
+    { kind: kinds.service, wakes: [], wakesReferrers: true },
+  ]);
+  const using = (name: string, service: string) => anObject(name, { spec: { service } });
+
+  it('wakes the roots that name it, in its namespace', () => {
+    const see = watching(entry);
+    for (const root of [using('web', 'front'), using('api', 'front'), using('db', 'back')]) see.survey(root);
+    expect(see.service(anObject('front'), 'ADDED')).toEqual(['api', 'web']);
+    expect(see.service(anObject('front', { metadata: { namespace: 'bank' } }))).toEqual([]);
+  });
+
+  it('loses nothing by arriving before the change that refers to it', () => {
+    const see = watching(entry);
+    see.rollout(using('web', 'old'));
+    expect(see.service(anObject('new'), 'ADDED')).toEqual([]);
+    expect(see.rollout(using('web', 'new'))).toEqual(['web']);
+    expect(see.service(anObject('old'))).toEqual([]);
+  });
+
+  it('forgets a deleted root', () => {
+    const see = watching(entry);
+    see.survey(using('web', 'front'));
+    see.rollout(using('web', 'front'), 'DELETED');
+    expect(see.service(anObject('front'))).toEqual([]);
+  });
+
+  it('does not keep a root whose references cannot be read from being woken', () => {
+    const see = watching(entry);
+    expect(see.rollout(anObject('no-spec'))).toEqual(['no-spec']);
+    expect(see.warnings).toMatchObject([{ kind: 'Rollout', name: 'no-spec' }]);
+  });
+});

@@ -1,0 +1,97 @@
+import { createHash } from 'node:crypto';
+import { type Interest, isOfRoots, keyFor, keysFor, type Source } from '../../shared/catalog/intake.ts';
+import type { WatchEvent } from '../../shared/kube/api.ts';
+import { type KubeObject, refTo } from '../../shared/kube/object.ts';
+import { type Key, keyId } from '../../shared/runtime/key.ts';
+import { inScope } from '../../shared/runtime/scope.ts';
+import type { Scope } from '../../shared/runtime/settings.ts';
+import { Roots } from './roots.ts';
+
+/** `LISTED` is an object from a list, which may have changed in any way and may hold only metadata. */
+export type Change = Exclude<WatchEvent['type'], 'BOOKMARK'> | 'LISTED';
+
+/**
+ * Turns changes into keys, and drops those that cannot matter.
+ *
+ * A version is compared only with the one just before it in the same unbroken watch, so a field that returns
+ * to an earlier value is a change like any other. With no such version, as after a handover, it always matters.
+ */
+export class Changes {
+  readonly #scope: Scope;
+  readonly #warn: (message: string, details: Record<string, unknown>) => void;
+  readonly #roots = new Roots();
+  /** By namespace and name. Holds only objects that wake somebody. */
+  readonly #previous = new Map<Interest, Map<string, { digest: string; keys: Key[] }>>();
+
+  constructor(scope: Scope, warn: (message: string, details: Record<string, unknown>) => void) {
+    this.#scope = scope;
+    this.#warn = warn;
+  }
+
+  /** Learns about a root without waking it. */
+  survey(source: Source, object: KubeObject): void {
+    for (const interest of source.interests) this.#index(interest, 'LISTED', object);
+  }
+
+  keysFor(source: Source, change: Change, object: KubeObject): Key[] {
+    return source.interests
+      .flatMap((interest) => this.#keysOf(interest, change, object))
+      .filter((key) => !this.#roots.isForeign(key));
+  }
+
+  #keysOf(interest: Interest, change: Change, object: KubeObject): Key[] {
+    const references = this.#index(interest, change, object);
+    const keys = this.#wokenBy(interest, object);
+    const { namespace, name, uid, deletionTimestamp, resourceVersion } = object.metadata;
+
+    const known = this.#previous.get(interest) ?? new Map<string, { digest: string; keys: Key[] }>();
+    this.#previous.set(interest, known);
+    const id = `${namespace}/${name}`;
+    const previous = known.get(id);
+    known.delete(id);
+
+    if (keys.length > 0 && (change === 'ADDED' || change === 'MODIFIED')) {
+      const fingerprint = this.#tolerantly(interest, object, interest.fingerprint) ?? [resourceVersion];
+      const digest = createHash('sha256')
+        .update(JSON.stringify([uid, deletionTimestamp, keys, references, fingerprint]))
+        .digest('base64');
+      known.set(id, { digest, keys });
+      if (digest === previous?.digest) return [];
+    }
+    // A root that the object no longer points at must hear of that too.
+    return [...new Map([...keys, ...(previous?.keys ?? [])].map((key) => [keyId(key), key])).values()];
+  }
+
+  #wokenBy(interest: Interest, object: KubeObject): Key[] {
+    const { controller, kind, wakesReferrers } = interest;
+    if (!inScope(this.#scope, kind, object)) return [];
+    return [
+      ...keysFor(interest, object.metadata, this.#scope),
+      ...(wakesReferrers ? this.#roots.referrersOf(keyFor(controller, refTo(kind, object))) : []),
+    ];
+  }
+
+  /** Keeps the roots up to date, and returns what this one refers to. */
+  #index(interest: Interest, change: Change, object: KubeObject): Key[] {
+    if (!isOfRoots(interest)) return [];
+    const { controller, kind } = interest;
+    const root = keyFor(controller, refTo(kind, object));
+    const foreign = !inScope(this.#scope, kind, object);
+    const refs =
+      foreign || change === 'DELETED' ? [] : this.#tolerantly(interest, object, interest.references);
+    const references = (refs ?? []).map((ref) => keyFor(controller, ref));
+    this.#roots.set(root, { foreign, references });
+    return references;
+  }
+
+  /** An invalid object that trips a catalog function must not stop the watch of every other. */
+  #tolerantly<T>({ kind }: Interest, object: KubeObject, read?: (object: KubeObject) => T): T | undefined {
+    try {
+      return read?.(object);
+    } catch (error) {
+      const { namespace, name } = object.metadata;
+      this.#warn('cannot read the object', { kind: kind.kind, namespace, name, cause: String(error) });
+      return undefined;
+    }
+  }
+}

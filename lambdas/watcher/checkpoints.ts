@@ -1,0 +1,74 @@
+import { createHash, randomUUID } from 'node:crypto';
+import {
+  ConditionalCheckFailedException,
+  type DynamoDBClient,
+  GetItemCommand,
+  PutItemCommand,
+} from '@aws-sdk/client-dynamodb';
+import { z } from 'zod';
+import type { Source } from '../../shared/catalog/intake.ts';
+import type { Settings } from '../../shared/runtime/settings.ts';
+
+const versionsSchema = z.record(z.string(), z.string().min(1));
+
+/** Where each watch may resume, by source id. */
+export type Versions = z.infer<typeof versionsSchema>;
+
+export interface Checkpoints {
+  /** Empty when there is none for these settings. */
+  load(): Promise<Versions>;
+  /** False, and nothing is saved, once a run that started later has saved. */
+  save(versions: Versions): Promise<boolean>;
+}
+
+/** A lease row's id has slashes, so this cannot be one. */
+const id = { S: 'watcher' };
+/** Retries included: the last save has to fit in what is left of the invocation. */
+const TIMEOUT_MS = 3_000;
+
+/**
+ * One row holds the checkpoint and names the newest run. So a single conditional write saves a run's place,
+ * takes over from older runs, and finds out about a newer one.
+ */
+export function checkpointsIn(
+  dynamo: DynamoDBClient,
+  { table, cluster, scope, queues }: Settings,
+  sources: Source[],
+  startedAt: Date,
+): Checkpoints {
+  const run = { S: `${startedAt.toISOString()} ${randomUUID()}` };
+  // Under other settings, changes that we now want were dropped or sent elsewhere.
+  const wanted = sources.map((source) => [
+    source.id,
+    source.interests.map(({ controller }) => queues[controller]),
+  ]);
+  const settings = createHash('sha256')
+    .update(JSON.stringify([cluster, scope, wanted]))
+    .digest('base64');
+  const inTime = () => ({ abortSignal: AbortSignal.timeout(TIMEOUT_MS) });
+
+  return {
+    async load() {
+      const read = new GetItemCommand({ TableName: table, Key: { id }, ConsistentRead: true });
+      const { Item } = await dynamo.send(read, inTime());
+      return Item?.settings?.S === settings ? versionsSchema.parse(JSON.parse(Item.versions?.S ?? '{}')) : {};
+    },
+
+    async save(versions) {
+      const write = new PutItemCommand({
+        TableName: table,
+        Item: { id, run, settings: { S: settings }, versions: { S: JSON.stringify(versions) } },
+        ConditionExpression: 'attribute_not_exists(#run) OR #run <= :run',
+        ExpressionAttributeNames: { '#run': 'run' },
+        ExpressionAttributeValues: { ':run': run },
+      });
+      try {
+        await dynamo.send(write, inTime());
+        return true;
+      } catch (error) {
+        if (error instanceof ConditionalCheckFailedException) return false;
+        throw error;
+      }
+    },
+  };
+}

@@ -1,0 +1,106 @@
+import { type Key, keyId } from '../../shared/runtime/key.ts';
+import { backoff, Monitor, pause } from './waiting.ts';
+
+/** Past this many unsent keys the watches stop reading, and the API server holds the backlog instead. */
+export const CAPACITY = 10_000;
+const KEYS_PER_SEND = 100;
+/** The gap between two messages for one key doubles for as long as its burst lasts. */
+const GAP_MS = { first: 100, longest: 1_000 };
+
+interface Unsent {
+  key: Key;
+  /** Its place in the order of arrival. A merged key keeps the earliest. */
+  ticket: number;
+}
+
+export interface Sender {
+  /** Resolves only when the queue has accepted every key. */
+  send(keys: Key[]): Promise<void>;
+  onFailure(error: unknown): void;
+}
+
+/** Keys on their way to one queue. The first of a burst goes at once, and one always goes after the last. */
+export class Outbox {
+  readonly #waiting = new Map<string, Unsent>();
+  #sending: Unsent[] = [];
+  readonly #resting = new Map<string, { until: number; gap: number }>();
+  readonly #monitor = new Monitor();
+  #tickets = 0;
+
+  add(key: Key): void {
+    const id = keyId(key);
+    if (this.#waiting.has(id)) return;
+    // A key that was quiet for its whole gap starts a new burst.
+    if ((this.#resting.get(id)?.until ?? 0) <= Date.now()) this.#resting.delete(id);
+    this.#waiting.set(id, { key, ticket: ++this.#tickets });
+    this.#monitor.notify();
+  }
+
+  async room(signal: AbortSignal): Promise<void> {
+    await this.#monitor.until(() => this.#waiting.size < CAPACITY, { signal });
+  }
+
+  /** Whether the queue accepts, within `ms`, every key added so far. Later keys do not hold it up. */
+  accepted(ms: number): Promise<boolean> {
+    const last = this.#tickets;
+    return this.#monitor.until(() => !this.#holdsUpTo(last), { ms });
+  }
+
+  /** Sends until `signal` aborts. A failed key is kept and sent again. */
+  async pump(sender: Sender, signal: AbortSignal): Promise<void> {
+    let failures = 0;
+    while (!signal.aborted) {
+      this.#sending = this.#takeDue();
+      if (this.#sending.length === 0) {
+        await this.#idle(signal);
+        continue;
+      }
+      try {
+        await sender.send(this.#sending.map(({ key }) => key));
+        failures = 0;
+      } catch (error) {
+        for (const unsent of this.#sending) this.#waiting.set(keyId(unsent.key), unsent);
+        sender.onFailure(error);
+        failures++;
+      }
+      this.#sending = [];
+      this.#monitor.notify();
+      if (failures > 0) await pause(backoff(failures), signal);
+    }
+  }
+
+  #holdsUpTo(last: number): boolean {
+    for (const { ticket } of this.#waiting.values()) if (ticket <= last) return true;
+    return this.#sending.some(({ ticket }) => ticket <= last);
+  }
+
+  #takeDue(): Unsent[] {
+    const now = Date.now();
+    const due: Unsent[] = [];
+    for (const [id, unsent] of this.#waiting) {
+      if (due.length === KEYS_PER_SEND) break;
+      const rest = this.#resting.get(id);
+      if (rest && rest.until > now) continue;
+      const gap = rest ? Math.min(rest.gap * 2, GAP_MS.longest) : GAP_MS.first;
+      this.#resting.set(id, { until: now + gap, gap });
+      this.#waiting.delete(id);
+      due.push(unsent);
+    }
+    return due;
+  }
+
+  /** Until a new key arrives or a waiting one has rested. */
+  async #idle(signal: AbortSignal): Promise<void> {
+    const now = Date.now();
+    let next = Infinity;
+    for (const [id, { until }] of this.#resting) {
+      if (this.#waiting.has(id)) next = Math.min(next, until);
+      else if (until <= now) this.#resting.delete(id);
+    }
+    const seen = this.#tickets;
+    await this.#monitor.until(() => this.#tickets > seen, {
+      signal,
+      ms: next === Infinity ? undefined : next - now,
+    });
+  }
+}

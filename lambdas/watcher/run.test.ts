@@ -1,0 +1,250 @@
+import { jest } from '@jest/globals';
+import { argoKinds } from '../../shared/api/argo/kinds.ts';
+import { sourcesFor } from '../../shared/catalog/intake.ts';
+import { rollout } from '../../shared/catalog/rollout.ts';
+import { itself } from '../../shared/catalog/watch.ts';
+import { KubeError } from '../../shared/kube/errors.ts';
+import { kinds } from '../../shared/kube/kinds.ts';
+import type { Scope } from '../../shared/runtime/settings.ts';
+import { FakeWatchServer } from '../../test/support/fake-watch.ts';
+import { aChildOf, anEntry, anObject } from '../../test/support/intake.ts';
+import type { Versions } from './checkpoints.ts';
+import { MAX_WATCHES, Run } from './run.ts';
+
+const pass = (seconds: number) => jest.advanceTimersByTimeAsync(seconds * 1000);
+const ROLLOUTS = 'argoproj.io/v1alpha1/rollouts';
+
+/** A cluster, a table and queues, and the runs that share them. */
+class World {
+  cluster = new FakeWatchServer();
+  row = { run: 0, versions: {} as Versions };
+  sent: string[] = [];
+  logs: any[] = [];
+  metrics: any[] = [];
+  brokenQueue?: string;
+  brokenTable = false;
+  #runs = 0;
+
+  start(entries = [rollout], scope: Scope = {}) {
+    const run = ++this.#runs;
+    const stop = new AbortController();
+    const log = (message: string, details: object) => void this.logs.push({ message, ...details });
+    const table = async () => {
+      if (this.brokenTable) throw new Error('no table');
+      return this.row;
+    };
+    const handle = { outcome: 'running', stop: () => (stop.abort(), pass(3)) };
+    void new Run(
+      { sources: sourcesFor(entries, scope), scope, signal: stop.signal },
+      {
+        kube: this.cluster,
+        checkpoints: {
+          load: async () => (await table()).versions,
+          save: async (versions) => (await table()).run <= run && Boolean((this.row = { run, versions })),
+        },
+        send: async (controller, keys) => {
+          if (controller === this.brokenQueue) throw new Error('queue is down');
+          this.sent.push(...keys.map(({ name }) => name));
+        },
+        log: { info: log, warn: log },
+        publish: (metrics) => this.metrics.push(metrics),
+      },
+    )
+      .watch()
+      .then((outcome) => (handle.outcome = outcome));
+    return handle;
+  }
+
+  /** Leaves the checkpoint of a finished run, and nothing else. */
+  async runOnce(entries = [rollout]) {
+    const run = this.start(entries);
+    await pass(2);
+    await run.stop();
+    this.sent = [];
+    this.logs = [];
+  }
+}
+
+let world: World;
+beforeEach(() => {
+  jest.useFakeTimers();
+  world = new World();
+  world.cluster.put(argoKinds.rollout, anObject('old'));
+});
+afterEach(() => void jest.useRealTimers());
+
+describe('a first run', () => {
+  it('wakes everything, then what changes, with a heartbeat as it goes', async () => {
+    world.start();
+    await pass(2);
+    world.cluster.put(kinds.replicaSet, aChildOf('web'));
+    await pass(0);
+    expect(world.sent).toEqual(['old', 'web']);
+
+    await pass(10);
+    expect(world.logs).toMatchObject([{ message: 'watching' }]);
+    expect(world.metrics.map(({ Heartbeat, KeysSent }) => [Heartbeat, KeysSent])).toEqual([
+      [1, 1],
+      [1, 1],
+      [1, 0],
+    ]);
+  });
+
+  it('reads only the namespaces in scope', async () => {
+    world.cluster.put(argoKinds.rollout, anObject('other', { metadata: { namespace: 'bank' } }));
+    world.start([rollout], { namespaces: ['shop', 'blog'] });
+    await pass(2);
+    expect(world.sent).toEqual(['old']);
+    expect(new Set(world.cluster.requests.map(({ namespace }) => namespace))).toEqual(
+      new Set(['shop', 'blog']),
+    );
+  });
+
+  it('refuses a scope that needs too many connections', () => {
+    const namespaces = Array.from({ length: MAX_WATCHES }, (_, index) => `team-${index}`);
+    expect(() => world.start([rollout], { namespaces })).toThrow('the limit is 500');
+  });
+});
+
+describe('a later run', () => {
+  it('wakes just what changed while nothing was watching', async () => {
+    await world.runOnce();
+    world.cluster.put(argoKinds.rollout, anObject('web'));
+    world.start();
+    await pass(2);
+    expect(world.sent).toEqual(['web']);
+  });
+
+  it('wakes everything when its checkpoint has expired', async () => {
+    await world.runOnce();
+    world.cluster.put(argoKinds.rollout, anObject('web'));
+    world.cluster.compact();
+    world.start();
+    await pass(2);
+    expect(world.sent).toEqual(['old', 'web']);
+    expect(world.logs).toMatchObject([{ message: 'watching' }]);
+  });
+
+  it('takes over in a burst, even with a doubled tick, and only one run goes on', async () => {
+    const runs = [world.start()];
+    const names = Array.from({ length: 120 }, (_, index) => `web-${index}`);
+    for (const name of names) {
+      if (name === 'web-40') runs.push(world.start(), world.start());
+      world.cluster.put(argoKinds.rollout, anObject(name));
+      await pass(0.1);
+    }
+    expect(new Set(world.sent)).toEqual(new Set(['old', ...names]));
+    expect(runs.map(({ outcome }) => outcome)).toEqual(['superseded', 'superseded', 'running']);
+  });
+});
+
+describe('the checkpoint', () => {
+  it('follows bookmarks while a kind is quiet', async () => {
+    world.start();
+    await pass(2);
+    world.cluster.put(kinds.pod, anObject('unrelated'));
+    await pass(70);
+    expect(world.row.versions[ROLLOUTS]).toBe(world.cluster.version);
+  });
+
+  it('stays behind a key that the queue never took, so the next run sends it', async () => {
+    await world.runOnce();
+    world.brokenQueue = 'rollout';
+    const run = world.start();
+    world.cluster.put(argoKinds.rollout, anObject('web'));
+    await pass(20);
+    await run.stop();
+    expect(run.outcome).toBe('stopped');
+    expect(world.logs).toContainEqual({
+      message: 'cannot send keys',
+      controller: 'rollout',
+      cause: 'Error: queue is down',
+    });
+
+    world.brokenQueue = undefined;
+    world.start();
+    await pass(2);
+    expect(world.sent).toEqual(['web']);
+  });
+
+  it('is not needed for keys to flow', async () => {
+    world.brokenTable = true;
+    const run = world.start();
+    await pass(20);
+    expect([world.sent, run.outcome]).toEqual([['old'], 'running']);
+    expect(world.logs).toContainEqual({ message: 'cannot save the checkpoint', cause: 'Error: no table' });
+  });
+});
+
+describe('trouble', () => {
+  it('with one kind is logged with its cause and retried, and stops no other', async () => {
+    world.cluster.faults.set(argoKinds.rollout, new KubeError(403, 'rollouts is forbidden'));
+    world.cluster.put(kinds.replicaSet, aChildOf('web'));
+    world.start();
+    await pass(30);
+    expect(world.sent).toEqual(['web']);
+    const complaint = {
+      message: 'cannot watch',
+      source: ROLLOUTS,
+      cause: expect.stringContaining('forbidden'),
+    };
+    expect(world.logs).toEqual(world.logs.map(() => complaint));
+    expect(world.metrics.at(-1).FailingWatches).toBe(1);
+
+    world.cluster.faults.clear();
+    await pass(12);
+    expect(world.sent).toEqual(['web', 'old']);
+    expect(world.logs.at(-1).message).toBe('watching');
+  });
+
+  it('with one queue stops no other', async () => {
+    world.brokenQueue = 'other';
+    world.start([anEntry('other', rollout.watches), rollout]);
+    await pass(2);
+    expect(world.sent).toEqual(['old']);
+  });
+
+  it('is not what a missing CRD is: the kind is picked up when it appears', async () => {
+    world.cluster.faults.set(argoKinds.rollout, new KubeError(404, 'not found'));
+    world.start();
+    await pass(30);
+    world.cluster.faults.clear();
+    await pass(6);
+    expect(world.sent).toEqual(['old']);
+    expect(world.logs).toMatchObject([{ message: 'watching', notInstalled: [ROLLOUTS] }]);
+  });
+});
+
+describe('a Service that a root refers to', () => {
+  const references = ({ metadata }: any) => [
+    { kind: kinds.service, namespace: 'shop', name: `${metadata.name}-front` },
+  ];
+  const entries = [
+    anEntry('rollout', [
+      { kind: kinds.service, wakes: [], wakesReferrers: true },
+      { kind: argoKinds.rollout, wakes: [itself], references },
+    ]),
+  ];
+  beforeEach(async () => {
+    await world.runOnce(entries);
+    world.cluster.put(kinds.service, anObject('old-front'));
+  });
+
+  it('wakes the root when it was created between two runs, and is read as metadata', async () => {
+    world.start(entries);
+    await pass(2);
+    expect(world.sent).toEqual(['old']);
+    expect(
+      world.cluster.requests.filter(({ kind, metadataOnly }) => kind === kinds.service && !metadataOnly),
+    ).toEqual([]);
+  });
+
+  it('wakes the root even if the roots could not be listed at first', async () => {
+    world.cluster.faults.set(argoKinds.rollout, new Error('connect ECONNREFUSED'));
+    world.start(entries);
+    await pass(0);
+    world.cluster.faults.clear();
+    await pass(2);
+    expect(world.sent).toEqual(['old']);
+  });
+});

@@ -1,0 +1,164 @@
+import { setMaxListeners } from 'node:events';
+import { isOfRoots, type Source } from '../../shared/catalog/intake.ts';
+import type { Kube } from '../../shared/kube/api.ts';
+import type { Key } from '../../shared/runtime/key.ts';
+import type { Scope } from '../../shared/runtime/settings.ts';
+import { Changes } from './changes.ts';
+import type { Checkpoints, Versions } from './checkpoints.ts';
+import { Outbox } from './outbox.ts';
+import { Stream } from './stream.ts';
+import { Monitor, pause } from './waiting.ts';
+
+/** Each holds a connection, and Lambda allows 1,024 file descriptors. */
+export const MAX_WATCHES = 500;
+/** How long a checkpoint waits for the keys before it. */
+const ACCEPT_MS = 2_000;
+
+export type Metric = 'Heartbeat' | 'FailingWatches' | 'Changes' | 'KeysSent' | 'Relists' | 'Errors';
+
+export interface RunPorts {
+  kube: Pick<Kube, 'pages' | 'watch'>;
+  checkpoints: Checkpoints;
+  /** Resolves only when the controller's queue has accepted every key. */
+  send(controller: string, keys: Key[]): Promise<void>;
+  log: Record<'info' | 'warn', (message: string, details: Record<string, unknown>) => void>;
+  publish(metrics: Record<Metric, number>): void;
+}
+
+export interface RunOptions {
+  sources: Source[];
+  scope: Scope;
+  /** Asks the run to send what it holds, save its place and return. */
+  signal: AbortSignal;
+  /** Between checkpoints. It also bounds how long two runs overlap. */
+  checkpointMs?: number;
+  absentMs?: number;
+}
+
+const noCounts = () => ({ Changes: 0, KeysSent: 0, Relists: 0, Errors: 0 });
+
+/** One invocation of the watcher. */
+export class Run {
+  readonly #options: RunOptions;
+  readonly #ports: RunPorts;
+  readonly #outboxes = new Map<string, Outbox>();
+  readonly #states = new Monitor();
+  #streams: Stream[] = [];
+  /** The latest versions before which every key was accepted. */
+  #safe: Versions = {};
+  #counts = noCounts();
+
+  constructor(options: RunOptions, ports: RunPorts) {
+    if (options.sources.length > MAX_WATCHES) {
+      throw new Error(
+        `The scope needs ${options.sources.length} watches, one per kind and namespace, and the limit is ` +
+          `${MAX_WATCHES}. List fewer namespaces, or none to watch the whole cluster.`,
+      );
+    }
+    this.#options = options;
+    this.#ports = ports;
+    for (const { controller } of options.sources.flatMap(({ interests }) => interests)) {
+      this.#outboxes.set(controller, new Outbox());
+    }
+  }
+
+  /** Returns when a newer run has taken over, or when asked to stop. */
+  async watch(): Promise<'superseded' | 'stopped'> {
+    const { signal, checkpointMs = 5_000 } = this.#options;
+    const [reading, sending] = [new AbortController(), new AbortController()];
+    setMaxListeners(0, reading.signal, sending.signal);
+
+    this.#safe = await this.#ports.checkpoints.load().catch((error: unknown) => {
+      this.#fail('cannot load the checkpoint', error);
+      return {};
+    });
+    for (const [controller, outbox] of this.#outboxes) void this.#pump(controller, outbox, sending.signal);
+    void this.#follow(reading.signal);
+    void this.#announce(reading.signal);
+
+    // The first save is what tells the older run to stop, so it waits until each watch has had its turn.
+    await this.#states.until(() => this.#inState('starting').length === 0, { signal });
+    let newest = true;
+    while (!signal.aborted && (newest = await this.#checkpoint())) await pause(checkpointMs, signal);
+
+    reading.abort();
+    await this.#checkpoint();
+    sending.abort();
+    return newest ? 'stopped' : 'superseded';
+  }
+
+  async #follow(signal: AbortSignal): Promise<void> {
+    const { sources, scope, absentMs = 5_000 } = this.#options;
+    const changes = new Changes(scope, (message, details) => this.#ports.log.warn(message, details));
+    const streamOf = (source: Source) =>
+      new Stream(source, this.#safe[source.id], {
+        kube: this.#ports.kube,
+        signal,
+        absentMs,
+        onChange: (change, object) => this.#enqueue(changes.keysFor(source, change, object), signal),
+        onRelist: () => this.#counts.Relists++,
+        onFailure: (error) => this.#fail('cannot watch', error, { source: source.id }),
+        onState: () => this.#states.notify(),
+      });
+    this.#streams = sources.map(streamOf);
+
+    // Roots come first: a change to a Service can wake only the referrers that are known.
+    const ofRoots = this.#streams.filter(({ source }) => source.interests.some(isOfRoots));
+    await Promise.all(ofRoots.map((stream) => stream.survey((root) => changes.survey(stream.source, root))));
+    await Promise.all(this.#streams.map((stream) => stream.follow()));
+  }
+
+  async #enqueue(keys: Key[], signal: AbortSignal): Promise<void> {
+    this.#counts.Changes++;
+    for (const key of keys) this.#outboxes.get(key.controller)?.add(key);
+    for (const key of keys) await this.#outboxes.get(key.controller)?.room(signal);
+  }
+
+  #pump(controller: string, outbox: Outbox, signal: AbortSignal): Promise<void> {
+    const send = async (keys: Key[]) => {
+      await this.#ports.send(controller, keys);
+      this.#counts.KeysSent += keys.length;
+    };
+    return outbox.pump(
+      { send, onFailure: (error) => this.#fail('cannot send keys', error, { controller }) },
+      signal,
+    );
+  }
+
+  async #announce(signal: AbortSignal): Promise<void> {
+    const established = () => this.#inState('watching', 'absent').length === this.#streams.length;
+    if (!(await this.#states.until(established, { signal }))) return;
+    this.#ports.log.info('watching', {
+      sources: this.#inState('watching'),
+      notInstalled: this.#inState('absent'),
+    });
+  }
+
+  /** False when a newer run has taken over. */
+  async #checkpoint(): Promise<boolean> {
+    const reached = this.#streams.flatMap(({ source, version }) =>
+      version ? [[source.id, version] as const] : [],
+    );
+    const accepted = await Promise.all(
+      [...this.#outboxes.values()].map((outbox) => outbox.accepted(ACCEPT_MS)),
+    );
+    if (accepted.every(Boolean)) this.#safe = Object.fromEntries(reached);
+
+    const newest = await this.#ports.checkpoints.save(this.#safe).catch((error: unknown) => {
+      this.#fail('cannot save the checkpoint', error);
+      return true;
+    });
+    this.#ports.publish({ Heartbeat: 1, FailingWatches: this.#inState('failing').length, ...this.#counts });
+    this.#counts = noCounts();
+    return newest;
+  }
+
+  #inState(...states: Stream['state'][]): string[] {
+    return this.#streams.filter(({ state }) => states.includes(state)).map(({ source }) => source.id);
+  }
+
+  #fail(message: string, error: unknown, details: Record<string, unknown> = {}): void {
+    this.#counts.Errors++;
+    this.#ports.log.warn(message, { ...details, cause: String(error) });
+  }
+}
