@@ -1,0 +1,24 @@
+export const METRICS_NAMESPACE = 'Towpath';
+
+/**
+ * Every metric. Each has one dimension, `service`, which is the function's name. CloudWatch bills by the series,
+ * so objects are named in logs and never here. `Duration` is in milliseconds; the others are counts.
+ */
+export const METRICS = {
+  /** Runs of the observe, plan and apply loop. */
+  reconciles: 'Reconciles',
+  duration: 'Duration',
+  /** Writes that the API server accepted, Events aside. */
+  writes: 'Writes',
+  /** Faults and refusals that will be retried. */
+  errors: 'Errors',
+  /** Faults that only the user can mend. */
+  terminalErrors: 'TerminalErrors',
+  /** Reconciles that repeated a plan or reached the limit of passes. */
+  stalls: 'Stalls',
+  malformedMessages: 'MalformedMessages',
+  /** Keys that the watcher or resync has queued. */
+  keysSent: 'KeysSent',
+} as const;
+
+export type MetricName = (typeof METRICS)[keyof typeof METRICS];

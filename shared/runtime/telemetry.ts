@@ -1,0 +1,24 @@
+import { Logger } from '@aws-lambda-powertools/logger';
+import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
+import { METRICS, METRICS_NAMESPACE, type MetricName } from './metrics.ts';
+
+/** JSON logs and CloudWatch embedded metrics, one line each. */
+export interface Telemetry {
+  logger: Logger;
+  record(name: MetricName, value?: number): void;
+  /** Writes the metrics recorded so far. Whatever is unwritten when an invocation is killed is lost. */
+  flush(): void;
+}
+
+export function createTelemetry(service: string): Telemetry {
+  const metrics = new Metrics({ namespace: METRICS_NAMESPACE, serviceName: service });
+  return {
+    logger: new Logger({ serviceName: service }),
+    record(name, value = 1) {
+      metrics.addMetric(name, name === METRICS.duration ? MetricUnit.Milliseconds : MetricUnit.Count, value);
+    },
+    flush() {
+      if (metrics.hasStoredMetrics()) metrics.publishStoredMetrics();
+    },
+  };
+}
