@@ -1,5 +1,6 @@
-import mergePatch from 'json-merge-patch';
+import { isDeepStrictEqual } from 'node:util';
 import { createPatch } from 'rfc6902';
+import { apply } from 'tiny-merge-patch';
 import { type Kind, type KubeObject, type NewObject, refTo } from '../kube/object.ts';
 import type { KubeEvent, Write } from './controller.ts';
 
@@ -15,10 +16,22 @@ const asJson = <T>(value: T): T => JSON.parse(JSON.stringify(value)) as T;
 
 /** `object` with a JSON merge patch applied: `null` removes a member, and a list is replaced whole. */
 const merged = <T extends object>(object: T, changes: object): T =>
-  mergePatch.apply(asJson(object), asJson(changes)) as T;
+  apply(asJson(object), asJson(changes)) as T;
 
-const difference = (before: object, after: object): object | undefined =>
-  mergePatch.generate(asJson(before), asJson(after)) as object | undefined;
+const isMap = (value: unknown): value is object =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** The merge patch from one to the other. The packages for this trip over label keys such as `toJSON`. */
+function difference(before: object, after: object): object | undefined {
+  const [old, next] = [new Map(Object.entries(asJson(before))), new Map(Object.entries(asJson(after)))];
+  const changes = [...new Set([...old.keys(), ...next.keys()])].flatMap((name) => {
+    const [from, to]: unknown[] = [old.get(name) ?? null, next.get(name) ?? null];
+    if (isDeepStrictEqual(from, to)) return [];
+    const change = isMap(from) && isMap(to) ? difference(from, to) : to;
+    return change === undefined ? [] : [[name, change] as const];
+  });
+  return changes.length > 0 ? Object.fromEntries(changes) : undefined;
+}
 
 export const create = (kind: Kind, object: NewObject, why: Why): Write[] => [
   { op: 'create', target: refTo(kind, object), object: asJson(object), ...why },

@@ -1,0 +1,70 @@
+import type { Operation } from 'rfc6902';
+import type { Kube } from '../kube/api.ts';
+import { KubeError } from '../kube/errors.ts';
+import type { Refusal, Write } from './controller.ts';
+
+export type WriteResult =
+  | { outcome: 'applied' }
+  /** The object is no longer as it was read. */
+  | { outcome: 'conflict' }
+  /** The name to create is in use: by our own earlier attempt, or by somebody else's object. */
+  | { outcome: 'taken'; refusal: Refusal }
+  | { outcome: 'refused'; refusal: Refusal };
+
+/** Sends one write with its guard. Throws when the fault is not the write's: 5xx, throttling, 401, no answer. */
+export async function applyWrite(kube: Kube, write: Write): Promise<WriteResult> {
+  try {
+    await send(kube, write);
+    return { outcome: 'applied' };
+  } catch (error) {
+    if (!(error instanceof KubeError) || isPassing(write, error)) throw error;
+    const refusal = { status: error.status, message: error.explanation };
+    if (write.op === 'create' && error.reason === 'AlreadyExists') return { outcome: 'taken', refusal };
+    return isConflict(write, error) ? { outcome: 'conflict' } : { outcome: 'refused', refusal };
+  }
+}
+
+function send(kube: Kube, write: Write): Promise<unknown> {
+  const { target } = write;
+  switch (write.op) {
+    case 'create':
+      return kube.create(target.kind, write.object);
+    case 'patch': {
+      const { metadata } = write.patch as { metadata?: object };
+      const guarded = { ...write.patch, metadata: { ...metadata, ...write.guard } };
+      return kube.mergePatch(target, guarded, write.subresource);
+    }
+    case 'edit':
+      return kube.jsonPatch(target, [...tests(write.guard), ...write.operations]);
+    case 'delete':
+      return kube.delete(target, { preconditions: write.guard });
+    case 'evict':
+      return kube.post(target, 'eviction', {
+        apiVersion: 'policy/v1',
+        kind: 'Eviction',
+        metadata: { namespace: target.namespace, name: target.name },
+        deleteOptions: { preconditions: write.guard },
+      });
+  }
+}
+
+/** Generation 0 stands for a kind that counts none, where only the uid can be tested. */
+function tests({ uid, generation }: { uid: string; generation: number }): Operation[] {
+  const sameObject: Operation = { op: 'test', path: '/metadata/uid', value: uid };
+  if (generation === 0) return [sameObject];
+  return [sameObject, { op: 'test', path: '/metadata/generation', value: generation }];
+}
+
+function isPassing(write: Write, { status, causes, retryAfterSeconds }: KubeError): boolean {
+  if (status !== 429) return status < 400 || status === 401 || status === 408 || status >= 500;
+  // Evictions are refused with 429 too. Throttling differs in always naming a delay, and never a budget.
+  return write.op !== 'evict' || (retryAfterSeconds !== undefined && !causes.includes('DisruptionBudget'));
+}
+
+function isConflict(write: Write, { status, explanation }: KubeError): boolean {
+  // For a create, it is the namespace or the kind that is missing.
+  if (status === 404) return write.op !== 'create';
+  // A JSON patch that does not apply gets this stock phrase. An invalid result gets the fields at fault.
+  if (status === 422) return write.op === 'edit' && explanation.startsWith('the server rejected our request');
+  return status === 409;
+}

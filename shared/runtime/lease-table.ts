@@ -1,0 +1,84 @@
+import { randomUUID } from 'node:crypto';
+import {
+  type AttributeValue,
+  ConditionalCheckFailedException,
+  type DynamoDBClient,
+  GetItemCommand,
+  UpdateItemCommand,
+} from '@aws-sdk/client-dynamodb';
+import { type Key, keyId } from './key.ts';
+import type { Lease, LeaseRow } from './lease.ts';
+
+/** Only tidies up after deleted objects. Expiry is always decided by `expiresAt`. */
+const KEEP_ROW_SECONDS = 86_400;
+
+type Item = Record<string, AttributeValue>;
+
+/** The lease on `key`, for an owner that no other call shares. */
+export function tableLease(dynamodb: DynamoDBClient, TableName: string, key: Key): Lease {
+  const row = { TableName, Key: { id: { S: `lease/${keyId(key)}` } } };
+  const me = { S: randomUUID() };
+
+  /** The row as written, or undefined if the condition did not hold. */
+  async function update(UpdateExpression: string, ConditionExpression: string | undefined, values: Item) {
+    const names = `${UpdateExpression} ${ConditionExpression}`.match(/#\w+/g) ?? [];
+    const command = new UpdateItemCommand({
+      ...row,
+      UpdateExpression,
+      ConditionExpression,
+      ExpressionAttributeNames: Object.fromEntries(names.map((name) => [name, name.slice(1)])),
+      ExpressionAttributeValues: values,
+      ReturnValues: 'ALL_NEW',
+    });
+    try {
+      return toRow((await dynamodb.send(command)).Attributes);
+    } catch (error) {
+      if (error instanceof ConditionalCheckFailedException) return undefined;
+      throw error;
+    }
+  }
+
+  return {
+    acquire: (now, expiresAt) =>
+      update(
+        'SET #owner = :me, expiresAt = :expiresAt, #ttl = :ttl REMOVE dirty',
+        'attribute_not_exists(#owner) OR expiresAt <= :now OR #owner = :me',
+        { ':me': me, ':now': number(now), ':expiresAt': number(expiresAt), ':ttl': ttl() },
+      ),
+
+    read: async () => toRow((await dynamodb.send(new GetItemCommand({ ...row, ConsistentRead: true }))).Item),
+
+    async markDirty(guardAt) {
+      const set = 'SET dirty = :true, #ttl = :ttl';
+      const values = { ':true': { BOOL: true }, ':ttl': ttl() };
+      const written = await (guardAt === undefined
+        ? update(set, undefined, values)
+        : update(`${set}, guardAt = :guardAt`, undefined, { ...values, ':guardAt': number(guardAt) }));
+      return written as LeaseRow; // With no condition, the write is never refused.
+    },
+
+    async release({ wakeAt, failures }) {
+      const written = await update(
+        'SET wakeAt = :wakeAt, failures = :failures REMOVE #owner, expiresAt',
+        '#owner = :me AND attribute_not_exists(dirty)',
+        { ':me': me, ':wakeAt': number(wakeAt), ':failures': number(failures) },
+      );
+      return written !== undefined;
+    },
+
+    clearDirty: async () => (await update('REMOVE dirty', '#owner = :me', { ':me': me })) !== undefined,
+  };
+}
+
+const number = (value: number): AttributeValue => ({ N: String(value) });
+const ttl = (): AttributeValue => number(Math.floor(Date.now() / 1000) + KEEP_ROW_SECONDS);
+
+function toRow(item: Item = {}): LeaseRow {
+  const read = (name: keyof LeaseRow) => Number(item[name]?.N ?? 0);
+  return {
+    expiresAt: read('expiresAt'),
+    guardAt: read('guardAt'),
+    wakeAt: read('wakeAt'),
+    failures: read('failures'),
+  };
+}

@@ -1,0 +1,30 @@
+import { z } from 'zod';
+import type { ControllerEntry } from '../catalog/entry.ts';
+import { isPathSegment } from '../kube/client.ts';
+import { type Key, keySchema } from './key.ts';
+
+/** The longest valid key is under a quarter of this. */
+const MAX_BODY_LENGTH = 4096;
+
+/** The key in a message body, or why this controller could never reconcile it. */
+export function parseMessage(body: string, entry: ControllerEntry): { key: Key } | { problem: string } {
+  if (body.length > MAX_BODY_LENGTH) return { problem: `the body is over ${MAX_BODY_LENGTH} characters` };
+  let json: unknown;
+  try {
+    json = JSON.parse(body);
+  } catch (error) {
+    return { problem: `the body is not JSON: ${(error as Error).message}` };
+  }
+  const { data: key, error } = keySchema.safeParse(json);
+  if (error) return { problem: `the body is not a key: ${z.prettifyError(error)}` };
+
+  const root = entry.roots.find(({ kind }) => kind === key.kind);
+  if (key.controller !== entry.name)
+    return { problem: `the key is for ${key.controller}, not ${entry.name}` };
+  if (!root) return { problem: `the ${entry.name} controller does not reconcile the kind ${key.kind}` };
+  if (!isPathSegment(key.name)) return { problem: `no object can be named "${key.name}"` };
+  if (root.namespaced ? !isPathSegment(key.namespace) : key.namespace !== '') {
+    return { problem: `no ${key.kind} can be in the namespace "${key.namespace}"` };
+  }
+  return { key };
+}

@@ -1,0 +1,195 @@
+import type { Kube } from '../kube/api.ts';
+import { abortable } from './abortable.ts';
+import { applyWrite, type WriteResult } from './apply.ts';
+import {
+  type CallResult,
+  type Controller,
+  type KubeEvent,
+  type Plan,
+  type Refusal,
+  type Write,
+  writeId,
+} from './controller.ts';
+import { EventRecorder } from './events.ts';
+import type { Key } from './key.ts';
+import type { Settings } from './settings.ts';
+
+export const MAX_PASSES = 25;
+
+/**
+ * Shares of the time limit. Calls start early, so that they have time to finish, and end early, so that a pass
+ * can record their results. The last tenth is left for the caller to arrange a follow-up.
+ */
+const UNTIL = { startCalls: 0.25, endCalls: 0.7, startWrites: 0.8, abandon: 0.9 };
+const DEFAULT_TIME_LIMIT_MS = 60_000;
+
+export interface Observer {
+  planned?(plan: Plan<unknown>): void;
+  wrote?(write: Write, result: WriteResult): void;
+  eventLost?(event: KubeEvent, error: unknown): void;
+}
+
+export interface ReconcileOptions {
+  kube: Kube;
+  settings: Settings;
+  clock?: () => Date;
+  observer?: Observer;
+  /** When the invocation began and when it will be killed, in epoch milliseconds. By default, the next minute. */
+  timeLimit?: { start: number; end: number };
+}
+
+export type Outcome = {
+  /** The last plan. Absent if there was none. */
+  plan?: Plan<unknown>;
+} & Ending;
+
+type Ending =
+  | { end: 'settled' | 'repeated-plan' | 'pass-limit' | 'out-of-time' }
+  /** Nothing is left to send, but these writes were refused. */
+  | { end: 'refused'; refusals: ReadonlyMap<string, Refusal> }
+  | { end: 'failed'; error: unknown };
+
+/** Observes, plans and applies until a plan has nothing new to send. Never throws: a fault is an outcome. */
+export function reconcile<Snapshot, Call, Value>(
+  controller: Controller<Snapshot, Call, Value>,
+  key: Key,
+  options: ReconcileOptions,
+): Promise<Outcome> {
+  return new Loop(controller, key, options).run();
+}
+
+class Loop<Snapshot, Call, Value> {
+  readonly #controller: Controller<Snapshot, Call, Value>;
+  readonly #key: Key;
+  readonly #options: Required<ReconcileOptions>;
+  readonly #events: EventRecorder;
+  readonly #calls = new Map<string, CallResult<Value>>();
+  readonly #refusals = new Map<string, Refusal>();
+  /** The refusals that are only a name in use. */
+  readonly #taken = new Set<string>();
+  readonly #timers: NodeJS.Timeout[] = [];
+  #plan: Plan<Call> | undefined;
+
+  constructor(controller: Controller<Snapshot, Call, Value>, key: Key, options: ReconcileOptions) {
+    const { clock = () => new Date(), observer = {} } = options;
+    const start = clock().getTime();
+    const { timeLimit = { start, end: start + DEFAULT_TIME_LIMIT_MS } } = options;
+    this.#controller = controller;
+    this.#key = key;
+    this.#options = { ...options, clock, observer, timeLimit };
+    this.#events = new EventRecorder(options.kube, (event, error) => observer.eventLost?.(event, error));
+  }
+
+  async run(): Promise<Outcome> {
+    const abandon = this.#signalAt(UNTIL.abandon);
+    const ending = await abortable(this.#goRound(), abandon).catch((error): Ending => ({
+      end: 'failed',
+      error,
+    }));
+    // Events still unsent by then are not worth the invocation.
+    await abortable(this.#events.finish(), abandon).catch(() => undefined);
+    this.#timers.forEach(clearTimeout);
+    return { ...ending, plan: this.#plan };
+  }
+
+  async #goRound(): Promise<Ending> {
+    const tried = new Set<string>();
+    for (let pass = 0; pass < MAX_PASSES; pass++) {
+      if (this.#isPast(UNTIL.startWrites)) return { end: 'out-of-time' };
+      const plan = await this.#observeAndPlan();
+      const { writes, blocked } = this.#sendable(plan.writes);
+      const calls = blocked ? [] : (plan.calls ?? []).filter(({ id }) => !this.#calls.has(id));
+      if (writes.length === 0 && calls.length === 0) return this.#settle(plan);
+
+      const attempt = JSON.stringify([writes, calls.map(({ id }) => id)]);
+      if (tried.has(attempt)) return { end: 'repeated-plan' };
+      tried.add(attempt);
+
+      // A call may rest on an intent that the writes were to save, so it runs only if they all got through.
+      if (!(await this.#apply(writes)) || calls.length === 0) continue;
+      if (this.#isPast(UNTIL.startCalls)) return { end: 'out-of-time' };
+      await this.#perform(calls);
+    }
+    return { end: 'pass-limit' };
+  }
+
+  async #observeAndPlan(): Promise<Plan<Call>> {
+    const { kube, settings, clock, observer } = this.#options;
+    const snapshot = await this.#controller.observe(this.#key, kube, settings);
+    const results = { calls: new Map(this.#calls), refusals: new Map(this.#refusals) };
+    const plan = this.#controller.plan(snapshot, clock(), results);
+    this.#plan = plan;
+    observer.planned?.(plan);
+    for (const notice of plan.notices ?? []) this.#events.record(notice, notice.id, clock());
+    return plan;
+  }
+
+  /** A refused write is not sent again. Unless it is an eviction, it blocks all later writes but status. */
+  #sendable(planned: Write[]): { writes: Write[]; blocked: boolean } {
+    const writes = [];
+    let blocked = false;
+    for (const write of planned) {
+      if (this.#refusals.has(writeId(write))) blocked ||= write.op !== 'evict';
+      else if (!blocked || (write.op === 'patch' && write.subresource === 'status')) writes.push(write);
+    }
+    return { writes, blocked };
+  }
+
+  /** Whether it got to the end. */
+  async #apply(writes: Write[]): Promise<boolean> {
+    const { kube, clock, observer } = this.#options;
+    for (const write of writes) {
+      if (this.#isPast(UNTIL.startWrites)) return false;
+      const result = await applyWrite(kube, write);
+      observer.wrote?.(write, result);
+      if ('refusal' in result) this.#refusals.set(writeId(write), result.refusal);
+      if (result.outcome === 'taken') this.#taken.add(writeId(write));
+      if (result.outcome === 'applied') {
+        write.events?.forEach((event, n) => this.#events.record(event, JSON.stringify([write, n]), clock()));
+      } else if (result.outcome !== 'refused' || write.op !== 'evict') {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  async #perform(calls: { id: string; call: Call }[]): Promise<void> {
+    const perform = this.#controller.perform?.bind(this.#controller);
+    if (!perform) throw new Error(`The ${this.#key.controller} controller planned a call, but performs none`);
+    const { kube, settings } = this.#options;
+    const signal = this.#signalAt(UNTIL.endCalls);
+    await Promise.all(
+      calls.map(async ({ id, call }) => {
+        try {
+          const value = await abortable(perform(call, { kube, settings, signal }), signal);
+          this.#calls.set(id, { ok: true, value });
+        } catch (error) {
+          this.#calls.set(id, { ok: false, error: error instanceof Error ? error.message : String(error) });
+        }
+      }),
+    );
+  }
+
+  /** A name in use needs no retry once the planner has stopped asking for it. */
+  #settle(plan: Plan<Call>): Ending {
+    const wanted = new Set(plan.writes.map(writeId));
+    const refusals = new Map([...this.#refusals].filter(([id]) => !this.#taken.has(id) || wanted.has(id)));
+    return refusals.size > 0 ? { end: 'refused', refusals } : { end: 'settled' };
+  }
+
+  #msUntil(share: number): number {
+    const { start, end } = this.#options.timeLimit;
+    return Math.ceil(start + share * (end - start) - this.#options.clock().getTime());
+  }
+
+  #isPast(share: number): boolean {
+    return this.#msUntil(share) <= 0;
+  }
+
+  #signalAt(share: number): AbortSignal {
+    const controller = new AbortController();
+    const abort = () => controller.abort(new Error('No answer came before the invocation ran out of time'));
+    this.#timers.push(setTimeout(abort, Math.max(0, this.#msUntil(share))));
+    return controller.signal;
+  }
+}
