@@ -1,0 +1,186 @@
+import { execFile } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { App, Duration, Stack } from 'aws-cdk-lib/core';
+import { chooseControllers } from '../../shared/install/controllers.ts';
+import { readSettings } from '../../shared/runtime/settings.ts';
+import { build } from '../build.ts';
+import { readTemplate } from '../local/template.ts';
+import type { TowpathProps } from './props.ts';
+import { Towpath } from './towpath.ts';
+
+const scratch = mkdtempSync(join(tmpdir(), 'towpath-synth-'));
+const newDirectory = () => mkdtempSync(join(scratch, 'out-'));
+const templateIn = (directory: string) =>
+  JSON.parse(readFileSync(join(directory, 'Towpath.template.json'), 'utf8'));
+const controllers = chooseControllers();
+let template: any;
+
+function synth(props: Partial<TowpathProps> = {}) {
+  const outdir = newDirectory();
+  const app = new App({ outdir, context: { 'aws:cdk:enable-asset-metadata': true } });
+  new Towpath(new Stack(app, 'Towpath'), 'T', { clusterName: 'prod', ...props });
+  app.synth();
+  return templateIn(outdir);
+}
+
+/** The properties of each resource of a type whose logical id holds `part`. */
+const all = (type: string, part = ''): any[] =>
+  Object.entries<any>(template.Resources)
+    .filter(([id, { Type }]) => Type === `AWS::${type}` && id.includes(part))
+    .map(([, { Properties }]) => Properties);
+
+/** What a function's role allows, as "action on resource". */
+function grants(name: string): string[] {
+  const [policy] = all('IAM::Policy', `T${name}Role`);
+  const describe = (resource: any) =>
+    resource['Fn::GetAtt']?.[0].slice(1, -8) ?? resource['Fn::Join']?.[1].at(-1) ?? resource;
+  return policy.PolicyDocument.Statement.flatMap(({ Action, Resource }: any) =>
+    [Action]
+      .flat()
+      .flatMap((action) => [Resource].flat().map((resource) => `${action} on ${describe(resource)}`)),
+  ).sort();
+}
+
+beforeAll(async () => {
+  await build();
+  template = synth();
+});
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+describe('the default stack', () => {
+  it('runs every function on Node 24 and arm64, free to requeue itself and reserving nothing', () => {
+    const functions = all('Lambda::Function');
+    expect(functions).toHaveLength(controllers.length + 2);
+    for (const properties of functions) {
+      expect(properties).toMatchObject({
+        Runtime: 'nodejs24.x',
+        Architectures: ['arm64'],
+        RecursiveLoop: 'Allow',
+      });
+      expect(properties.ReservedConcurrentExecutions).toBeUndefined();
+      expect(template.Resources[properties.LoggingConfig.LogGroup.Ref].Properties.RetentionInDays).toBe(30);
+    }
+    expect(new Set(functions.map(({ Role }) => JSON.stringify(Role))).size).toBe(functions.length);
+  });
+
+  it.each(controllers)('delivers $name one key at a time, under its cap', ({ name, concurrency }) => {
+    expect(all('Lambda::EventSourceMapping', `T${name}Function`)).toMatchObject([
+      {
+        BatchSize: 1,
+        FunctionResponseTypes: ['ReportBatchItemFailures'],
+        ScalingConfig: { MaximumConcurrency: concurrency },
+      },
+    ]);
+    const [queue] = all('SQS::Queue', `T${name}queueKeys`);
+    const deadLetters =
+      template.Resources[queue.RedrivePolicy.deadLetterTargetArn['Fn::GetAtt'][0]].Properties;
+    expect(queue).toMatchObject({ VisibilityTimeout: 360, RedrivePolicy: { maxReceiveCount: 5 } });
+    expect(deadLetters.MessageRetentionPeriod).toBeGreaterThan(queue.MessageRetentionPeriod);
+  });
+
+  it('starts each watcher before the last one ends, and never retries one', () => {
+    expect(all('Scheduler::Schedule', 'watcher')).toMatchObject([
+      { ScheduleExpression: 'rate(5 minutes)', FlexibleTimeWindow: { Mode: 'OFF' }, Target: { Input: '{}' } },
+    ]);
+    expect(all('Lambda::Function', 'watcher')).toMatchObject([{ Timeout: 360 }]);
+    expect(all('Lambda::EventInvokeConfig', 'watcher')).toMatchObject([
+      { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 },
+    ]);
+    expect(all('Scheduler::Schedule', 'resync')).toMatchObject([{ ScheduleExpression: 'rate(15 minutes)' }]);
+  });
+
+  it('lets a reconciler reach only its own queue and log, the table and the one cluster', () => {
+    expect(grants('rollout')).toEqual([
+      'dynamodb:GetItem on Table',
+      'dynamodb:UpdateItem on Table',
+      'eks:DescribeCluster on :cluster/prod',
+      'logs:CreateLogStream on rolloutLogs',
+      'logs:PutLogEvents on rolloutLogs',
+      'sqs:ChangeMessageVisibility on rolloutqueueKeys',
+      'sqs:DeleteMessage on rolloutqueueKeys',
+      'sqs:GetQueueAttributes on rolloutqueueKeys',
+      'sqs:ReceiveMessage on rolloutqueueKeys',
+      'sqs:SendMessage on rolloutqueueKeys',
+    ]);
+  });
+
+  it.each(['watcher', 'resync'])('lets %s send to every queue, and receive from none', (name) => {
+    expect(grants(name).filter((grant) => grant.startsWith('sqs:'))).toEqual(
+      controllers.map((controller) => `sqs:SendMessage on ${controller.name}queueKeys`).sort(),
+    );
+  });
+
+  it('has no wildcard resource and no managed policy', () => {
+    const statements = all('IAM::Policy').flatMap((policy) => policy.PolicyDocument.Statement);
+    expect(statements.flatMap(({ Resource }) => Resource)).not.toContain('*');
+    expect(all('IAM::Role').flatMap((role) => role.ManagedPolicyArns ?? [])).toEqual([]);
+  });
+});
+
+describe('props', () => {
+  it('reach the functions, mappings and schedules', () => {
+    const scope = { namespaces: ['shop'], instanceId: 'blue' };
+    const timing = { resyncPeriod: Duration.hours(2), reconcilerTimeout: Duration.seconds(10) };
+    const blueprint = readTemplate(
+      synth({ controllers: ['rollout'], concurrency: { rollout: 3 }, scope, ...timing }),
+      '',
+    );
+
+    const rollout = blueprint.functions.find(({ name }) => name === 'rollout')!;
+    const [mapping] = blueprint.mappings;
+    expect(readSettings(rollout.environment((id) => `ref:${id}`))).toEqual({
+      cluster: { signIn: 'eks', name: 'prod' },
+      scope,
+      table: `ref:${blueprint.tables[0]!.TableName}`,
+      queues: { rollout: `ref:${mapping!.queue}` },
+    });
+    expect(rollout.timeoutSeconds).toBe(10);
+    expect(mapping).toMatchObject({ function: 'rollout', maxConcurrency: 3 });
+    expect(blueprint.queues.find(({ name }) => name === mapping!.queue)!.visibilitySeconds).toBe(60);
+    expect(blueprint.schedules).toContainEqual({ function: 'resync', periodMs: 7_200_000, input: {} });
+  });
+
+  it.each<[Partial<TowpathProps>, string]>([
+    [{ clusterName: '' }, 'clusterName must be the name of an EKS cluster'],
+    [{ clusterName: 'arn:aws:eks:us-east-1:1:cluster/prod' }, 'clusterName must be the name'],
+    [{ controllers: ['rollouts'] }, 'unknown controller "rollouts": choose from rollout'],
+    [{ controllers: [] }, 'no controller is named'],
+    [{ concurrency: { rollout: 1 } }, 'concurrency.rollout must be a whole number from 2 to 1000, not 1'],
+    [{ concurrency: { nope: 5 } }, '"nope", which is not an enabled controller'],
+    [{ resyncPeriod: Duration.seconds(90) }, 'resyncPeriod, in minutes, must be a whole number'],
+    [{ reconcilerTimeout: Duration.minutes(15) }, 'from 5 to 120, not 900'],
+    [{ scope: { namespaces: [] } }, 'scope is invalid'],
+    [
+      { scope: { namespaces: Array.from({ length: 100 }, (_, i) => `${'n'.repeat(40)}${i}`) } },
+      'scope takes',
+    ],
+  ])('that cannot work fail at synth: case %#', (props, message) => {
+    expect(() => synth(props)).toThrow(message);
+  });
+});
+
+describe('cdk synth', () => {
+  async function cdkSynth(...args: string[]) {
+    const output = newDirectory();
+    const { AWS_ACCESS_KEY_ID: _id, AWS_SECRET_ACCESS_KEY: _secret, ...env } = process.env;
+    await promisify(execFile)('node_modules/.bin/cdk', ['synth', '--quiet', '--output', output, ...args], {
+      env,
+    });
+    return templateIn(output);
+  }
+
+  it('works with no credentials, and leaves the cluster to a parameter with no default', async () => {
+    const { ClusterName } = (await cdkSynth()).Parameters;
+    expect(ClusterName.Type).toBe('String');
+    expect(ClusterName).not.toHaveProperty('Default');
+  });
+
+  it('takes the cluster from -c cluster=NAME', async () => {
+    const named = await cdkSynth('-c', 'cluster=staging');
+    expect(named.Parameters).not.toHaveProperty('ClusterName');
+    expect(JSON.stringify(named)).toContain(':cluster/staging');
+  });
+});

@@ -1,0 +1,68 @@
+import { realpathSync } from 'node:fs';
+import { AttributeType, BillingMode, Table } from 'aws-cdk-lib/aws-dynamodb';
+import { Duration, RemovalPolicy, Stack } from 'aws-cdk-lib/core';
+import { Construct } from 'constructs';
+import { type Settings, SETTINGS_VARIABLE } from '../../shared/runtime/settings.ts';
+import { BUNDLES } from '../bundles.ts';
+import { TowpathFunction } from './function.ts';
+import { checkProps, type TowpathProps } from './props.ts';
+import { KeyQueue } from './queue.ts';
+import { invokeEvery } from './schedule.ts';
+
+/** A watcher outlives its period by a minute, which is how late a schedule may fire. */
+const WATCHER_PERIOD = Duration.minutes(5);
+const WATCHER_TIMEOUT = Duration.minutes(6);
+const RESYNC_TIMEOUT = Duration.minutes(5);
+
+/** Progressive delivery for one EKS cluster, with nothing running in it. */
+export class Towpath extends Construct {
+  constructor(parent: Construct, id: string, props: TowpathProps) {
+    super(parent, id);
+    const { clusterName, controllers, scope, resyncPeriod, reconcilerTimeout } = checkProps(props);
+    const stack = Stack.of(this);
+    const bundles = realpathSync(BUNDLES);
+    const clusterArn = stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: clusterName });
+
+    // Leases and checkpoints only: the cluster holds all progress, so there is nothing here to keep.
+    const table = new Table(this, 'Table', {
+      partitionKey: { name: 'id', type: AttributeType.STRING },
+      timeToLiveAttribute: 'ttl',
+      billingMode: BillingMode.PAY_PER_REQUEST,
+      removalPolicy: RemovalPolicy.DESTROY,
+    });
+    const lanes = controllers.map((entry) => ({
+      entry,
+      keys: new KeyQueue(this, `${entry.name}-queue`, { reconcilerTimeout }),
+    }));
+    const settings: Settings = {
+      cluster: { signIn: 'eks', name: clusterName },
+      scope,
+      table: table.tableName,
+      queues: Object.fromEntries(lanes.map(({ entry, keys }) => [entry.name, keys.queue.queueUrl])),
+    };
+    const environment = { [SETTINGS_VARIABLE]: stack.toJsonString(settings) };
+
+    const addFunction = (name: string, size: { timeout: Duration; memorySize: number }) => {
+      const added = new TowpathFunction(this, name, { name, bundles, environment, ...size });
+      added.allow(['eks:DescribeCluster'], [clusterArn]);
+      return added;
+    };
+
+    for (const { entry, keys } of lanes) {
+      const reconciler = addFunction(entry.name, { timeout: reconcilerTimeout, memorySize: 1024 });
+      reconciler.allow(['dynamodb:GetItem', 'dynamodb:UpdateItem'], [table.tableArn]);
+      keys.deliverTo(reconciler, entry.concurrency);
+    }
+
+    const queueArns = lanes.map(({ keys }) => keys.queue.queueArn);
+    // The watcher is billed around the clock, so it is the smallest.
+    const watcher = addFunction('watcher', { timeout: WATCHER_TIMEOUT, memorySize: 256 });
+    watcher.allow(['sqs:SendMessage'], queueArns);
+    watcher.allow(['dynamodb:GetItem', 'dynamodb:PutItem'], [table.tableArn]);
+    invokeEvery(WATCHER_PERIOD, watcher);
+
+    const resync = addFunction('resync', { timeout: RESYNC_TIMEOUT, memorySize: 512 });
+    resync.allow(['sqs:SendMessage'], queueArns);
+    invokeEvery(resyncPeriod, resync);
+  }
+}
