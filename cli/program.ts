@@ -1,0 +1,72 @@
+import { Command, InvalidArgumentError } from 'commander';
+import { chooseControllers } from '../shared/install/controllers.ts';
+import type { RunOptions } from './run.ts';
+import type { ServeOptions } from './serve.ts';
+
+/** Each command is imported when it runs, so that help and mistakes are answered at once. */
+export function program(): Command {
+  const towpath = new Command('towpath').description(
+    'Progressive delivery for Kubernetes on EKS, with nothing running in the cluster',
+  );
+
+  withServeOptions(towpath.command('up'))
+    .description('start a sandbox: a local Kubernetes control plane with Towpath running against it')
+    .action(async (options: ServeOptions) => (await import('./up.ts')).up(options));
+
+  const run = towpath
+    .command('run')
+    .description('run Towpath on this machine against an existing cluster, with no AWS account')
+    .requiredOption('--kubeconfig <file>', 'the kubeconfig of the cluster')
+    .option('--context <name>', 'the context to use (default: the current one)');
+  withServeOptions(run).action(async (options: RunOptions) => (await import('./run.ts')).run(options));
+
+  return towpath;
+}
+
+function withServeOptions(command: Command): Command {
+  const byDefault = chooseControllers().map(({ name }) => name);
+  return command
+    .option(
+      '--controllers <a,b>',
+      `the controllers to run (default: ${byDefault.join(',')})`,
+      parseControllers,
+    )
+    .option('--namespace <name>', 'manage only this namespace; repeat for more (default: all)', addNamespace)
+    .option(
+      '--instance-id <id>',
+      "manage only objects with this value of Argo's instance id label",
+      parseLabelValue,
+    )
+    .option(
+      '--metrics-port <port>',
+      'serve Prometheus metrics on this loopback port; 0 picks one',
+      parsePort,
+      8090,
+    );
+}
+
+function parseControllers(list: string): string[] {
+  const names = list.split(',').map((name) => name.trim());
+  try {
+    return chooseControllers(names.filter(Boolean)).map(({ name }) => name);
+  } catch (error) {
+    throw new InvalidArgumentError((error as Error).message);
+  }
+}
+
+function addNamespace(name: string, earlier: string[] = []): string[] {
+  if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name)) return [...new Set([...earlier, name])];
+  throw new InvalidArgumentError('A namespace has up to 63 lower-case letters, digits and hyphens.');
+}
+
+function parseLabelValue(value: string): string {
+  if (/^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i.test(value)) return value;
+  throw new InvalidArgumentError(
+    'A label value has up to 63 letters, digits, dots, hyphens and underscores.',
+  );
+}
+
+function parsePort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65535) return Number(text);
+  throw new InvalidArgumentError('A port is a number from 0 to 65535.');
+}

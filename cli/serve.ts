@@ -1,0 +1,49 @@
+import { EventEmitter, once } from 'node:events';
+import type { RunnerEvents } from '../infra/local/events.ts';
+import { formatLog } from '../infra/local/log-format.ts';
+import type { RunnerOptions } from '../infra/local/runner.ts';
+import { serveMetrics } from './metrics.ts';
+
+export interface ServeOptions {
+  controllers?: string[];
+  namespace?: string[];
+  instanceId?: string;
+  metricsPort: number;
+}
+
+export type Start = (
+  options: Pick<RunnerOptions, 'controllers' | 'scope' | 'events' | 'signal'>,
+) => Promise<{ stop(): Promise<void> }>;
+
+/** What `up` and `run` share: start, print logs, serve metrics, and stop everything on a signal. */
+export async function serve(options: ServeOptions, start: Start): Promise<void> {
+  const { controllers, namespace: namespaces, instanceId, metricsPort } = options;
+  const events: RunnerEvents = new EventEmitter();
+  events.on('log', (line) => console.log(formatLog(line)));
+  const signal = interruption();
+
+  const metrics = await serveMetrics(events, metricsPort).catch((error: NodeJS.ErrnoException) => {
+    const reason = error.code === 'EADDRINUSE' ? `port ${metricsPort} is taken` : error.message;
+    console.error(`warning: metrics are not served: ${reason}. Choose another port with --metrics-port.`);
+  });
+  try {
+    const running = await start({ controllers, scope: { namespaces, instanceId }, events, signal });
+    if (metrics) console.log(`metrics: ${metrics.url}`);
+    console.log('towpath is ready');
+    if (!signal.aborted) await once(signal, 'abort');
+    await running.stop();
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    metrics?.close();
+  }
+}
+
+function interruption(): AbortSignal {
+  const controller = new AbortController();
+  // Not `once`: under npm, one Ctrl-C arrives twice, from the terminal and from npm.
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => controller.abort());
+  // A reader that has gone, such as `head`, must not take the controller with it.
+  process.stdout.on('error', () => {});
+  return controller.signal;
+}

@@ -1,0 +1,69 @@
+import { readSettings, type Settings, SETTINGS_VARIABLE } from '../../shared/runtime/settings.ts';
+import { localAws } from './local-aws.ts';
+import type { FunctionSpec } from './template.ts';
+
+/** Under this prefix, a function's process carries each of the user's `AWS_*` variables where no SDK looks. */
+const SET_ASIDE = 'TOWPATH_USER_';
+
+const isForAws = (name: string) => /^AWS_\w+$/.test(name);
+
+export interface Kubeconfig {
+  path: string;
+  context?: string;
+}
+
+export interface Surroundings {
+  endpoints: { sqs: string; dynamoDb: string };
+  /** Evaluates a CloudFormation `Ref`. */
+  ref: (logicalId: string) => string;
+  /** Added last. */
+  extra?: Record<string, string>;
+}
+
+/** The template's environment for one function, pointed at the embedded services. */
+export function functionEnvironment(spec: FunctionSpec, surroundings: Surroundings): NodeJS.ProcessEnv {
+  const { endpoints, ref, extra } = surroundings;
+  const inherited = Object.entries(process.env).map(([name, value]) => [
+    isForAws(name) ? SET_ASIDE + name : name,
+    value,
+  ]);
+  return {
+    ...(Object.fromEntries(inherited) as NodeJS.ProcessEnv),
+    ...spec.environment(ref),
+    AWS_LAMBDA_FUNCTION_NAME: spec.name,
+    AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(spec.memoryMb),
+    AWS_REGION: localAws.region,
+    AWS_ACCESS_KEY_ID: localAws.credentials.accessKeyId,
+    AWS_SECRET_ACCESS_KEY: localAws.credentials.secretAccessKey,
+    AWS_CONFIG_FILE: '/dev/null',
+    AWS_SHARED_CREDENTIALS_FILE: '/dev/null',
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+    // The default for every service, so that a call to one that is not embedded fails here and not at AWS.
+    AWS_ENDPOINT_URL: endpoints.sqs,
+    AWS_ENDPOINT_URL_DYNAMODB: endpoints.dynamoDb,
+    ...extra,
+  };
+}
+
+/** Swaps the EKS cluster in a function's settings for a kubeconfig. */
+export function withCluster(env: NodeJS.ProcessEnv, kubeconfig: Kubeconfig): NodeJS.ProcessEnv {
+  const settings: Settings = { ...readSettings(env), cluster: { signIn: 'kubeconfig', ...kubeconfig } };
+  return { ...env, [SETTINGS_VARIABLE]: JSON.stringify(settings) };
+}
+
+/**
+ * Shell commands that turn a function's `AWS_*` variables back into the user's, apart from those in `keep`.
+ * They name variables and hold no values, so no credential reaches a file or a command line.
+ */
+export function restoreUserEnvironment(env: NodeJS.ProcessEnv, keep: string[]): string {
+  const names = Object.keys(env);
+  const isRestored = (name: string) => isForAws(name) && !keep.includes(name);
+  const users = names
+    .filter((name) => name.startsWith(SET_ASIDE))
+    .map((name) => name.slice(SET_ASIDE.length));
+  return [
+    ...names.filter(isRestored).map((name) => `unset ${name};`),
+    ...users.filter(isRestored).map((name) => `export ${name}="$${SET_ASIDE}${name}";`),
+  ].join(' ');
+}

@@ -1,0 +1,77 @@
+import type { EventEmitter } from 'node:events';
+import { z } from 'zod';
+import type { Outcome } from './worker.ts';
+
+export interface LogLine {
+  function: string;
+  time: Date;
+  /** DEBUG, INFO, WARN or ERROR. */
+  level: string;
+  message: string;
+  /** The rest of a structured line. */
+  fields: Record<string, unknown>;
+}
+
+/** One metric of a line in CloudWatch's embedded metric format. */
+export interface Metric {
+  name: string;
+  unit: string;
+  dimensions: Record<string, string>;
+  values: number[];
+}
+
+export interface Invocation {
+  function: string;
+  id: string;
+  event: unknown;
+}
+
+export type RunnerEvents = EventEmitter<{
+  log: [LogLine];
+  metric: [Metric];
+  invoked: [Invocation];
+  finished: [Invocation & { outcome: Outcome }];
+}>;
+
+const logSchema = z.looseObject({ level: z.string(), message: z.string() });
+const emfSchema = z.looseObject({
+  _aws: z.object({
+    CloudWatchMetrics: z.array(
+      z.object({
+        Dimensions: z.array(z.array(z.string())),
+        Metrics: z.array(z.object({ Name: z.string(), Unit: z.string().default('None') })),
+      }),
+    ),
+  }),
+});
+
+/** Does with a line of a function's output what CloudWatch would: takes metrics from it, or logs it. */
+export function reportLine(events: RunnerEvents, functionName: string, text: string): void {
+  const json = parseJson(text);
+  const emf = emfSchema.safeParse(json).data;
+  if (emf) {
+    for (const metric of metricsIn(emf)) events.emit('metric', metric);
+  } else if (text.trim()) {
+    // Functions log only JSON, so anything else is Node reporting trouble.
+    const { level, message, ...fields } = logSchema.safeParse(json).data ?? { level: 'WARN', message: text };
+    events.emit('log', { function: functionName, time: new Date(), level, message, fields });
+  }
+}
+
+const metricsIn = (line: z.infer<typeof emfSchema>): Metric[] =>
+  line._aws.CloudWatchMetrics.flatMap(({ Dimensions, Metrics }) =>
+    Metrics.map(({ Name, Unit }) => ({
+      name: Name,
+      unit: Unit,
+      dimensions: Object.fromEntries(Dimensions.flat().map((name) => [name, String(line[name])])),
+      values: [line[Name]].flat().filter((value) => typeof value === 'number'),
+    })),
+  );
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

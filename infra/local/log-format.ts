@@ -1,0 +1,28 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { LogLine } from './events.ts';
+
+/** What Powertools adds to every line, for CloudWatch. */
+const BOILERPLATE = /^(timestamp|service|sampling_rate|xray_trace_id|cold_start|function_\w+)$/;
+
+/** One line for a person: `12:04:31 INFO  rollout  scale the canary from 2 to 4  name=shop`. */
+export function formatLog({ time, level, function: name, message, fields }: LogLine): string {
+  const details = Object.entries(fields)
+    .filter(([field]) => !BOILERPLATE.test(field))
+    .map(([field, value]) => `${field}=${formatValue(value)}`);
+  const clock = time.toTimeString().slice(0, 8);
+  return plainText(`${clock} ${level.padEnd(5)} ${name.padEnd(8)} ${message}  ${details.join(' ')}`);
+}
+
+function formatValue(value: unknown): string {
+  if (typeof value === 'string' && /^[^\s"]+$/.test(value)) return value;
+  return JSON.stringify(value, (field, member: unknown) => {
+    if (field === 'stack' || field === 'location') return undefined;
+    return typeof member === 'string' ? plainText(member) : member;
+  });
+}
+
+/** Anyone who can write to the cluster chooses some of our text, which must not drive the terminal or forge a line. */
+export const plainText = (text: string): string =>
+  stripVTControlCharacters(text)
+    .replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]+/gu, ' ')
+    .trimEnd();

@@ -1,0 +1,31 @@
+import { copyFile, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { App, Duration, Stack } from 'aws-cdk-lib/core';
+import type { TowpathProps } from '../aws/props.ts';
+import { Towpath } from '../aws/towpath.ts';
+import { BOOTSTRAP, BUNDLES } from '../bundles.ts';
+import { type Blueprint, readTemplate } from './template.ts';
+
+/** The construct's props that mean something on this machine. */
+export interface StackOptions extends Pick<TowpathProps, 'controllers' | 'scope' | 'concurrency'> {
+  /** Shorten it to see a killed invocation's lease and message come back sooner. */
+  reconcilerTimeoutSeconds?: number;
+}
+
+/** Synthesizes the construct into `directory`, which then holds its own copy of every bundle. */
+export async function synthesize(directory: string, options: StackOptions): Promise<Blueprint> {
+  const { controllers, scope, concurrency, reconcilerTimeoutSeconds: seconds } = options;
+  const app = new App({
+    outdir: directory,
+    analyticsReporting: false,
+    stackTraces: false,
+    treeMetadata: false,
+    context: { 'aws:cdk:enable-asset-metadata': true },
+  });
+  const stack = new Stack(app, 'Local');
+  const reconcilerTimeout = seconds === undefined ? undefined : Duration.seconds(seconds);
+  new Towpath(stack, 'Towpath', { clusterName: 'local', controllers, scope, concurrency, reconcilerTimeout });
+  app.synth();
+  await copyFile(join(BUNDLES, BOOTSTRAP), join(directory, BOOTSTRAP));
+  return readTemplate(JSON.parse(await readFile(join(directory, stack.templateFile), 'utf8')), directory);
+}

@@ -1,0 +1,77 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import type { Reply, Request } from './bootstrap.ts';
+import type { FunctionSpec } from './template.ts';
+
+export type Outcome = { ok: true; value: unknown } | { ok: false; error: string };
+
+export interface WorkerOptions {
+  /** The Node executable, and the script that it starts with. */
+  node: string;
+  bootstrap: string;
+  handler: FunctionSpec['handler'];
+  env: NodeJS.ProcessEnv;
+  onLine(line: string): void;
+}
+
+/** One execution environment: a process with one handler loaded. */
+export class Worker {
+  /** Resolves with the reason once the process has gone. */
+  readonly ended: Promise<string>;
+  readonly #child: ChildProcess;
+  readonly #ready: Promise<unknown>;
+  #onReply: (reply: Reply | { type: 'ended'; error: string }) => void = () => {};
+  #endedBy: string | undefined;
+
+  constructor(options: WorkerOptions) {
+    const { node, bootstrap, handler, env } = options;
+    // In a process group of its own, Ctrl-C reaches only the runner, which then stops things in order.
+    this.#child = fork(bootstrap, [handler.module, handler.name], {
+      execPath: node,
+      execArgv: [],
+      env,
+      detached: true,
+      stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+    });
+    for (const input of [this.#child.stdout, this.#child.stderr]) {
+      if (input) createInterface({ input }).on('line', (line) => options.onLine(line));
+    }
+    this.#child.on('message', (reply: Reply) => this.#onReply(reply));
+    this.ended = new Promise((resolve) => {
+      const end = (reason: string) => {
+        this.#endedBy ??= reason;
+        this.#onReply({ type: 'ended', error: this.#endedBy });
+        resolve(this.#endedBy);
+      };
+      this.#child.on('error', (error) => end(error.message));
+      this.#child.on('close', (code, signal) => end(`the process ended with ${signal ?? `code ${code}`}`));
+    });
+    this.#ready = new Promise((resolve) => (this.#onReply = resolve));
+  }
+
+  get alive(): boolean {
+    return this.#endedBy === undefined;
+  }
+
+  /** As on Lambda, loading the handler does not count towards the timeout. */
+  async invoke(id: string, event: unknown, timeoutSeconds: number): Promise<Outcome> {
+    await this.#ready;
+    if (!this.alive) return { ok: false, error: await this.ended };
+    const timeoutMs = timeoutSeconds * 1000;
+    const timer = setTimeout(() => void this.kill(`timed out after ${timeoutSeconds} s`), timeoutMs);
+    return new Promise((resolve) => {
+      this.#onReply = (reply) => {
+        clearTimeout(timer);
+        if (reply.type === 'returned') resolve({ ok: true, value: reply.value });
+        else if (reply.type !== 'ready') resolve({ ok: false, error: reply.error });
+      };
+      this.#child.send({ id, event, deadline: Date.now() + timeoutMs } satisfies Request);
+    });
+  }
+
+  async kill(reason: string): Promise<void> {
+    this.#endedBy ??= reason;
+    this.#child.kill('SIGKILL');
+    await this.ended;
+  }
+}
