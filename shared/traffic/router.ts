@@ -1,0 +1,54 @@
+import type { SetHeaderRoute, SetMirrorRoute, TrafficRouting } from '../api/argo/rollout.ts';
+import type { ObjectSet } from '../kube/object-set.ts';
+import type { Kind, KubeObject, Ref } from '../kube/object.ts';
+import type { Write } from '../runtime/controller.ts';
+import type { Pointer } from './pointer.ts';
+
+/**
+ * Translates between a split of traffic and one product's objects. Every method is pure, and none decides
+ * whether a split is safe: that is the planner's job.
+ */
+export interface Router {
+  /** The objects to read, whether or not they exist yet. Tolerates settings that `problem` would refuse. */
+  objects(routing: Routing): Ref[];
+  /** Why it cannot work, starting with the field under `trafficRouting`. No other method is then called. */
+  problem(routing: Routing, objects: ObjectSet): string | undefined;
+  /** What the objects say now, whoever wrote it. */
+  read(routing: Routing, objects: ObjectSet): LiveSplit;
+  /** The writes that bring about `split`, none if it holds. Safe to stop after any of them. */
+  write(routing: Routing, objects: ObjectSet, split: Split): Write[];
+}
+
+/** Whose traffic is split, and between which Services. */
+export interface Routing {
+  /** Owns the objects that a router creates, and receives its Events. */
+  owner: { kind: Kind; object: KubeObject };
+  namespace: string;
+  config: TrafficRouting;
+  /** With ping-pong, whichever Service has the role now. Absent when Istio splits by subset. */
+  stableService?: string;
+  canaryService?: string;
+  /** The weight that stands for all traffic. */
+  maxWeight: number;
+}
+
+export interface Split {
+  canaryWeight: number;
+  /** Each takes its weight out of the stable share. */
+  experiments: { service: string; hash: string; weight: number }[];
+  /** The routes that should exist, in `managedRoutes` order. Every other managed route should not. */
+  routes: MatchRoute[];
+}
+
+export type MatchRoute = { name: string } & ({ header: SetHeaderRoute } | { mirror: SetMirrorRoute });
+
+export interface LiveSplit {
+  /** The canary's share of `maxWeight` on each route, as the data plane would work it out. Never empty. */
+  canaryWeights: number[];
+  /** The share of all experiments together, on the route where it is largest. */
+  experimentWeight: number;
+  /** Whether a header or mirror route sends anything to the canary. */
+  hasMatchRoutes: boolean;
+  /** Where a router picks pods itself, as Istio's subsets do, instead of leaving it to the Services. */
+  pointers?: { stable: Pointer; canary: Pointer };
+}

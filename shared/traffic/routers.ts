@@ -1,0 +1,44 @@
+import type { TrafficRouting } from '../api/argo/rollout.ts';
+import type { Router } from './router.ts';
+
+type BuiltIn = Exclude<keyof TrafficRouting, 'plugins' | 'managedRoutes' | 'maxTrafficWeight' | 'appMesh'>;
+
+const builtIn: Partial<Record<BuiltIn, Router>> = {};
+
+/** Go plugins that we stand in for, by the name under `trafficRouting.plugins`. */
+const plugins = new Map<string, Router>();
+
+const routersFor = (config: TrafficRouting): Router[] => [
+  ...Object.entries(builtIn).flatMap(([field, router]) => (config[field as BuiltIn] ? [router] : [])),
+  ...Object.keys(config.plugins ?? {}).flatMap((name) => plugins.get(name) ?? []),
+];
+
+function unsupported(config: TrafficRouting): string | undefined {
+  if (config.appMesh) return 'appMesh: not supported, since AWS has shut App Mesh down';
+  const plugin = Object.keys(config.plugins ?? {}).find((name) => !plugins.has(name));
+  if (plugin !== undefined) return `plugins[${JSON.stringify(plugin)}]: Go plugins are not supported`;
+  return undefined;
+}
+
+/** Every router that a configuration names, acting as one. */
+export const routers: Router = {
+  objects: (routing) => routersFor(routing.config).flatMap((router) => router.objects(routing)),
+
+  problem(routing, objects) {
+    const each = routersFor(routing.config).map((router) => router.problem(routing, objects));
+    return unsupported(routing.config) ?? each.find((problem) => problem !== undefined);
+  },
+
+  read(routing, objects) {
+    const splits = routersFor(routing.config).map((router) => router.read(routing, objects));
+    return {
+      canaryWeights: splits.flatMap((split) => split.canaryWeights),
+      experimentWeight: Math.max(0, ...splits.map((split) => split.experimentWeight)),
+      hasMatchRoutes: splits.some((split) => split.hasMatchRoutes),
+      pointers: splits.find((split) => split.pointers)?.pointers,
+    };
+  },
+
+  write: (routing, objects, split) =>
+    routersFor(routing.config).flatMap((router) => router.write(routing, objects, split)),
+};
