@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import lockfile from 'proper-lockfile';
 import which from 'which';
@@ -39,13 +40,16 @@ export interface FindOptions {
   env?: NodeJS.ProcessEnv;
   /** Told of each installation before it begins. @default a line on stderr */
   report?: (message: string) => void;
+  /** Abandons an installation. */
+  signal?: AbortSignal;
 }
 
 /** The path of each program: from TOWPATH_BIN, else PATH, else the cache, which is filled from conda-forge. */
 export async function findPrograms<Name extends ProgramName>(
   names: readonly Name[],
-  { env = process.env, report = (message) => process.stderr.write(`${message}\n`) }: FindOptions = {},
+  options: FindOptions = {},
 ): Promise<Record<Name, string>> {
+  const { env = process.env } = options;
   const path = searchPath(env);
   const cache = cacheDirectory(env);
   const paths = {} as Record<Name, string>;
@@ -55,7 +59,7 @@ export async function findPrograms<Name extends ProgramName>(
     paths[name] = own ?? join(prefixOf(sources[name], cache), 'bin', name);
     if (!own && !isInstalled(sources[name], cache)) missing.push(name);
   }
-  if (missing.length > 0) await installMissing(missing, cache, { env, report });
+  if (missing.length > 0) await installMissing(missing, cache, options);
   return paths;
 }
 
@@ -92,33 +96,41 @@ const prefixOf = (source: Source, cache: string): string =>
 const markerOf = (source: Source, cache: string): string => join(prefixOf(source, cache), '.installed');
 const isInstalled = (source: Source, cache: string): boolean => existsSync(markerOf(source, cache));
 
-async function installMissing(names: ProgramName[], cache: string, { env, report }: Required<FindOptions>) {
+async function installMissing(names: ProgramName[], cache: string, options: FindOptions) {
+  const { env = process.env, report = (message) => process.stderr.write(`${message}\n`), signal } = options;
   const found = await Promise.all(
     INSTALLERS.map((name) => which(name, { path: searchPath(env), nothrow: true })),
   );
   const installer = found.find((path) => path !== null);
   if (!installer) throw new Error(whatToInstall(names));
 
-  await mkdir(cache, { recursive: true });
-  const unlock = await lockfile.lock(cache, {
-    lockfilePath: join(cache, 'install.lock'),
-    stale: STALE_LOCK_MS,
-    retries: { retries: 3600, factor: 1, minTimeout: 250 },
-  });
+  const unlock = await lock(cache, signal);
   try {
     for (const source of names.map((name) => sources[name])) {
       if (isInstalled(source, cache)) continue;
       report(
         `Installing ${source.package} ${source.version} from conda-forge into ${cache} (first run only)`,
       );
-      await install(installer, source, cache, env);
+      await install(installer, source, cache, options);
     }
   } finally {
     await unlock();
   }
 }
 
-async function install(installer: string, source: Source, cache: string, env: NodeJS.ProcessEnv) {
+async function lock(cache: string, signal?: AbortSignal): Promise<() => Promise<void>> {
+  await mkdir(cache, { recursive: true });
+  for (;;) {
+    try {
+      return await lockfile.lock(cache, { lockfilePath: join(cache, 'install.lock'), stale: STALE_LOCK_MS });
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'ELOCKED') throw error;
+      await sleep(250, undefined, { signal });
+    }
+  }
+}
+
+async function install(installer: string, source: Source, cache: string, { env, signal }: FindOptions) {
   const prefix = prefixOf(source, cache);
   await rm(prefix, { recursive: true, force: true });
   const args = [
@@ -136,7 +148,7 @@ async function install(installer: string, source: Source, cache: string, env: No
   for (const stream of [child.stdout, child.stderr]) {
     stream?.setEncoding('utf8').on('data', (text: string) => (output = (output + text).slice(-2000)));
   }
-  await once(child, 'close');
+  await once(child, 'close', { signal }).finally(() => child.stdin?.destroy());
   if (child.exitCode !== 0) {
     throw new Error(`${installer} could not install ${specOf(source)} from conda-forge:\n${output.trim()}`);
   }

@@ -14,6 +14,8 @@ export interface Host {
   /** Registers a step of `stop()`. Steps run last to first. */
   onStop: (step: () => unknown) => void;
   onError: (error: Error) => void;
+  /** Abandons the start. */
+  signal?: AbortSignal;
 }
 
 export interface Daemon {
@@ -24,7 +26,8 @@ export interface Daemon {
 }
 
 /** Runs a program in the workspace and waits until it is ready. Every failure carries the end of its log. */
-export async function startDaemon({ workspace, onStop, onError }: Host, { path, args, isReady }: Daemon) {
+export async function startDaemon(host: Host, { path, args, isReady }: Daemon): Promise<void> {
+  const { workspace, onStop, onError, signal } = host;
   const name = basename(path);
   const logFile = join(workspace.directory, `${name}.log`);
   const output = openSync(logFile, 'w');
@@ -52,7 +55,7 @@ export async function startDaemon({ workspace, onStop, onError }: Host, { path, 
   while (!(await isReady().catch(() => false))) {
     if (ending() !== null) throw failure(`exited (${ending()}) before it was ready`);
     if (Date.now() > deadline) throw failure(`was not ready after ${START_TIMEOUT_MS / 1000} s`);
-    await sleep(POLL_MS);
+    await sleep(POLL_MS, undefined, { signal });
   }
   void exited.then(() => stopping || onError(failure(`exited (${ending()})`)));
 }

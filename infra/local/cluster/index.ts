@@ -26,6 +26,8 @@ export interface ClusterOptions {
   prepare?: (kube: Kube) => Promise<unknown>;
   /** Told when a program dies after the start, or the kubelet cannot write. @default a line on stderr */
   onError?: (error: Error) => void;
+  /** Abandons the start, and any installation. Needed by a caller that handles SIGINT itself. */
+  signal?: AbortSignal;
 }
 
 export interface Cluster {
@@ -66,12 +68,12 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
 }
 
 async function assemble(options: ClusterOptions, onStop: Host['onStop']): Promise<Omit<Cluster, 'stop'>> {
-  const programs = await findPrograms(['etcd', 'kube-apiserver', 'kube-controller-manager']);
+  const { onError = (error) => process.stderr.write(`${error.message}\n`), signal } = options;
+  const programs = await findPrograms(['etcd', 'kube-apiserver', 'kube-controller-manager'], { signal });
   const workspace = await createWorkspace();
   onStop(() => workspace.remove());
   const { directory } = workspace;
-  const { onError = (error) => process.stderr.write(`${error.message}\n`) } = options;
-  const host = { workspace, onStop, onError };
+  const host = { workspace, onStop, onError, signal };
 
   await startEtcd(host, programs.etcd);
   const authority = await createAuthority();

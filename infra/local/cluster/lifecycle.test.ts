@@ -1,0 +1,111 @@
+import { statusOf } from './lifecycle.ts';
+
+const SINCE = Date.parse('2030-01-01T12:00:00Z');
+
+function aPod({ image = 'shop:v1', asks = {}, spec = {}, metadata = {}, status = {} }: any = {}): any {
+  const annotations = Object.fromEntries(
+    Object.entries(asks).map(([name, value]) => [`sandbox.towpath.dev/${name}`, value]),
+  );
+  return {
+    metadata: { name: 'shop', annotations, ...metadata },
+    spec: { restartPolicy: 'Always', containers: [{ name: 'shop', image }], ...spec },
+    status: { phase: 'Pending', ...status },
+  };
+}
+
+const statusAfter = (seconds, pod) =>
+  statusOf(pod, { address: '198.18.1.1', since: SINCE }, SINCE + seconds * 1000);
+
+function after(seconds, pod) {
+  const { status, until } = statusAfter(seconds, pod);
+  const { state, restartCount } = status.containerStatuses![0] as any;
+  return {
+    phase: status.phase,
+    ready: status.conditions!.find(({ type }) => type === 'Ready')!.status === 'True',
+    ...state.waiting,
+    exitCode: state.terminated?.exitCode,
+    restarts: restartCount,
+    until: until && (until - SINCE) / 1000,
+  };
+}
+
+describe('a simulated pod', () => {
+  it('runs and is ready at once, and stays so', () => {
+    expect(after(0, aPod())).toMatchObject({ phase: 'Running', ready: true, until: undefined });
+  });
+
+  it('waits for its start delay', () => {
+    const pod = aPod({ asks: { 'start-seconds': '1.5' } });
+    expect(after(1, pod)).toMatchObject({ phase: 'Pending', reason: 'ContainerCreating', until: 1.5 });
+    expect(after(1.5, pod)).toMatchObject({ phase: 'Running', ready: true });
+  });
+
+  it.each([
+    ['shop:v2-slow', { phase: 'Pending', until: 5 }],
+    ['shop:v2-unready', { phase: 'Running', ready: false }],
+    ['localhost:5000/shop:unpullable@sha256:00', { phase: 'Pending', reason: 'ImagePullBackOff' }],
+    ['shop:1.2.failing', { ready: false, reason: 'CrashLoopBackOff' }],
+    ['unready:5000/slow/failing', { ready: true }],
+    ['shop:slowly-constructor', { ready: true }],
+  ])('reads the tag of %s', (image, expected) => {
+    expect(after(0, aPod({ image }))).toMatchObject(expected);
+  });
+
+  it('lets an annotation outrank its tag', () => {
+    expect(after(0, aPod({ image: 'shop:unready', asks: { ready: 'true' } })).ready).toBe(true);
+  });
+
+  it.each([
+    [{ 'start-seconds': '2m' }, 'sandbox.towpath.dev/start-seconds is "2m", but must be a number of seconds'],
+    [
+      { 'exit-code': '256' },
+      'sandbox.towpath.dev/exit-code is "256", but must be a whole number from 0 to 255',
+    ],
+    [{ ready: 'no' }, 'sandbox.towpath.dev/ready is "no", but must be "true" or "false"'],
+    [{ redy: 'false' }, 'sandbox.towpath.dev/redy is not one of: start-seconds,'],
+  ])('does not start with %j, and says why', (asks, message) => {
+    expect(after(0, aPod({ asks }))).toMatchObject({
+      reason: 'CreateContainerConfigError',
+      message: expect.stringContaining(message),
+    });
+  });
+
+  it.each([
+    ['Never', {}, { phase: 'Succeeded', exitCode: 0 }],
+    ['Never', { 'exit-code': '3' }, { phase: 'Failed', exitCode: 3 }],
+    ['OnFailure', {}, { phase: 'Succeeded', exitCode: 0 }],
+    ['OnFailure', { 'exit-code': '3' }, { phase: 'Running', reason: 'CrashLoopBackOff' }],
+    ['Always', { 'exit-code': '0' }, { phase: 'Running', reason: 'CrashLoopBackOff' }],
+  ])('ends its run under restartPolicy %s with %j', (restartPolicy, asks, expected) => {
+    const pod = aPod({ asks: { 'run-seconds': '2', ...asks }, spec: { restartPolicy } });
+    expect(after(1, pod)).toMatchObject({ phase: 'Running', ready: true, until: 2 });
+    expect(after(2, pod)).toMatchObject({ ready: false, ...expected });
+  });
+
+  it('restarts ever more slowly while it crashes', () => {
+    const seen = [0, 1, 3, 7].map((seconds) => after(seconds, aPod({ image: 'shop:failing' })));
+    expect(seen.map(({ restarts, until }) => [restarts, until])).toEqual([
+      [0, 1],
+      [1, 3],
+      [2, 7],
+      [3, 15],
+    ]);
+  });
+
+  it('ends as if by SIGTERM when it is deleted', () => {
+    const pod = aPod({ metadata: { deletionTimestamp: '2030-01-01T12:00:30Z' } });
+    expect(after(1, pod)).toMatchObject({ phase: 'Failed', exitCode: 143, ready: false });
+  });
+
+  it('is ready only once its readiness gates are open', () => {
+    const spec = { readinessGates: [{ conditionType: 'example.com/registered' }] };
+    const status = { conditions: [{ type: 'example.com/registered', status: 'True' }] };
+    expect(after(0, aPod({ spec })).ready).toBe(false);
+    expect(after(0, aPod({ spec, status })).ready).toBe(true);
+  });
+
+  it('keeps the time at which it became ready, from which minReadySeconds counts', () => {
+    const { status } = statusAfter(0, aPod());
+    expect(statusAfter(60, aPod({ status })).status).toEqual(status);
+  });
+});
