@@ -1,0 +1,108 @@
+import { styleText } from 'node:util';
+import { createLogUpdate } from 'log-update';
+import { plainText } from '../../infra/local/log-format.ts';
+import type { CanaryStep } from '../../shared/api/argo/rollout.ts';
+import { statusOf, type Scene } from './scene.ts';
+
+type Style = Parameters<typeof styleText>[0];
+
+const WIDTH = 80;
+const FRAME_MS = 100;
+const PHASE_STYLES: Record<string, Style> = { Healthy: 'green', Paused: 'yellow', Degraded: 'red' };
+
+const describeStep = ({ setWeight, pause }: CanaryStep): string =>
+  setWeight === undefined ? `pause ${pause?.duration ?? ''}`.trim() : `weight ${setWeight}%`;
+
+/** Where the Rollout is, in a few words. Nothing while its status is catching up with its spec. */
+function progressOf(scene: Scene): { phase: string; step: string; message: string } | undefined {
+  const { phase, currentStepIndex = 0, abort, message = '' } = statusOf(scene) ?? {};
+  if (!phase) return undefined;
+  const steps = scene.rollout?.spec.strategy?.canary?.steps ?? [];
+  const current = steps[currentStepIndex];
+  const step = current ? `${currentStepIndex + 1}/${steps.length} ${describeStep(current)}` : 'done';
+  return { phase, step: abort ? 'aborted' : step, message: plainText(message) };
+}
+
+/**
+ * A line for each change of phase or step. Below them a terminal gets a live panel, and a pipe,
+ * which cannot redraw, gets a line for each change of pods too.
+ */
+export class Display {
+  /** Asked at each frame, for the invocations so far of each function. */
+  invocations: () => Record<string, number> = () => ({});
+
+  readonly #started = Date.now();
+  readonly #panel?: ReturnType<typeof createLogUpdate>;
+  readonly #coloured: boolean;
+  readonly #frames = setInterval(() => this.#draw(), FRAME_MS);
+  #scene: Scene = { pods: {} };
+  #printed = '';
+  #closed = false;
+
+  constructor(
+    private readonly stream: NodeJS.WriteStream,
+    env = process.env,
+  ) {
+    if (stream.isTTY && env.TERM !== 'dumb') this.#panel = createLogUpdate(stream, { showCursor: true });
+    this.#coloured = this.#panel !== undefined && !env.NO_COLOR;
+  }
+
+  show(scene: Scene): void {
+    this.#scene = scene;
+  }
+
+  heading(text: string): void {
+    this.#draw();
+    this.say(`\n${this.#paint('bold', text)}`);
+  }
+
+  say(text: string, style?: Style): void {
+    this.#panel?.clear();
+    this.stream.write(`${this.#paint(style, text)}\n`);
+  }
+
+  /** Leaves the last frame on the screen. */
+  close(): void {
+    clearInterval(this.#frames);
+    this.#draw();
+    this.#panel?.done();
+    this.#closed = true;
+  }
+
+  #draw(): void {
+    if (this.#closed) return;
+    const progress = progressOf(this.#scene);
+    if (!progress) return;
+    const { phase, step, message } = progress;
+    const versions = Object.entries(this.#scene.pods);
+    const pods = versions.map(([tag, { ready, total }]) => `${tag} ${ready}/${total}`).join('  ');
+    const invocations = Object.entries(this.invocations());
+    const paintedPhase = this.#paint(PHASE_STYLES[phase] ?? 'cyan', phase.padEnd(11));
+
+    const news = [phase, step, this.#panel ? '' : pods].join();
+    if (news !== this.#printed) {
+      this.#printed = news;
+      const clock = `${((Date.now() - this.#started) / 1000).toFixed(1)}s`.padStart(6);
+      const total = invocations.reduce((sum, [, count]) => sum + count, 0);
+      this.say(`${clock} ${paintedPhase} ${step.padEnd(14)}  ${pods.padEnd(26)} invocations ${total}`);
+    }
+
+    const bars = versions.map(([tag, { ready, total }]) => {
+      const bar = this.#paint('green', '●'.repeat(ready)) + this.#paint('yellow', '○'.repeat(total - ready));
+      return `  ${tag.padEnd(12)} ${bar} ${ready} of ${total} ready`;
+    });
+    this.#panel?.(
+      [
+        '',
+        `  ${paintedPhase}  ${message.slice(0, WIDTH - 16)}`,
+        `  step         ${step}`,
+        ...bars,
+        `  invocations  ${invocations.map(([name, count]) => `${name} ${count}`).join(', ')}`,
+      ].join('\n'),
+    );
+  }
+
+  #paint(style: Style | undefined, text: string): string {
+    return style && this.#coloured ? styleText(style, text, { validateStream: false }) : text;
+  }
+}

@@ -1,0 +1,56 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Pod } from '../../infra/local/cluster/pod.ts';
+import { argoKinds } from '../../shared/api/argo/kinds.ts';
+import type { Rollout } from '../../shared/api/argo/rollout.ts';
+import type { Kube } from '../../shared/kube/api.ts';
+import { kinds } from '../../shared/kube/kinds.ts';
+import type { Kind, KubeObject } from '../../shared/kube/object.ts';
+import { countPods, type Scene } from './scene.ts';
+
+const WAIT_SECONDS = 60;
+const WATCH_SECONDS = 600;
+
+export interface Follower {
+  /** Every scene so far. It comes from watches, so no passing state is missed. */
+  history: Scene[];
+  /** Waits until the latest scene meets the condition, and returns it. */
+  until(description: string, condition: (scene: Scene) => boolean): Promise<Scene>;
+}
+
+/** Follows the one Rollout of a new cluster, and its pods, until `signal` aborts. */
+export function follow(kube: Kube, signal: AbortSignal, onChange: (scene: Scene) => void): Follower {
+  const history: Scene[] = [];
+  let scene: Scene = { pods: {} };
+  let failure: unknown;
+
+  async function mirror<T>(kind: Kind, change: (objects: T[]) => Partial<Scene>) {
+    const objects = new Map<string, T>();
+    const options = { resourceVersion: '0', timeoutSeconds: WATCH_SECONDS, signal };
+    for await (const { type, object } of kube.watch<T & KubeObject>(kind, options)) {
+      if (type === 'BOOKMARK') continue;
+      if (type === 'DELETED') objects.delete(object.metadata.uid);
+      else objects.set(object.metadata.uid, object);
+      scene = { ...scene, ...change([...objects.values()]) };
+      history.push(scene);
+      onChange(scene);
+    }
+    throw new Error(`the watch on ${kind.plural} ended`);
+  }
+  Promise.all([
+    mirror<Pod>(kinds.pod, (pods) => ({ pods: countPods(pods) })),
+    mirror<Rollout>(argoKinds.rollout, ([rollout]) => ({ rollout })),
+  ]).catch((error: unknown) => (failure = error));
+
+  return {
+    history,
+    async until(description, condition) {
+      const deadline = Date.now() + WAIT_SECONDS * 1000;
+      while (!condition(scene)) {
+        if (failure) throw failure;
+        if (Date.now() > deadline) throw new Error(`waited ${WAIT_SECONDS} s in vain until ${description}`);
+        await sleep(50, undefined, { signal });
+      }
+      return scene;
+    },
+  };
+}

@@ -1,0 +1,38 @@
+import type { Pod } from '../../infra/local/cluster/pod.ts';
+import type { Rollout } from '../../shared/api/argo/rollout.ts';
+
+export interface Count {
+  ready: number;
+  total: number;
+}
+
+/** The demo's Rollout and its pods at one moment. */
+export interface Scene {
+  rollout?: Rollout;
+  /** By image tag, in order. Counted from the pods themselves, so it does not rest on what Towpath reports. */
+  pods: Record<string, Count>;
+}
+
+export function countPods(pods: Iterable<Pod>): Scene['pods'] {
+  const counts = new Map<string, Count>();
+  for (const { metadata, spec, status } of pods) {
+    if (metadata.deletionTimestamp) continue;
+    const tag = spec.containers[0]?.image.split(':').at(-1) ?? '';
+    const { ready = 0, total = 0 } = counts.get(tag) ?? {};
+    const isReady = status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
+    counts.set(tag, { ready: ready + (isReady ? 1 : 0), total: total + 1 });
+  }
+  return Object.fromEntries([...counts].sort(([a], [b]) => a.localeCompare(b)));
+}
+
+export const readyPods = ({ pods }: Scene): number =>
+  Object.values(pods).reduce((sum, { ready }) => sum + ready, 0);
+
+/** Whether these are all the pods there are, and every one is ready. */
+export const hasExactly = ({ pods }: Scene, wanted: Record<string, number>): boolean =>
+  Object.keys(pods).length === Object.keys(wanted).length &&
+  Object.entries(wanted).every(([tag, count]) => pods[tag]?.ready === count && pods[tag].total === count);
+
+/** The Rollout's status, unless it describes an earlier spec. */
+export const statusOf = ({ rollout }: Scene): Rollout['status'] =>
+  rollout?.status?.observedGeneration === String(rollout?.metadata.generation) ? rollout.status : undefined;

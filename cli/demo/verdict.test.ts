@@ -1,0 +1,44 @@
+import { verdict } from './verdict.ts';
+
+const scene = (status, ready): any => ({
+  rollout: { metadata: { generation: 1 }, status: { observedGeneration: '1', ...status } },
+  pods: Object.fromEntries(
+    Object.entries(ready).map(([tag, count]) => [tag, { ready: count, total: count }]),
+  ),
+});
+const pausedAt = (currentStepIndex, ready) =>
+  scene({ phase: 'Paused', currentStepIndex, stableRS: 'one', currentPodHash: 'two' }, ready);
+const aborted = { phase: 'Degraded', abort: true, stableRS: 'two', currentPodHash: 'three' };
+
+const good = [
+  scene({ phase: 'Healthy', stableRS: 'one', currentPodHash: 'one' }, { v1: 10 }),
+  pausedAt(1, { v1: 8, v2: 2 }),
+  pausedAt(3, { v1: 5, v2: 5 }),
+  pausedAt(5, { v1: 2, v2: 8 }),
+  scene(aborted, { v2: 10 }),
+];
+
+const failures = (history) =>
+  verdict(history)
+    .filter(({ holds }) => !holds)
+    .map(({ claim }) => claim);
+
+describe("the demo's verdict", () => {
+  it('passes a release that went as told', () => {
+    expect(failures(good)).toEqual([]);
+  });
+
+  it.each([
+    ['a skipped pause', good.toSpliced(3, 1), 'each of its three pauses'],
+    ['a passing dip in capacity', good.with(2, pausedAt(3, { v1: 5, v2: 4 })), 'at every moment'],
+    ['a lost abort', good.with(-1, scene({ ...aborted, abort: false }, { v2: 10 })), 'v3 is aborted'],
+    [
+      'a promoted v3',
+      good.with(-1, scene({ ...aborted, stableRS: 'three' }, { v2: 10 })),
+      'v2 is the stable',
+    ],
+    ['a pod left over', good.with(-1, scene(aborted, { v1: 1, v2: 10 })), 'and no others'],
+  ])('fails %s', (_name, history, claim) => {
+    expect(failures(history)).toEqual([expect.stringContaining(claim)]);
+  });
+});
