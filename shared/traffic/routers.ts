@@ -1,9 +1,10 @@
 import type { TrafficRouting } from '../api/argo/rollout.ts';
 import type { Router } from './router.ts';
+import { alb } from './routers/alb.ts';
 
 type BuiltIn = Exclude<keyof TrafficRouting, 'plugins' | 'managedRoutes' | 'maxTrafficWeight' | 'appMesh'>;
 
-const builtIn: Partial<Record<BuiltIn, Router>> = {};
+const builtIn: Partial<Record<BuiltIn, Router>> = { alb };
 
 /** Go plugins that we stand in for, by the name under `trafficRouting.plugins`. */
 const plugins = new Map<string, Router>();
