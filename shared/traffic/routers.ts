@@ -1,10 +1,11 @@
 import type { TrafficRouting } from '../api/argo/rollout.ts';
 import type { Router } from './router.ts';
 import { alb } from './routers/alb.ts';
+import { istio } from './routers/istio/index.ts';
 
 type BuiltIn = Exclude<keyof TrafficRouting, 'plugins' | 'managedRoutes' | 'maxTrafficWeight' | 'appMesh'>;
 
-const builtIn: Partial<Record<BuiltIn, Router>> = { alb };
+const builtIn: Partial<Record<BuiltIn, Router>> = { alb, istio };
 
 /** Go plugins that we stand in for, by the name under `trafficRouting.plugins`. */
 const plugins = new Map<string, Router>();

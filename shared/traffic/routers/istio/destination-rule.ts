@@ -1,0 +1,76 @@
+import { argoAnnotations, argoLabels } from '../../../api/argo/names.ts';
+import type { KubeObject } from '../../../kube/object.ts';
+import type { Write } from '../../../runtime/controller.ts';
+import { eventAbout, patch } from '../../../runtime/writes.ts';
+import { experimentRecord, experimentServices } from '../../experiment-record.ts';
+import type { Pointer } from '../../pointer.ts';
+import type { Routing, Split } from '../../router.ts';
+import { type DestinationRule, istioKinds, type Subset } from './objects.ts';
+
+export const subsetsOf = (rule: DestinationRule): Subset[] => rule.spec?.subsets ?? [];
+
+const hashOf = (subset?: Subset): string | undefined => subset?.labels?.[argoLabels.podHash];
+
+const pinned = (subset: Subset, hash: string): Subset => ({
+  ...subset,
+  labels: { ...subset.labels, [argoLabels.podHash]: hash },
+});
+
+export function subsetPointer(rule: DestinationRule, subsetName: string, { owner }: Routing): Pointer {
+  const name = `subset ${subsetName} of DestinationRule ${rule.metadata.name}`;
+  const before = hashOf(subsetsOf(rule).find((subset) => subset.name === subsetName));
+  return {
+    name,
+    hash: before,
+    pointAt(hash) {
+      const message = `Pointed ${name} at ${hash}${before ? ` instead of ${before}` : ''}`;
+      const updated = eventAbout(owner.kind, owner.object, { reason: 'UpdatedDestinationRule', message });
+      const changes = {
+        metadata: { annotations: { [argoAnnotations.managedBy]: owner.object.metadata.name } },
+        spec: {
+          subsets: subsetsOf(rule).map((each) => (each.name === subsetName ? pinned(each, hash) : each)),
+        },
+      };
+      const events = hash === before ? [] : [updated];
+      return patch(istioKinds.destinationRule, rule, changes, { reason: `point ${name} at ${hash}`, events });
+    },
+  };
+}
+
+/** Gives each experiment a subset named after its Service, and removes none. */
+export function addExperimentSubsets(rule: DestinationRule, split: Split): Write[] {
+  const subsets = new Map(subsetsOf(rule).map((subset) => [subset.name, subset]));
+  const due = split.experiments.filter(({ service, hash }) => hashOf(subsets.get(service)) !== hash);
+  if (due.length === 0) return [];
+  for (const { service: name, hash } of due) subsets.set(name, pinned(subsets.get(name) ?? { name }, hash));
+  return setSubsets(rule, split, [...subsets.values()], 'add subsets for experiments');
+}
+
+export function removeExperimentSubsets(rule: DestinationRule, routing: Routing, split: Split): Write[] {
+  const ended = experimentServices(rule, routing).filter(
+    (name) => !split.experiments.some(({ service }) => service === name),
+  );
+  const subsets = subsetsOf(rule).filter(({ name }) => !ended.includes(name));
+  if (subsets.length === subsetsOf(rule).length) return [];
+  return setSubsets(rule, split, subsets, 'remove the subsets of ended experiments');
+}
+
+function setSubsets(rule: DestinationRule, split: Split, subsets: Subset[], reason: string): Write[] {
+  const names = subsets.map(({ name }) => name);
+  const changes = { metadata: { annotations: experimentRecord(rule, split, names) }, spec: { subsets } };
+  return patch(istioKinds.destinationRule, rule, changes, { reason });
+}
+
+/** For a rule that no Rollout names any more. Its subsets all stay, since routes may still name them. */
+export function releaseDestinationRule(object: KubeObject): Write[] {
+  const rule = object as DestinationRule;
+  if (rule.metadata.annotations?.[argoAnnotations.managedBy] === undefined) return [];
+  const subsets = rule.spec?.subsets?.map((subset) => {
+    const { [argoLabels.podHash]: hash, ...labels } = subset.labels ?? {};
+    return hash === undefined ? subset : { ...subset, labels };
+  });
+  const changes = { metadata: { annotations: { [argoAnnotations.managedBy]: null } }, spec: { subsets } };
+  return patch(istioKinds.destinationRule, rule, changes, {
+    reason: `release DestinationRule ${rule.metadata.name}`,
+  });
+}

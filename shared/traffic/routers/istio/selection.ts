@@ -1,0 +1,70 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { TrafficRouting } from '../../../api/argo/rollout.ts';
+import type { Routing } from '../../router.ts';
+import { type Protocol, protocols, type Route, type VirtualService } from './objects.ts';
+
+export type VirtualServiceSettings = NonNullable<NonNullable<TrafficRouting['istio']>['virtualService']>;
+
+export const isManaged = (route: Route, { config }: Routing): boolean =>
+  config.managedRoutes?.some(({ name }) => name === route.name) ?? false;
+
+/** One thing that the settings ask for, and the routes that answer to it. */
+interface Request {
+  description: string;
+  matches: (route: Route) => boolean;
+}
+
+/** Whether the route's conditions name this port and no other. 0 stands for none. */
+const hasPort = (route: Route, port = 0): boolean =>
+  route.match?.length ? route.match.every((each) => (each.port ?? 0) === port) : port === 0;
+
+const hasSniHosts = (route: Route, hosts: string[] = []): boolean =>
+  isDeepStrictEqual(new Set(route.match?.flatMap((each) => each.sniHosts ?? [])), new Set(hosts));
+
+const requestsOf = (settings: VirtualServiceSettings): Record<Protocol, Request[]> => ({
+  http: (settings.routes ?? []).map((name) => ({
+    description: `named ${name}`,
+    matches: (route) => route.name === name,
+  })),
+  tls: (settings.tlsRoutes ?? []).map((wanted) => ({
+    description: `that matches ${JSON.stringify(wanted)}`,
+    matches: (route) => hasPort(route, wanted.port) && hasSniHosts(route, wanted.sniHosts),
+  })),
+  tcp: (settings.tcpRoutes ?? []).map((wanted) => ({
+    description: `that matches ${JSON.stringify(wanted)}`,
+    matches: (route) => hasPort(route, wanted.port),
+  })),
+});
+
+const settingFor = { http: 'routes', tls: 'tlsRoutes', tcp: 'tcpRoutes' } as const;
+
+export interface Selection {
+  /** The routes to weight, in the order of the settings. Each is the object found in the VirtualService. */
+  routes: { protocol: Protocol; route: Route }[];
+  /** To follow the VirtualService's name. */
+  problem?: string;
+}
+
+/** Where the settings list no route of a protocol, they mean its only one, if there is one. */
+export function selectRoutes(
+  { spec }: VirtualService,
+  settings: VirtualServiceSettings,
+  routing: Routing,
+): Selection {
+  const requests = requestsOf(settings);
+  const routes: Selection['routes'] = [];
+  for (const protocol of protocols) {
+    const candidates = (spec?.[protocol] ?? []).filter((route) => !isManaged(route, routing));
+    const select = (chosen: Route[]) => routes.push(...chosen.map((route) => ({ protocol, route })));
+    if (requests[protocol].length === 0) {
+      const problem = `has ${candidates.length} ${protocol} routes, so ${settingFor[protocol]} must say which`;
+      if (candidates.length > 1) return { routes, problem };
+      select(candidates);
+    }
+    for (const { description, matches } of requests[protocol]) {
+      if (!candidates.some(matches)) return { routes, problem: `has no ${protocol} route ${description}` };
+      select(candidates.filter(matches));
+    }
+  }
+  return { routes, problem: routes.length === 0 ? 'has no route to weight' : undefined };
+}
