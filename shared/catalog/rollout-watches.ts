@@ -1,5 +1,11 @@
 import { argoKinds } from '../api/argo/kinds.ts';
+import { workloadOf } from '../api/argo/rollout-references.ts';
+import { rolloutSchema } from '../api/argo/rollout.ts';
+import { parseObject } from '../api/parse.ts';
 import { kinds } from '../kube/kinds.ts';
+import type { KubeObject, Ref } from '../kube/object.ts';
+import { trafficReferences } from './rollout-references.ts';
+import { routerAccess } from './router-access.ts';
 import { fields, itself, owner, type Route, type Watch } from './watch.ts';
 
 const OUR_ANNOTATIONS = new Set(['rollout.argoproj.io/revision', 'rollout.argoproj.io/workload-generation']);
@@ -27,10 +33,19 @@ const formerOwner: Route = ({ namespace, name, labels, ownerReferences }) => {
   return [{ kind: argoKinds.rollout, namespace, name: name.slice(0, -hash.length - 1) }];
 };
 
+/** An invalid Rollout refers to nothing: it can only be mended by an edit, which wakes it anyway. */
+function references(object: KubeObject): Ref[] {
+  const parsed = parseObject(rolloutSchema, object);
+  if (!parsed.ok) return [];
+  const workload = workloadOf(parsed.value);
+  return [...trafficReferences(parsed.value), ...(workload ? [workload] : [])];
+}
+
 export const rolloutWatches: Watch[] = [
   {
     kind: argoKinds.rollout,
     wakes: [itself],
+    references,
     fingerprint: ({ metadata, status }) => [
       metadata.generation,
       metadata.labels,
@@ -41,11 +56,24 @@ export const rolloutWatches: Watch[] = [
   {
     kind: kinds.replicaSet,
     wakes: [owner(argoKinds.rollout), formerOwner],
-    fingerprint: ({ metadata, spec, status }) => [
+    wakesReferrers: true,
+    fingerprint: ({ metadata, status }) => [
+      metadata.generation,
       metadata.labels,
       metadata.ownerReferences,
-      fields(spec, ['replicas']),
       fields(status, REPLICA_SET_STATUS),
     ],
   },
+  {
+    kind: kinds.deployment,
+    wakes: [],
+    wakesReferrers: true,
+    metadataOnly: true,
+    fingerprint: ({ metadata }) => metadata.generation,
+  },
+  ...[
+    kinds.service,
+    kinds.podTemplate,
+    ...routerAccess.filter(({ subresource }) => !subresource).map(({ kind }) => kind),
+  ].map((kind): Watch => ({ kind, wakes: [], wakesReferrers: true, metadataOnly: true })),
 ];

@@ -1,7 +1,9 @@
 import { argoKinds } from '../api/argo/kinds.ts';
 import { kinds } from '../kube/kinds.ts';
+import { argoLeaseAccess } from './argo-lease.ts';
 import type { ControllerEntry } from './entry.ts';
 import { rolloutWatches } from './rollout-watches.ts';
+import { routerAccess } from './router-access.ts';
 
 export const rollout: ControllerEntry = {
   name: 'rollout',
@@ -19,6 +21,17 @@ export const rollout: ControllerEntry = {
       why: 'set owner references that block deletion',
     },
     { kind: kinds.replicaSet, verbs: ['list', 'get', 'create', 'patch', 'delete'], why: 'run each revision' },
+    { kind: kinds.pod, verbs: ['list', 'patch'], why: 'find pods to restart; apply ephemeral metadata' },
+    { kind: kinds.pod, subresource: 'eviction', verbs: ['create'], why: 'restart pods within their budgets' },
+    { kind: kinds.service, verbs: ['get', 'patch'], why: 'point a Service at one version' },
+    {
+      kind: kinds.deployment,
+      verbs: ['get', 'patch'],
+      why: 'read a workloadRef, and scale it down if asked',
+    },
+    { kind: kinds.podTemplate, verbs: ['get'], why: 'read a workloadRef' },
+    ...routerAccess,
+    argoLeaseAccess,
     { kind: kinds.event, verbs: ['create'], why: 'report transitions' },
   ],
 };

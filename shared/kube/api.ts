@@ -16,7 +16,7 @@ export interface Reads {
   get<T extends KubeObject = KubeObject>(ref: Ref): Promise<T | undefined>;
   /** Every page. Empty when the kind is not installed. */
   list<T extends KubeObject = KubeObject>(kind: Kind, options?: ListOptions): Promise<T[]>;
-  /** What the server would store for this object, after defaults and admission. Stores nothing. */
+  /** What the server would store for this object, after defaults and admission. Refuses unknown fields. */
   dryRunCreate<T extends KubeObject = KubeObject>(kind: Kind, object: NewObject): Promise<T>;
 }
 

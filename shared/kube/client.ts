@@ -79,7 +79,10 @@ export class KubeClient implements Kube {
   }
 
   async dryRunCreate<T extends KubeObject>(kind: Kind, object: NewObject): Promise<T> {
-    return this.#transport.json({ ...creation(kind, object), query: { dryRun: 'All' } });
+    return this.#transport.json({
+      ...creation(kind, object),
+      query: { dryRun: 'All', fieldValidation: 'Strict' },
+    });
   }
 
   async mergePatch<T extends KubeObject>(ref: Ref, patch: object, subresource?: string): Promise<T> {

@@ -21,6 +21,10 @@ export const settingsSchema = z.object({
   table: z.string(),
   /** The queue URL of each enabled controller, by controller name. */
   queues: z.record(z.string(), z.string()),
+  /** Count an ALB's weights and targets as changed only once AWS reports them so. */
+  verifyTargetGroups: z.boolean().optional(),
+  /** Work even while Argo's own controller is running, as when the two have different instance ids. */
+  ignoreArgoLease: z.boolean().optional(),
 });
 
 export type Settings = z.infer<typeof settingsSchema>;

@@ -1,0 +1,14 @@
+import type { Controller } from '../../shared/runtime/controller.ts';
+import type { Verdict, Verification } from '../../shared/traffic/verification.ts';
+import { observe } from './observe.ts';
+import { plan } from './plan.ts';
+import type { Snapshot } from './snapshot.ts';
+
+export const rolloutController: Controller<Snapshot, Verification, Verdict> = {
+  observe,
+  plan,
+  async perform(call, ports) {
+    const { verify } = await import('../../shared/traffic/verify-alb.ts');
+    return verify(call, ports);
+  },
+};

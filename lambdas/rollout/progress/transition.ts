@@ -1,0 +1,80 @@
+import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
+import { timestamp } from '../../../shared/kube/object.ts';
+import type { KubeEvent } from '../../../shared/runtime/controller.ts';
+import { isPromoted, normal, type Release } from '../release.ts';
+import { stepsOf } from '../strategies/steps.ts';
+
+/** A change of intent. It is saved in the status before anything acts on it. */
+export interface Transition {
+  reason: string;
+  /** Laid over the status. `undefined` removes a field. */
+  changes: RolloutStatus;
+  events?: KubeEvent[];
+}
+
+/** Why an update stays where it is. */
+export interface Wait {
+  waitingFor?: string;
+  until?: Date;
+}
+
+export const unpaused = { pauseConditions: undefined, controllerPause: undefined } satisfies RolloutStatus;
+
+export const stepIndexOf = (release: Release, position: 'first' | 'end'): number | undefined => {
+  const count = stepsOf(release).length;
+  return count === 0 ? undefined : position === 'first' ? 0 : count;
+};
+
+/** The status of an update that has yet to begin, or that is over. Nothing of an earlier attempt is left. */
+export const cleanSlate = (release: Release, position: 'first' | 'end'): RolloutStatus => ({
+  ...unpaused,
+  abort: undefined,
+  abortedAt: undefined,
+  promoteFull: undefined,
+  currentStepIndex: stepIndexOf(release, position),
+  canary: {
+    ...release.status.canary,
+    currentStepAnalysisRunStatus: undefined,
+    currentBackgroundAnalysisRunStatus: undefined,
+    currentExperiment: undefined,
+    stepPluginStatuses: undefined,
+  },
+  blueGreen: {
+    ...release.status.blueGreen,
+    scaleUpPreviewCheckPoint: undefined,
+    prePromotionAnalysisRunStatus: undefined,
+    postPromotionAnalysisRunStatus: undefined,
+  },
+});
+
+export const pause = ({ rollout, status, now }: Release, reason: string): Transition => ({
+  reason: `pause for ${reason}`,
+  changes: {
+    controllerPause: true,
+    pauseConditions: [...(status.pauseConditions ?? []), { reason, startTime: timestamp(now) }],
+  },
+  events: [normal(rollout, 'RolloutPaused', `Paused for ${reason}`)],
+});
+
+/** Makes the current version the stable one. */
+export function promote(release: Release, why: string): Transition {
+  const { rollout, status, current } = release;
+  const slate = cleanSlate(release, 'end');
+  const swapsSides = rollout.spec.strategy?.canary?.pingPong && !isPromoted(release);
+  const otherSide = status.canary?.stablePingPong === 'ping' ? 'pong' : 'ping';
+  return {
+    reason: `promote revision ${current.revision}: ${why}`,
+    changes: {
+      ...slate,
+      stableRS: current.hash,
+      canary: { ...slate.canary, ...(swapsSides && { stablePingPong: otherSide }) },
+    },
+    events: [
+      normal(
+        rollout,
+        'RolloutCompleted',
+        `Revision ${current.revision} (${current.hash}) is now stable: ${why}`,
+      ),
+    ],
+  };
+}

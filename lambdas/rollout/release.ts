@@ -1,0 +1,82 @@
+import { argoKinds } from '../../shared/api/argo/kinds.ts';
+import type { Rollout, RolloutStatus } from '../../shared/api/argo/rollout.ts';
+import type { KubeObject } from '../../shared/kube/object.ts';
+import type { KubeEvent, Results } from '../../shared/runtime/controller.ts';
+import { eventAbout } from '../../shared/runtime/writes.ts';
+import type { Verdict } from '../../shared/traffic/verification.ts';
+import type { Observed } from './snapshot.ts';
+import { oldestFirst, type Version } from './version.ts';
+
+/** A valid Rollout whose template has a ReplicaSet: everything that a decision may depend on. */
+export interface Release extends Observed {
+  now: Date;
+  results: Results<Verdict>;
+  /** The stored status, plus the transitions made so far in this pass. */
+  status: RolloutStatus;
+  replicas: number;
+  /** Newest revision first. */
+  versions: Version[];
+  /** Runs the template. */
+  current: Version;
+  /** Last promoted. The same object as `current` between updates; absent before the first deploy. */
+  stable?: Version;
+  /** Neither of those. */
+  others: Version[];
+}
+
+type Facts = Omit<Release, 'status' | 'stable' | 'others'>;
+
+export function withStatus(facts: Facts, status: RolloutStatus): Release {
+  const stable = facts.versions.find(({ hash }) => hash === status.stableRS);
+  const others = facts.versions.filter((version) => version !== facts.current && version !== stable);
+  return { ...facts, status, stable, others };
+}
+
+export const replicasOf = ({ spec }: Rollout): number => spec.replicas ?? 1;
+
+export const isPromoted = ({ current, stable }: Release): boolean => current === stable;
+
+export const isPaused = ({ rollout, status }: Pick<Release, 'rollout' | 'status'>): boolean =>
+  Boolean(rollout.spec.paused || status.pauseConditions?.length);
+
+export const pausedFor = ({ status }: Release, reason: string) =>
+  status.pauseConditions?.find((pause) => pause.reason === reason);
+
+/** Clients resume by clearing the pause conditions, which leaves `controllerPause` behind. */
+export const wasResumed = ({ status }: Release): boolean =>
+  Boolean(status.controllerPause) && !status.pauseConditions?.length;
+
+/** A halted update moves nothing forward. An abort and a change of replica count still go through. */
+export function isHalted(release: Release): boolean {
+  if (isPromoted(release) || release.status.abort) return false;
+  return Boolean(release.rollout.spec.paused || pausedFor(release, 'InconclusiveAnalysisRun'));
+}
+
+export function isInRollbackWindow({ rollout, versions, current, stable }: Release): boolean {
+  if (!stable) return false;
+  const byAge = versions.toSorted(oldestFirst);
+  const distance = byAge.indexOf(stable) - byAge.indexOf(current);
+  return distance > 0 && distance <= (rollout.spec.rollbackWindow?.revisions ?? 0);
+}
+
+/** Whether the update goes straight to its end, past steps, pauses and analysis. */
+export const isFastTracked = (release: Release): boolean =>
+  !release.status.abort && Boolean(release.status.promoteFull || isInRollbackWindow(release));
+
+export const versionWithHash = ({ versions }: Release, hash?: string): Version | undefined =>
+  versions.find((version) => version.hash === hash);
+
+/** The Rollout as the owner of what routers and pointers write. */
+export const ownerOf = ({ rollout }: { rollout: Rollout }) => ({ kind: argoKinds.rollout, object: rollout });
+
+export const normal = (rollout: KubeObject, reason: string, message: string): KubeEvent =>
+  eventAbout(argoKinds.rollout, rollout, { reason, message });
+
+export const warning = (rollout: KubeObject, reason: string, message: string): KubeEvent =>
+  eventAbout(argoKinds.rollout, rollout, { type: 'Warning', reason, message });
+
+export const secondsAfter = (time: Date | string, seconds: number): Date =>
+  new Date(new Date(time).getTime() + seconds * 1000);
+
+export const earliest = (...times: (Date | undefined)[]): Date | undefined =>
+  times.filter((time) => time !== undefined).sort((a, b) => a.getTime() - b.getTime())[0];

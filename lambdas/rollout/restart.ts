@@ -1,0 +1,98 @@
+import type { Rollout, RolloutStatus } from '../../shared/api/argo/rollout.ts';
+import type { Pod } from '../../shared/api/core.ts';
+import { kinds } from '../../shared/kube/kinds.ts';
+import { refTo } from '../../shared/kube/object.ts';
+import { type Write, writeId } from '../../shared/runtime/controller.ts';
+import { edit } from '../../shared/runtime/writes.ts';
+import { isAvailable, podsOf } from './pods.ts';
+import { type Release, secondsAfter } from './release.ts';
+import { limitsFor } from './strategies/arithmetic.ts';
+import { ownAnnotations, total, type Version } from './version.ts';
+
+/** A disruption budget sends no event when it has room again. */
+const RECHECK_SECONDS = 30;
+
+export const isRestartPending = ({ spec }: Rollout, status: RolloutStatus = {}): boolean =>
+  spec.restartAt !== undefined && Date.parse(spec.restartAt) !== Date.parse(status.restartedAt ?? '');
+
+function stalePods({ rollout, status, pods, now }: Release, version: Version): Pod[] {
+  const restartAt = Date.parse(rollout.spec.restartAt ?? '');
+  if (!isRestartPending(rollout, status) || restartAt > now.getTime()) return [];
+  return podsOf(pods, version.replicaSet).filter(
+    (pod) => Date.parse(pod.metadata.creationTimestamp) < restartAt,
+  );
+}
+
+/** Over once no old pod is left, and no ReplicaSet still counts an evicted one as available. */
+export function isRestartDone(release: Release): boolean {
+  const { rollout, status, versions, now } = release;
+  if (!isRestartPending(rollout, status) || Date.parse(rollout.spec.restartAt ?? '') > now.getTime())
+    return false;
+  return versions.every(
+    (version) =>
+      stalePods(release, version).length === 0 &&
+      version.spare === 0 &&
+      version.settled &&
+      (version.replicaSet.status?.availableReplicas ?? 0) <= version.available,
+  );
+}
+
+/** Replaces the pods that predate `restartAt`, one version at a time. Call it when the strategy has no move. */
+export function restartPods(release: Release): { writes: Write[]; wakeAt?: Date; waitingFor?: string } {
+  const { rollout, status, versions, now } = release;
+  const version = versions.find((each) => each.size > 0 && stalePods(release, each).length > 0);
+  const needsSpare = version !== undefined && allowance(release, version) === 0;
+  const spares = versions.flatMap((each) => setSpare(each, each === version && needsSpare ? 1 : 0));
+  if (spares.length > 0 || !isRestartPending(rollout, status)) return { writes: spares };
+
+  const restartAt = new Date(rollout.spec.restartAt ?? '');
+  if (restartAt > now) return { writes: [], wakeAt: restartAt };
+  return {
+    writes: version && versions.every(({ settled }) => settled) ? evictions(release, version) : [],
+    wakeAt: secondsAfter(now, RECHECK_SECONDS),
+    waitingFor: 'room to evict the pods that predate restartAt, within maxUnavailable and disruption budgets',
+  };
+}
+
+/** How many of a version's pods may be missing. Its last pod never may, unless the strategy forbids a spare. */
+function allowance({ rollout, replicas }: Release, { size }: Version): number {
+  const { canary, blueGreen } = rollout.spec.strategy ?? {};
+  const { surge, unavailable } = limitsFor(canary ?? blueGreen ?? {}, replicas);
+  return surge === 0 && replicas === 1 ? 1 : Math.min(unavailable, size - 1);
+}
+
+/** The spare is hidden from `size`, so a strategy sees the same capacity throughout. */
+function setSpare(version: Version, spare: 0 | 1): Write[] {
+  if (version.spare === spare || !version.settled) return [];
+  const changes = {
+    metadata: { annotations: { [ownAnnotations.restartSpare]: spare ? 'true' : null } },
+    spec: { replicas: version.size + spare },
+  };
+  const reason = `${spare ? 'add' : 'remove'} the spare pod that covers the restart of ${version.name}`;
+  return edit(kinds.replicaSet, version.replicaSet, changes, { reason });
+}
+
+function evictions(release: Release, version: Version): Write[] {
+  const { rollout, versions, replicas, pods, now, results } = release;
+  const isUp = (pod: Pod) => isAvailable(pod, version.replicaSet, now);
+  const up = podsOf(pods, version.replicaSet).filter(isUp).length;
+
+  let budget = up - (version.size - allowance(release, version));
+  const canary = rollout.spec.strategy?.canary;
+  if (canary && !canary.trafficRouting) {
+    // Every version serves, so they share one minimum.
+    const elsewhere = total(versions, ({ proven }) => proven) - version.proven;
+    budget = Math.min(budget, up + elsewhere - (replicas - limitsFor(canary, replicas).unavailable));
+  }
+
+  const evict = (pod: Pod): Write => ({
+    op: 'evict',
+    target: refTo(kinds.pod, pod),
+    guard: { uid: pod.metadata.uid },
+    reason: `restart ${pod.metadata.name}`,
+  });
+  const stale = stalePods(release, version).filter((pod) => !results.refusals.has(writeId(evict(pod))));
+  const down = stale.filter((pod) => !isUp(pod));
+  // A pod that is down may be about to come up, so those go alone and the budget is counted again.
+  return (down.length > 0 ? down : stale.slice(0, Math.max(budget, 0))).map(evict);
+}

@@ -1,0 +1,13 @@
+import { kinds } from '../../../shared/kube/kinds.ts';
+import type { Write } from '../../../shared/runtime/controller.ts';
+import { remove } from '../../../shared/runtime/writes.ts';
+import type { Release } from '../release.ts';
+
+/** Deletes the oldest revisions beyond the history limit, once they are empty. */
+export const pruneHistory = ({ rollout, others }: Release): Write[] =>
+  others
+    .slice(rollout.spec.revisionHistoryLimit ?? 10)
+    .filter(({ occupied, settled }) => occupied === 0 && settled)
+    .flatMap(({ replicaSet, revision }) =>
+      remove(kinds.replicaSet, replicaSet, { reason: `revision ${revision} is past the history limit` }),
+    );

@@ -1,0 +1,104 @@
+import { podHash } from '../../../shared/api/argo/hash.ts';
+import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import { argoAnnotations, argoLabels } from '../../../shared/api/argo/names.ts';
+import type { Rollout } from '../../../shared/api/argo/rollout.ts';
+import { kinds } from '../../../shared/kube/kinds.ts';
+import { controllerReference, type NewObject } from '../../../shared/kube/object.ts';
+import type { Write } from '../../../shared/runtime/controller.ts';
+import { create, edit, patch } from '../../../shared/runtime/writes.ts';
+import { normal, type Release, replicasOf } from '../release.ts';
+import type { Observed } from '../snapshot.ts';
+import { ownAnnotations, type Version } from '../version.ts';
+
+/** The revision history annotation keeps this many numbers: the first, which orders versions, and the latest. */
+const REMEMBERED_REVISIONS = 100;
+
+const notInherited = new Set<string>([
+  'kubectl.kubernetes.io/last-applied-configuration',
+  'notified.notifications.argoproj.io',
+  ...Object.values(argoAnnotations),
+  ...Object.values(ownAnnotations),
+]);
+
+const inheritedAnnotations = ({ metadata }: Rollout) =>
+  Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([key]) => !notInherited.has(key)));
+
+const nextRevision = (versions: Version[]) => Math.max(0, ...versions.map(({ revision }) => revision)) + 1;
+
+/** An empty ReplicaSet for the template. Anti-affinity and ephemeral metadata are added before it grows. */
+export function replicaSetFor(
+  { rollout, template, selector }: Pick<Observed, 'rollout' | 'template' | 'selector'>,
+  revision: number,
+): NewObject {
+  const hash = podHash(template, rollout.status?.collisionCount);
+  const labels = { ...template.metadata?.labels, [argoLabels.podHash]: hash };
+  return {
+    metadata: {
+      name: `${rollout.metadata.name}-${hash}`,
+      namespace: rollout.metadata.namespace,
+      ownerReferences: [controllerReference(argoKinds.rollout, rollout)],
+      labels,
+      annotations: {
+        ...inheritedAnnotations(rollout),
+        [argoAnnotations.revision]: String(revision),
+        [argoAnnotations.desiredReplicas]: String(replicasOf(rollout)),
+        [ownAnnotations.templateHash]: podHash(template),
+      },
+    },
+    spec: {
+      replicas: 0,
+      minReadySeconds: rollout.spec.minReadySeconds,
+      selector: { ...selector, matchLabels: { ...selector.matchLabels, [argoLabels.podHash]: hash } },
+      template: { ...template, metadata: { ...template.metadata, labels } },
+    },
+  };
+}
+
+export function createRevision(observed: Observed, versions: Version[]): Write[] {
+  const revision = nextRevision(versions);
+  const replicaSet = replicaSetFor(observed, revision);
+  const message = `Created ReplicaSet ${replicaSet.metadata.name} (revision ${revision})`;
+  return create(kinds.replicaSet, replicaSet, {
+    reason: `create revision ${revision}`,
+    events: [normal(observed.rollout, 'NewReplicaSetCreated', message)],
+  });
+}
+
+/** Makes the current ReplicaSet the newest revision, renumbering it if the template is an old one come back. */
+export function numberRevision({ rollout, template, workload, versions, current }: Release): Write[] {
+  const revision = Math.max(current.revision, nextRevision(versions.filter((other) => other !== current)));
+  const [first, ...later] = [...current.earlierRevisions, current.revision].filter((number) => number > 0);
+  const history = [first, ...later.slice(1 - REMEMBERED_REVISIONS)].join(',');
+
+  const onReplicaSet = {
+    metadata: {
+      annotations: {
+        ...inheritedAnnotations(rollout),
+        [argoAnnotations.revision]: String(revision),
+        ...(revision > current.revision && history && { [argoAnnotations.revisionHistory]: history }),
+        [ownAnnotations.templateHash]: podHash(template),
+      },
+    },
+    spec: { minReadySeconds: rollout.spec.minReadySeconds || null },
+  };
+  const onRollout = {
+    metadata: {
+      annotations: {
+        [argoAnnotations.revision]: String(revision),
+        [argoAnnotations.workloadGeneration]: workload?.metadata.generation?.toString() ?? null,
+      },
+    },
+    // The scale subresource cannot be read until this is set.
+    spec: { replicas: replicasOf(rollout) },
+  };
+  const isNew = rollout.metadata.annotations?.[argoAnnotations.revision] !== String(revision);
+  return [
+    ...edit(kinds.replicaSet, current.replicaSet, onReplicaSet, {
+      reason: `record ${current.name} as revision ${revision}`,
+    }),
+    ...patch(argoKinds.rollout, rollout, onRollout, {
+      reason: `record revision ${revision}`,
+      events: isNew ? [normal(rollout, 'RolloutUpdated', `Now at revision ${revision}`)] : [],
+    }),
+  ];
+}

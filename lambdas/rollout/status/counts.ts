@@ -1,0 +1,76 @@
+import { argoLabels } from '../../../shared/api/argo/names.ts';
+import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
+import { selectorString } from '../../../shared/api/selector.ts';
+import { isPaused, isPromoted, type Release, versionWithHash } from '../release.ts';
+import type { Course } from '../strategies/course.ts';
+import { total, type Version } from '../version.ts';
+
+type Count = 'replicas' | 'readyReplicas' | 'availableReplicas';
+
+/** Zero is left out of the status, as Argo's clients expect. */
+const sum = (versions: Version[], count: Count) =>
+  total(versions, ({ replicaSet }) => replicaSet.status?.[count] ?? 0) || undefined;
+
+/** The status with pod counts, selectors and weights as they were observed. */
+export function withObservations(release: Release, { seen }: Course): RolloutStatus {
+  const { status, versions, current, selector, rollout, workload } = release;
+  // Autoscalers must measure only the pods that serve: for blue-green, the active ones.
+  const active = versionWithHash(release, seen?.blueGreen?.activeSelector);
+  const serving = active ? [active] : versions;
+  const matchLabels = { ...selector.matchLabels, ...(active && { [argoLabels.podHash]: active.hash }) };
+  return {
+    ...status,
+    observedGeneration: String(rollout.metadata.generation),
+    workloadObservedGeneration: workload?.metadata.generation?.toString(),
+    replicas: sum(versions, 'replicas'),
+    updatedReplicas: sum([current], 'replicas'),
+    readyReplicas: sum(serving, 'readyReplicas'),
+    availableReplicas: sum(serving, 'availableReplicas'),
+    HPAReplicas: sum(serving, 'replicas'),
+    selector: selectorString({ ...selector, matchLabels }),
+    canary: { ...status.canary, weights: seen?.canary?.weights },
+    blueGreen: {
+      ...status.blueGreen,
+      activeSelector: seen?.blueGreen?.activeSelector,
+      previewSelector: seen?.blueGreen?.previewSelector,
+    },
+    alb: seen?.alb,
+    albs: seen?.albs,
+  };
+}
+
+export function isHealthy(release: Release, status: RolloutStatus): boolean {
+  const { replicas, rollout, current } = release;
+  const isSettled = rollout.spec.strategy?.blueGreen
+    ? status.blueGreen?.activeSelector === current.hash
+    : (status.replicas ?? 0) === replicas;
+  return (
+    isPromoted(release) &&
+    !isPaused(release) &&
+    isSettled &&
+    (status.updatedReplicas ?? 0) === replicas &&
+    (status.availableReplicas ?? 0) === replicas
+  );
+}
+
+/** Whether `status` is further along than the one stored. */
+export function hasProgressed({ rollout }: Release, status: RolloutStatus): boolean {
+  const before = rollout.status ?? {};
+  const change = (count: (status: RolloutStatus) => number | undefined) =>
+    (count(status) ?? 0) - (count(before) ?? 0);
+  const position = ({ currentPodHash, stableRS, currentStepIndex, blueGreen }: RolloutStatus) =>
+    [
+      currentPodHash,
+      stableRS,
+      currentStepIndex,
+      blueGreen?.activeSelector,
+      blueGreen?.previewSelector,
+    ].join();
+  return (
+    position(status) !== position(before) ||
+    change(({ updatedReplicas }) => updatedReplicas) !== 0 ||
+    change(({ replicas = 0, updatedReplicas = 0 }) => replicas - updatedReplicas) < 0 ||
+    change(({ readyReplicas }) => readyReplicas) > 0 ||
+    change(({ availableReplicas }) => availableReplicas) > 0
+  );
+}

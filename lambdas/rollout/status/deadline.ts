@@ -1,0 +1,48 @@
+import { isPaused, type Release, secondsAfter } from '../release.ts';
+import { type Course, isRefused } from '../strategies/course.ts';
+import { currentStep } from '../strategies/steps.ts';
+import { conditionOf } from './condition-list.ts';
+import { hasProgressed, withObservations } from './counts.ts';
+
+const deadlineSeconds = ({ rollout }: Release) => rollout.spec.progressDeadlineSeconds ?? 600;
+
+export const deadlineMessage = (release: Release): string =>
+  `ReplicaSet "${release.current.name}" made no progress for ${deadlineSeconds(release)} seconds`;
+
+/** Reasons of the Progressing condition under which its `lastUpdateTime` does not start a countdown. */
+const notCounting = new Set(['NewReplicaSetAvailable', 'RolloutPaused', 'RolloutAborted']);
+
+/** When the update counts as stuck. Absent while it waits for something other than pods. */
+export function progressDeadline(release: Release): Date | undefined {
+  const step = currentStep(release);
+  const progressing = conditionOf(release.status, 'Progressing');
+  const waitsOnPurpose =
+    isPaused(release) ||
+    Boolean(step?.pause ?? step?.analysis ?? step?.experiment) ||
+    release.others.some(({ scaleDownAt, size }) => scaleDownAt && size > 0);
+  if (!progressing || notCounting.has(progressing.reason) || waitsOnPurpose) return undefined;
+  if (progressing.reason === 'ProgressDeadlineExceeded') return new Date(progressing.lastUpdateTime);
+  return secondsAfter(progressing.lastUpdateTime, deadlineSeconds(release));
+}
+
+export function isPastDeadline(release: Release): boolean {
+  const deadline = progressDeadline(release);
+  return deadline !== undefined && deadline <= release.now;
+}
+
+/**
+ * A move that is still ours to make when the deadline passes means that we were away, not that the update is
+ * stuck. The countdown starts again.
+ */
+export const wasOurDelay = (release: Release, course: Course): boolean =>
+  course.move.length > 0 &&
+  !isRefused(release, course.move) &&
+  isPastDeadline(release) &&
+  conditionOf(release.status, 'Progressing')?.reason !== 'ProgressDeadlineExceeded';
+
+/** The cause, if the update should now be aborted for being stuck. */
+export function deadlineAbort(release: Release, course: Course): string | undefined {
+  if (!release.rollout.spec.progressDeadlineAbort || !isPastDeadline(release)) return undefined;
+  const isMoving = wasOurDelay(release, course) || hasProgressed(release, withObservations(release, course));
+  return isMoving ? undefined : deadlineMessage(release);
+}

@@ -1,0 +1,38 @@
+import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
+import { isPromoted, type Release } from '../release.ts';
+import { isRestartPending } from '../restart.ts';
+import { conditionOf } from './condition-list.ts';
+
+type Phase = Pick<RolloutStatus, 'phase' | 'message'>;
+
+/** The summary that the kubectl plugin and Argo CD show. They and their users match on these exact words. */
+export function phaseOf(release: Release, status: RolloutStatus): Phase {
+  const progressing = conditionOf(status, 'Progressing');
+  if (progressing?.status === 'False') {
+    return { phase: 'Degraded', message: `${progressing.reason}: ${progressing.message}` };
+  }
+  const pause = release.rollout.spec.paused ? 'manually paused' : status.pauseConditions?.[0]?.reason;
+  if (pause) return { phase: 'Paused', message: pause };
+  const message = unfinished(release, status);
+  return { phase: message ? 'Progressing' : 'Healthy', message };
+}
+
+function unfinished(release: Release, status: RolloutStatus): string | undefined {
+  const { strategy } = release.rollout.spec;
+  const { replicas = 0, updatedReplicas = 0, availableReplicas = 0, blueGreen } = status;
+  if (isRestartPending(release.rollout, status)) return 'rollout is restarting';
+  if (updatedReplicas < release.replicas) return 'more replicas need to be updated';
+  if (availableReplicas < updatedReplicas) return 'updated replicas are still becoming available';
+
+  if (!strategy?.blueGreen) {
+    const isBasic = !strategy?.canary?.trafficRouting;
+    if (isBasic && replicas > updatedReplicas) return 'old replicas are pending termination';
+    return isPromoted(release) ? undefined : 'waiting for all steps to complete';
+  }
+  if (blueGreen?.activeSelector !== status.currentPodHash) return 'active service cutover pending';
+  if (isPromoted(release)) return undefined;
+  const analysis = blueGreen?.postPromotionAnalysisRunStatus?.status;
+  return strategy.blueGreen.postPromotionAnalysis && analysis !== 'Successful'
+    ? 'waiting for analysis to complete'
+    : 'waiting for post-promotion verification to complete';
+}

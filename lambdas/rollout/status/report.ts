@@ -1,0 +1,51 @@
+import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
+import type { KubeEvent, Write } from '../../../shared/runtime/controller.ts';
+import { patchStatus } from '../../../shared/runtime/writes.ts';
+import type { Progress } from '../progress/advance.ts';
+import { normal, type Release, warning } from '../release.ts';
+import { conditionOf } from './condition-list.ts';
+import { conditionsFor } from './conditions.ts';
+import { withObservations } from './counts.ts';
+import { phaseOf } from './phase.ts';
+
+/** Writes the whole status: the transitions made, and what was observed. Nothing if it is already so. */
+export function report({ release, transitions, course }: Progress): Write[] {
+  const { rollout } = release;
+  const before = rollout.status ?? {};
+  const observed = withObservations(release, course);
+  const judged = { ...observed, conditions: conditionsFor(release, observed, course) };
+  const after = { ...judged, ...phaseOf(release, judged) };
+
+  const events = [
+    ...transitions.flatMap(({ events = [] }) => events),
+    ...changeEvents(release, before, after),
+  ];
+  const reason = transitions.map((transition) => transition.reason).join('; ') || 'report what was observed';
+  return patchStatus(argoKinds.rollout, rollout, { before, after }, { reason, events });
+}
+
+function changeEvents(
+  { rollout, current }: Release,
+  before: RolloutStatus,
+  after: RolloutStatus,
+): KubeEvent[] {
+  const events = [];
+  if (after.currentPodHash !== before.currentPodHash && after.currentPodHash !== after.stableRS) {
+    const message = `Began the update to revision ${current.revision} (${current.hash})`;
+    events.push(normal(rollout, 'RolloutNotCompleted', message));
+  }
+  const weight = after.canary?.weights?.canary.weight;
+  const earlierWeight = before.canary?.weights?.canary.weight ?? 0;
+  if (weight !== undefined && weight !== earlierWeight) {
+    events.push(
+      normal(rollout, 'TrafficWeightUpdated', `Canary weight went from ${earlierWeight} to ${weight}`),
+    );
+  }
+  const progressing = conditionOf(after, 'Progressing');
+  const isNewReason = progressing?.reason !== conditionOf(before, 'Progressing')?.reason;
+  if (isNewReason && progressing?.reason === 'ProgressDeadlineExceeded') {
+    events.push(warning(rollout, progressing.reason, progressing.message));
+  }
+  return events;
+}

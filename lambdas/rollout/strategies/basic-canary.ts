@@ -1,0 +1,112 @@
+import type { Write } from '../../../shared/runtime/controller.ts';
+import type { Pointer } from '../../../shared/traffic/pointer.ts';
+import { isHalted, type Release, versionWithHash } from '../release.ts';
+import { total, type Version } from '../version.ts';
+import { closestCounts, type Counts, type Limits, limitsFor } from './arithmetic.ts';
+import { type Course, firstMove, missingPods } from './course.ts';
+import { resize } from './resize.ts';
+import { pointerNamed } from './services.ts';
+import { canaryOf, enoughOf, stepWeight } from './steps.ts';
+
+type Targets = (version: Version) => number;
+
+/** With no router, traffic follows pod counts: versions trade pods within the surge and unavailability limits. */
+export function basicCanary(release: Release, stable: Version): Course {
+  const { canaryService, stableService, ...strategy } = canaryOf(release);
+  const { current } = release;
+  const limits = limitsFor(strategy, release.replicas);
+  const targets = isHalted(release) ? haltedTargets(release, stable) : stepTargets(release, stable);
+
+  const stablePointer = pointerNamed(release, stableService);
+  const canaryPointer = pointerNamed(release, canaryService);
+  // At a weight of 100 the stable version is emptied before it is superseded, so its Service must go ahead.
+  const serving = targets(stable) === 0 && targets(current) > 0 ? current : stable;
+  const previewed = targets(current) === 0 ? stable : current;
+
+  return {
+    move: firstMove(release, [
+      follow(release, stablePointer, serving, versionWithHash(release, stablePointer?.hash)),
+      follow(release, canaryPointer, previewed),
+      growWithinSurge(release, [stable, current], targets, limits),
+      shrinkWithinAvailability(release, targets, limits, stablePointer?.hash),
+    ]),
+    waitingFor: shortfall(release, stable, targets),
+  };
+}
+
+const countsFor = (release: Release, replicas: number): Counts =>
+  closestCounts(replicas, stepWeight(release), limitsFor(canaryOf(release), replicas));
+
+function stepTargets(release: Release, stable: Version): Targets {
+  const counts = countsFor(release, release.replicas);
+  return (version) => (version === release.current ? counts.canary : version === stable ? counts.stable : 0);
+}
+
+/** Sizes stay put unless the replica count changes. Even then, the canary gains no share it had not reached. */
+function haltedTargets(release: Release, stable: Version): Targets {
+  const { current, others, replicas } = release;
+  const isCurrentSize = (version: Version) => version.sizedFor === replicas;
+  const counts = countsFor(release, replicas);
+
+  const hadArrived =
+    current.size > 0 && current.size >= countsFor(release, current.sizedFor ?? replicas).canary;
+  const rescaled = hadArrived ? counts.canary : Math.min(current.size, counts.canary);
+  const canary = isCurrentSize(current) ? current.size : rescaled;
+
+  const held = (version: Version) => (isCurrentSize(version) ? version.size : 0);
+  const rest = canary === counts.canary ? counts.stable : replicas - canary;
+  const stableSize = Math.max(held(stable), rest - total(others, held), 0);
+  return (version) => (version === current ? canary : version === stable ? stableSize : held(version));
+}
+
+/** Moves a Service to `version` once that has a pod, and as many as the version that it takes over from. */
+function follow(release: Release, pointer: Pointer | undefined, version: Version, from?: Version): Write[] {
+  if (!pointer) return [];
+  // An unpinned Service also selects pods that are not ours, such as a Deployment's during a migration.
+  const needed = pointer.hash === undefined ? version.size : Math.min(from?.available ?? 0, version.size);
+  const canCarry = release.replicas === 0 || version.proven >= Math.max(needed, 1);
+  return pointer.hash === version.hash || canCarry ? pointer.pointAt(version.hash) : [];
+}
+
+function growWithinSurge(release: Release, order: Version[], targets: Targets, { surge }: Limits): Write[] {
+  let room = release.replicas + surge - total(release.versions, (version) => version.occupied);
+  return [...new Set(order)].flatMap((version) => {
+    const target = targets(version);
+    if (version.size > target) return [];
+    const added = Math.min(target - version.size, Math.max(room, 0));
+    room -= added;
+    return resize(release, version, version.size + added, target);
+  });
+}
+
+/**
+ * Shrinks one version, superseded ones first. A ReplicaSet drops its unavailable pods first, so any size that
+ * keeps the total at the minimum is safe, however unhealthy that version is.
+ */
+function shrinkWithinAvailability(release: Release, targets: Targets, limits: Limits, served?: string) {
+  const { versions, others, current, stable, replicas } = release;
+  const minimum = replicas - limits.unavailable;
+  const proven = total(versions, (version) => version.proven);
+  const hasRoomForTwo = replicas + limits.surge > 1 && replicas > 0;
+
+  const lowest = (version: Version) => {
+    const needed = minimum - (proven - version.proven);
+    const isLeaving = version !== stable && targets(version) === 0 && version.settled;
+    const forService = version.hash === served && hasRoomForTwo ? 1 : 0;
+    return Math.max(targets(version), isLeaving ? Math.min(needed, version.available) : needed, forService);
+  };
+  const order = [...others, current, ...versions.filter((version) => version === stable)];
+  const next = order.find((version) => lowest(version) < version.size);
+  return next ? resize(release, next, lowest(next), targets(next)) : [];
+}
+
+function shortfall(release: Release, stable: Version, targets: Targets): string | undefined {
+  const { current, others } = release;
+  const misfit = [current, stable].find((version) => version.size !== targets(version));
+  const lingering = others.find((version) => version.available > 0);
+  return (
+    missingPods(current, enoughOf(release, targets(current)), current === stable ? 'stable' : 'canary') ??
+    (misfit && `enough available pods to scale ${misfit.name} to ${targets(misfit)}`) ??
+    (lingering && `enough available pods to empty ${lingering.name}`)
+  );
+}

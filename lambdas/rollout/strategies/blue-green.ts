@@ -1,0 +1,71 @@
+import type { BlueGreenStrategy } from '../../../shared/api/argo/rollout.ts';
+import { earliest, isHalted, isPromoted, type Release, versionWithHash } from '../release.ts';
+import type { Version } from '../version.ts';
+import { type Course, firstMove, missingPods } from './course.ts';
+import { grow, shrink } from './resize.ts';
+import { DEFAULT_DELAY_SECONDS, reprieve, retire, retireAll } from './retire.ts';
+import { pointerNamed } from './services.ts';
+import { checkTargets } from './verified.ts';
+
+/** Whether the preview has been passed for production: by its analysis and pause, or by skipping them. */
+export const isApproved = ({ status, current }: Release, activeHash?: string): boolean =>
+  !status.abort && (Boolean(status.blueGreen?.scaleUpPreviewCheckPoint) || activeHash === current.hash);
+
+/** The new version comes up beside the old, and the active Service moves in one write once it is at full size. */
+export function blueGreen(release: Release, stable: Version, strategy: BlueGreenStrategy): Course {
+  const { current, others, replicas, status } = release;
+  const activePointer = pointerNamed(release, strategy.activeService);
+  const previewPointer = pointerNamed(release, strategy.previewService);
+  const active = versionWithHash(release, activePointer?.hash);
+
+  const isGoingLive = isPromoted(release) || (isApproved(release, active?.hash) && !isHalted(release));
+  // Otherwise it stays where it is, even on a version that a newer template has since superseded.
+  const nextActive = isGoingLive ? current : status.abort ? stable : (active ?? stable);
+  const maySwitch = nextActive === active || (nextActive.size >= replicas && nextActive.proven >= replicas);
+
+  const targets = new Map([[current, isGoingLive ? replicas : previewSize(release, strategy)]]);
+  targets.set(stable, replicas);
+  if (active) targets.set(active, replicas);
+
+  const isSwitched = active === current && !status.abort;
+  const { pending } =
+    isSwitched && !isPromoted(release) ? checkTargets(release, strategy.activeService, current.hash) : {};
+
+  const superseded = retireAll(
+    release,
+    others.filter((version) => version !== active),
+    {
+      delayFor: () => strategy.scaleDownDelaySeconds ?? DEFAULT_DELAY_SECONDS,
+      limit: strategy.scaleDownDelayRevisionLimit,
+    },
+  );
+  const abortDelay = strategy.abortScaleDownDelaySeconds ?? DEFAULT_DELAY_SECONDS;
+  const isRolledBack = status.abort && active !== current && stable.proven >= replicas;
+  const aborted = isRolledBack && abortDelay > 0 ? retire(release, current, abortDelay) : { move: [] };
+
+  const awaited = status.abort ? stable : current;
+  return {
+    move: firstMove(release, [
+      maySwitch ? (activePointer?.pointAt(nextActive.hash) ?? []) : [],
+      previewPointer?.pointAt(current.hash) ?? [],
+      reprieve(release),
+      [...targets].flatMap(([version, size]) => grow(release, version, size)),
+      [...targets].flatMap(([version, size]) => shrink(release, version, size)),
+      superseded.move,
+      aborted.move,
+    ]),
+    waitingFor:
+      missingPods(awaited, targets.get(awaited) ?? 0, awaited === stable ? 'stable' : 'new') ??
+      pending?.waitingFor,
+    calls: pending?.calls,
+    wakeAt: earliest(superseded.wakeAt, aborted.wakeAt, pending?.wakeAt),
+    seen: { blueGreen: { activeSelector: activePointer?.hash, previewSelector: previewPointer?.hash } },
+  };
+}
+
+function previewSize(release: Release, { previewReplicaCount }: BlueGreenStrategy): number {
+  const { current, replicas, status } = release;
+  if (status.abort) return Math.min(current.size, replicas);
+  if (replicas === 0 || isApproved(release)) return replicas;
+  return previewReplicaCount ?? replicas;
+}

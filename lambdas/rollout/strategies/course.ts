@@ -1,0 +1,37 @@
+import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
+import { type Plan, type Write, writeId } from '../../../shared/runtime/controller.ts';
+import type { Verification } from '../../../shared/traffic/verification.ts';
+import type { Release } from '../release.ts';
+import type { Version } from '../version.ts';
+
+/** A strategy's answer to: given where the status says we are, what must pods and traffic do next? */
+export interface Course {
+  /** One move of traffic or capacity. Empty when all is in place, or when nothing is safe yet. */
+  move: Write[];
+  /** What the current step still lacks. Absent when pods and traffic are where it wants them. */
+  waitingFor?: string;
+  calls?: Plan<Verification>['calls'];
+  wakeAt?: Date;
+  /** What the Services and routers were seen to say, for the status. */
+  seen?: Pick<RolloutStatus, 'canary' | 'blueGreen' | 'alb' | 'albs'>;
+}
+
+export const isRefused = ({ results }: Release, move: Write[]): boolean =>
+  move.some((write) => results.refusals.has(writeId(write)));
+
+/**
+ * The first move, in order of precedence, that has anything to write. Each is safe by itself, so one that the
+ * server has refused lets the others go ahead of it.
+ */
+export function firstMove(release: Release, moves: Write[][]): Write[] {
+  const pending = moves.filter((move) => move.length > 0);
+  return pending.find((move) => !isRefused(release, move)) ?? pending[0] ?? [];
+}
+
+/** Words for a version that has fewer than `needed` pods available. */
+export function missingPods(version: Version, needed: number, role: string): string | undefined {
+  if (version.proven >= needed) return undefined;
+  const missing = needed - version.available;
+  if (missing <= 0) return `the status of ReplicaSet ${version.name} to catch up`;
+  return `${missing} more ${role} pod${missing === 1 ? '' : 's'} to become available`;
+}

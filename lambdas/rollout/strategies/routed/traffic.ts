@@ -1,0 +1,70 @@
+import { routingOf } from '../../../../shared/api/argo/rollout-references.ts';
+import type { Pointer } from '../../../../shared/traffic/pointer.ts';
+import type { Routing } from '../../../../shared/traffic/router.ts';
+import { routers } from '../../../../shared/traffic/routers.ts';
+import { type Release, versionWithHash } from '../../release.ts';
+import type { Version } from '../../version.ts';
+import { pointerNamed } from '../services.ts';
+
+/** One of the two destinations of a split. */
+export interface Side {
+  pointers: Pointer[];
+  /** The most that any route sends it. Routes differ only after drift or a crash between two writes. */
+  weight: number;
+}
+
+/** Where requests go now, read from the routers and Services themselves and never from our status. */
+export interface Traffic {
+  routing: Routing;
+  stable: Side;
+  canary: Side & { hasMatchRoutes: boolean };
+  experimentWeight: number;
+}
+
+export function liveTraffic(release: Release): Traffic {
+  const routing = routingOf(release.rollout, release.status);
+  if (!routing) throw new Error('A routed canary needs trafficRouting');
+  const { canaryWeights, hasMatchRoutes, experimentWeight, pointers } = routers.read(
+    routing,
+    release.objects,
+  );
+  const pointersTo = (service?: string, subset?: Pointer) =>
+    [pointerNamed(release, service), subset].filter((pointer) => pointer !== undefined);
+  return {
+    routing,
+    experimentWeight,
+    stable: {
+      pointers: pointersTo(routing.stableService, pointers?.stable),
+      weight: routing.maxWeight - Math.min(...canaryWeights),
+    },
+    canary: {
+      pointers: pointersTo(routing.canaryService, pointers?.canary),
+      weight: Math.max(...canaryWeights),
+      hasMatchRoutes,
+    },
+  };
+}
+
+export const isOn = (side: Side, version: Version): boolean =>
+  side.pointers.every(({ hash }) => hash === version.hash);
+
+export const touches = (side: Side, version: Version): boolean =>
+  side.pointers.some(({ hash }) => hash === version.hash);
+
+export const isCanaryIdle = ({ canary }: Traffic): boolean => canary.weight === 0 && !canary.hasMatchRoutes;
+
+/** Whether both sides pick the same pods, as just after a promotion. Weight then moves between them freely. */
+export const isOneVersion = ({ stable, canary }: Traffic): boolean =>
+  new Set([...stable.pointers, ...canary.pointers].map(({ hash }) => hash)).size === 1;
+
+/** The pods that the stable side needs for a share: rounded down, but never to none. */
+export function stableNeeds({ replicas }: Release, { routing }: Traffic, weight: number): number {
+  if (weight === 0 || replicas === 0) return 0;
+  return Math.max(1, Math.floor((replicas * weight) / routing.maxWeight));
+}
+
+/** The pods known to be behind a side. An unpinned pointer picks every version's, and others besides. */
+export const provenBehind = (release: Release, side: Side): number =>
+  Math.min(
+    ...side.pointers.map(({ hash }) => (hash ? (versionWithHash(release, hash)?.proven ?? 0) : Infinity)),
+  );

@@ -1,0 +1,30 @@
+import type { Verdict, Verification } from '../../../shared/traffic/verification.ts';
+import { type Release, secondsAfter } from '../release.ts';
+import type { Course } from './course.ts';
+
+const RECHECK_SECONDS = 10;
+
+/** An answer from AWS, and what to add to a course for as long as it is not yes. */
+export interface Check {
+  verdict?: Verdict;
+  pending?: Pick<Course, 'calls' | 'wakeAt'> & { waitingFor: string };
+}
+
+export function askAws({ results, now }: Release, call: Verification): Check {
+  const id = JSON.stringify(call);
+  const result = results.calls.get(id);
+  const verdict = result?.ok ? result.value : undefined;
+  if (verdict?.verified) return { verdict };
+  const detail = result && (result.ok ? result.value.message : result.error);
+  const waitingFor = `the load balancer's ${call.check} to be verified${detail ? `: ${detail}` : ''}`;
+  return {
+    verdict,
+    pending: { waitingFor, calls: [{ id, call }], wakeAt: secondsAfter(now, RECHECK_SECONDS) },
+  };
+}
+
+export function checkTargets(release: Release, service: string | undefined, hash: string): Check {
+  const { namespace = '' } = release.rollout.metadata;
+  if (!release.verifyTargetGroups || !service || release.replicas === 0) return {};
+  return askAws(release, { check: 'targets', namespace, service, hash });
+}
