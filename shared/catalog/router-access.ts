@@ -1,5 +1,8 @@
 import { kinds } from '../kube/kinds.ts';
+import { gatewayKinds } from '../traffic/routers/gateway-api/objects.ts';
 import { istioKinds } from '../traffic/routers/istio/objects.ts';
+import { trafficSplitKinds } from '../traffic/routers/smi.ts';
+import { traefikServiceKinds } from '../traffic/routers/traefik.ts';
 import type { Access } from './entry.ts';
 
 /** The kinds that routers read and write, one entry each. */
@@ -7,4 +10,19 @@ export const routerAccess: Access[] = [
   { kind: kinds.ingress, verbs: ['get', 'create', 'patch'], why: 'weight ALB actions; keep NGINX canaries' },
   { kind: istioKinds.virtualService, verbs: ['get', 'patch'], why: 'weight Istio routes' },
   { kind: istioKinds.destinationRule, verbs: ['get', 'patch'], why: 'point Istio subsets at versions' },
+  ...Object.values(gatewayKinds).map((kind): Access => ({
+    kind,
+    verbs: ['get', 'patch'],
+    why: 'weight Gateway API routes',
+  })),
+  ...trafficSplitKinds.map((kind): Access => ({
+    kind,
+    verbs: ['get', 'create', 'patch'],
+    why: 'keep an SMI split',
+  })),
+  ...traefikServiceKinds.map((kind): Access => ({
+    kind,
+    verbs: ['get', 'patch'],
+    why: 'weight Traefik services',
+  })),
 ];

@@ -1,14 +1,18 @@
 import type { TrafficRouting } from '../api/argo/rollout.ts';
 import type { Router } from './router.ts';
 import { alb } from './routers/alb.ts';
+import { gatewayApi } from './routers/gateway-api/index.ts';
+import { GATEWAY_PLUGIN } from './routers/gateway-api/settings.ts';
 import { istio } from './routers/istio/index.ts';
+import { smi } from './routers/smi.ts';
+import { traefik } from './routers/traefik.ts';
 
 type BuiltIn = Exclude<keyof TrafficRouting, 'plugins' | 'managedRoutes' | 'maxTrafficWeight' | 'appMesh'>;
 
-const builtIn: Partial<Record<BuiltIn, Router>> = { alb, istio };
+const builtIn: Partial<Record<BuiltIn, Router>> = { alb, istio, smi, traefik };
 
 /** Go plugins that we stand in for, by the name under `trafficRouting.plugins`. */
-const plugins = new Map<string, Router>();
+const plugins = new Map<string, Router>([[GATEWAY_PLUGIN, gatewayApi]]);
 
 const routersFor = (config: TrafficRouting): Router[] => [
   ...Object.entries(builtIn).flatMap(([field, router]) => (config[field as BuiltIn] ? [router] : [])),

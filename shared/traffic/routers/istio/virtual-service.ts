@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import { refTo } from '../../../kube/object.ts';
 import type { Write } from '../../../runtime/controller.ts';
-import { eventAbout, patch } from '../../../runtime/writes.ts';
+import { patch } from '../../../runtime/writes.ts';
 import {
   type Dialect,
   missingSide,
@@ -12,6 +13,7 @@ import {
 } from '../../backend-list.ts';
 import { experimentRecord, experimentServices } from '../../experiment-record.ts';
 import type { Routing, Split } from '../../router.ts';
+import { weightChange } from '../../weight-change.ts';
 import { matchRoute, sameRoute } from './match-routes.ts';
 import { istioKinds, protocols, type Route, type RouteDestination, type VirtualService } from './objects.ts';
 import { isManaged, type Selection } from './selection.ts';
@@ -111,12 +113,8 @@ export function writeVirtualService(target: Target, routing: Routing, split: Spl
     .flatMap(({ route = [] }) => route)
     .flatMap(({ destination }) => [destination?.subset, destination?.host.split('.')[0]]);
   const changes = { metadata: { annotations: experimentRecord(object, split, present) }, spec };
-  const what = `VirtualService ${object.metadata.name} to a canary weight of ${split.canaryWeight}`;
-  const { kind, object: owner } = routing.owner;
-  return patch(istioKinds.virtualService, object, changes, {
-    reason: `set ${what}`,
-    events: [eventAbout(kind, owner, { reason: 'UpdatedVirtualService', message: `Set ${what}` })],
-  });
+  const ref = refTo(istioKinds.virtualService, object);
+  return patch(ref.kind, object, changes, weightChange(routing, ref, split.canaryWeight));
 }
 
 /**

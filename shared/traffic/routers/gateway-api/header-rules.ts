@@ -1,0 +1,94 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { SetHeaderRoute } from '../../../api/argo/rollout.ts';
+import type { Routing } from '../../router.ts';
+import type { BackendRef, HeaderMatch, Rule } from './objects.ts';
+
+/** A rule that splits traffic between the two Services. */
+export interface WeightedRule {
+  rule: Rule;
+  canary: BackendRef;
+}
+
+/** The limits of the HTTPRoute and GRPCRoute CRDs. */
+const MAX_RULES = 16;
+const RULE_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+
+/**
+ * Whether a rule is one that `headerRules` or the plugin made. Standard CRDs before 1.4 drop a rule's name, and
+ * old versions of the plugin gave none, so an unnamed rule is judged by its shape.
+ */
+export function isHeaderRule({ name, matches, backendRefs = [] }: Rule, routing: Routing): boolean {
+  const managed = routing.config.managedRoutes?.map((route) => route.name) ?? [];
+  if (managed.length === 0 || backendRefs.length !== 1) return false;
+  const service = backendRefs[0]?.name;
+  if (name === undefined) {
+    return (
+      service === routing.canaryService && !!matches?.length && matches.every((each) => each.headers?.length)
+    );
+  }
+  return (
+    managed.includes(name) ||
+    (service === routing.canaryService && managed.includes(name.replace(/-\d+$/, '')))
+  );
+}
+
+/** The API has no match by prefix, so a prefix becomes a pattern. */
+function headerMatches({ match = [] }: SetHeaderRoute): HeaderMatch[] {
+  return match.map(({ headerName: name, headerValue: { exact, prefix, regex } }) => {
+    if (exact) return { type: 'Exact', name, value: exact };
+    const value = prefix ? `${prefix.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}.*` : regex;
+    return { type: 'RegularExpression', name, value };
+  });
+}
+
+/** A copy of each weighted rule, narrowed to the headers. Having more conditions, it outranks its original. */
+export const headerRules = (name: string, route: SetHeaderRoute, weighted: WeightedRule[]): Rule[] =>
+  weighted.map(({ rule, canary }, index) => ({
+    name: index === 0 ? name : `${name}-${index}`,
+    matches: (rule.matches?.length ? rule.matches : [{}]).map((match) => ({
+      ...match,
+      headers: [...(match.headers ?? []), ...headerMatches(route)],
+    })),
+    filters: rule.filters,
+    timeouts: rule.timeouts,
+    backendRefs: [{ ...canary, weight: 1 }],
+  }));
+
+/** Whether the same requests go to the same place. Order is left out, since every rule leads to the canary. */
+export function sameRules(live: Rule[], wanted: Rule[], routeNamespace?: string): boolean {
+  const effect = ({ matches, filters = [], backendRefs = [] }: Rule) => ({
+    matches,
+    filters,
+    backends: backendRefs.map(({ name, namespace = routeNamespace, port, weight }) => [
+      name,
+      namespace,
+      port,
+      weight !== 0,
+    ]),
+  });
+  return isDeepStrictEqual(new Set(live.map(effect)), new Set(wanted.map(effect)));
+}
+
+/** Why the API server would refuse the rules for these steps. `ownRules` counts those that are the user's. */
+export function headerRulesProblem(steps: SetHeaderRoute[], weighted: WeightedRule[], ownRules: number) {
+  const inForce = new Set<string>();
+  for (const step of steps) {
+    const { name = '', match = [] } = step;
+    if (match.length === 0) {
+      inForce.delete(name);
+      continue;
+    }
+    if (!RULE_NAME.test(name)) return `cannot name a rule ${JSON.stringify(name)}: use a-z, 0-9, "-" and "."`;
+    if (weighted.some(({ rule }) => rule.name === name))
+      return `has a weighted rule named ${name}, as a header route is`;
+    const rules = ownRules + inForce.add(name).size * weighted.length;
+    if (rules > MAX_RULES)
+      return `would have ${rules} rules with header route ${name}, over the limit of ${MAX_RULES}`;
+    for (const { headers = [] } of headerRules(name, step, weighted).flatMap(({ matches = [] }) => matches)) {
+      const names = headers.map((header) => header.name.toLowerCase());
+      const twice = names.find((header, index) => names.indexOf(header) < index);
+      if (twice) return `cannot match the header ${twice} twice in one rule, as header route ${name} would`;
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,95 @@
+import { isDeepStrictEqual } from 'node:util';
+import { quantityValue } from '../../api/quantity.ts';
+import { namespacedKind } from '../../kube/kinds.ts';
+import { lookup } from '../../kube/object-set.ts';
+import { controllerReference, isControlledBy, type KubeObject, type Ref } from '../../kube/object.ts';
+import { create, patch } from '../../runtime/writes.ts';
+import { type Dialect, liveSplit, missingService, roleByService, sharesOf } from '../backend-list.ts';
+import type { Router, Routing } from '../router.ts';
+import { weightChange } from '../weight-change.ts';
+
+/** Meshes differ in the versions that they serve. Stored in clusters: never rename it. */
+const VERSION_ANNOTATION = 'towpath.dev/smi-version';
+const versions = ['v1alpha1', 'v1alpha2', 'v1alpha3', 'v1alpha4'];
+
+export const trafficSplitKind = (version: string) =>
+  namespacedKind(`split.smi-spec.io/${version}`, 'TrafficSplit');
+export const trafficSplitKinds = versions.map(trafficSplitKind);
+
+interface TrafficSplit extends KubeObject {
+  /** In `v1alpha1` a weight is a quantity, such as "20" or "500m". */
+  spec?: { service?: string; backends?: { service?: string; weight?: number | string }[] };
+}
+
+interface Backend {
+  service?: string;
+  weight: number;
+}
+
+const versionOf = ({ owner }: Routing): string =>
+  owner.object.metadata.annotations?.[VERSION_ANNOTATION] ?? 'v1alpha1';
+
+const refOf = (routing: Routing): Ref => ({
+  kind: trafficSplitKind(versionOf(routing)),
+  namespace: routing.namespace,
+  name: routing.config.smi?.trafficSplitName || routing.owner.object.metadata.name,
+});
+
+const backendsOf = (object?: TrafficSplit): Backend[] =>
+  (object?.spec?.backends ?? []).map(({ service, weight }) => ({
+    service,
+    weight: Number(quantityValue(weight)) || 0,
+  }));
+
+/** The whole object is ours, so any backend but the two is an experiment's. */
+const dialectOf = (routing: Routing): Dialect<Backend> => ({
+  defaultWeight: 0,
+  roleOf: ({ service = '' }) => roleByService(service, routing, [service]),
+});
+
+export const smi: Router = {
+  objects: (routing) => (versions.includes(versionOf(routing)) ? [refOf(routing)] : []),
+
+  problem(routing, objects) {
+    const missing = missingService(routing);
+    if (missing) return `smi: ${missing}`;
+    if (!versions.includes(versionOf(routing))) {
+      const seen = JSON.stringify(versionOf(routing));
+      return `smi: the annotation ${VERSION_ANNOTATION} is ${seen}, but must be one of ${versions.join(', ')}`;
+    }
+    const object = lookup(objects, refOf(routing));
+    if (!object || isControlledBy(object, routing.owner.object)) return undefined;
+    return `smi.trafficSplitName: TrafficSplit ${object.metadata.name} exists and is not owned by this Rollout`;
+  },
+
+  read(routing, objects) {
+    const backends = backendsOf(lookup<TrafficSplit>(objects, refOf(routing)));
+    return liveSplit([sharesOf(backends, dialectOf(routing), routing.maxWeight)]);
+  },
+
+  write(routing, objects, { canaryWeight, experiments }) {
+    const { owner, stableService, canaryService, maxWeight } = routing;
+    const rest = experiments.reduce((left, { weight }) => left - weight, maxWeight - canaryWeight);
+    const spec = {
+      service: routing.config.smi?.rootService || stableService,
+      backends: [
+        { service: canaryService, weight: canaryWeight },
+        ...experiments.map(({ service, weight }) => ({ service, weight })),
+        { service: stableService, weight: Math.max(0, rest) },
+      ],
+    };
+    const ref = refOf(routing);
+    const why = weightChange(routing, ref, canaryWeight);
+    const object = lookup<TrafficSplit>(objects, ref);
+    if (!object) {
+      const ownerReferences = [controllerReference(owner.kind, owner.object)];
+      return create(
+        ref.kind,
+        { metadata: { name: ref.name, namespace: ref.namespace, ownerReferences }, spec },
+        why,
+      );
+    }
+    const backends = isDeepStrictEqual(backendsOf(object), spec.backends) ? undefined : spec.backends;
+    return patch(ref.kind, object, { spec: { ...spec, backends } }, why);
+  },
+};
