@@ -138,6 +138,17 @@ describe('simulated pods', () => {
   });
 });
 
+describe('a watch', () => {
+  it.each(['0', ''])('from version "%s" begins with what exists', async (resourceVersion) => {
+    const watch = cluster.kube
+      .watch(kinds.node, { resourceVersion, timeoutSeconds: 60 })
+      [Symbol.asyncIterator]();
+    const { value } = await watch.next();
+    await watch.return?.();
+    expect(value).toMatchObject({ type: 'ADDED', object: { metadata: { name: 'sandbox' } } });
+  });
+});
+
 describe('the service proxy', () => {
   const request = () =>
     kubectl('get', '--raw', '/api/v1/namespaces/default/services/web:80/proxy/hello?to=you');

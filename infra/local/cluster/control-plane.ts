@@ -79,6 +79,8 @@ export async function startApiServer(host: Host, path: string, authority: Author
       '--enable-admission-plugins=OwnerReferencesPermissionEnforcement',
       // It adds a finalizer to volume claims that no controller here would remove.
       '--disable-admission-plugins=StorageObjectInUseProtection',
+      // Streamed lists need etcd 3.4.31, and with them on, an older etcd fails every watch from version 0.
+      '--feature-gates=WatchList=false',
       '--profiling=false',
       ...flags,
     ];
