@@ -3,10 +3,11 @@ import { sourcesFor } from '../../shared/catalog/intake.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
+import type { DelayedKey } from '../../shared/runtime/queue.ts';
 import { INSTANCE_LABEL } from '../../shared/runtime/scope.ts';
 import { FakeWatchServer } from '../../test/support/fake-watch.ts';
 import { aChildOf, anEntry, anObject } from '../../test/support/intake.ts';
-import { type DelayedKey, resync } from './resync.ts';
+import { resync } from './resync.ts';
 
 let cluster: FakeWatchServer;
 beforeEach(() => {
@@ -19,12 +20,15 @@ async function run({ scope = {}, spreadSeconds = 0, signal = new AbortController
   const messages: DelayedKey[] = [];
   // Children are declared before their roots, to show that the order in the catalog does not matter.
   const sources = sourcesFor([anEntry('rollout', rollout.watches.toReversed())], scope);
-  const send = async (batch: DelayedKey[]) => void messages.push(...batch);
-  const outcome = await resync({ sources, scope, spreadSeconds, signal }, { kube: cluster, send });
+  const sendAll = async (batch: DelayedKey[]) => void messages.push(...batch);
+  const outcome = await resync(
+    { sources, scope, spreadSeconds, signal },
+    { kube: cluster, queues: { sendAll } },
+  );
   return {
     ...outcome,
     names: messages.map(({ key }) => key.name),
-    delays: messages.map((each) => each.delaySeconds),
+    delays: messages.map((each) => each.delaySeconds!),
   };
 }
 

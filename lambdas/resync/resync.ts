@@ -4,18 +4,13 @@ import type { Kube } from '../../shared/kube/api.ts';
 import { hasStatus } from '../../shared/kube/errors.ts';
 import { type KubeObject, refTo } from '../../shared/kube/object.ts';
 import { type Key, keyId } from '../../shared/runtime/key.ts';
+import type { Queues } from '../../shared/runtime/queue.ts';
 import { inScope } from '../../shared/runtime/scope.ts';
 import type { Scope } from '../../shared/runtime/settings.ts';
 
-export interface DelayedKey {
-  key: Key;
-  delaySeconds: number;
-}
-
 export interface ResyncPorts {
   kube: Pick<Kube, 'pages'>;
-  /** Resolves only when the queues have accepted every key. */
-  send(messages: DelayedKey[]): Promise<void>;
+  queues: Pick<Queues, 'sendAll'>;
 }
 
 export interface ResyncOptions {
@@ -50,7 +45,7 @@ export async function resync(options: ResyncOptions, ports: ResyncPorts): Promis
       }
     }
     const fresh = [...keys].filter(([id]) => !settled.has(id));
-    await ports.send(fresh.map(([id, key]) => ({ key, delaySeconds: slotOf(id, spreadSeconds) })));
+    await ports.queues.sendAll(fresh.map(([id, key]) => ({ key, delaySeconds: slotOf(id, spreadSeconds) })));
     for (const [id] of fresh) settled.add(id);
     outcome.sent += fresh.length;
   }

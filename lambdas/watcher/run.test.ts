@@ -28,7 +28,9 @@ class World {
   start(entries = [rollout], scope: Scope = {}) {
     const run = ++this.#runs;
     const stop = new AbortController();
-    const log = (message: string, details: object) => void this.logs.push({ message, ...details });
+    const log = (message: string, details: object) =>
+      void this.logs.push({ message, ...details, stack: undefined });
+    let unflushed: Record<string, number> = {};
     const table = async () => {
       if (this.brokenTable) throw new Error('no table');
       return this.row;
@@ -42,12 +44,20 @@ class World {
           load: async () => (await table()).versions,
           save: async (versions) => (await table()).run <= run && Boolean((this.row = { run, versions })),
         },
-        send: async (controller, keys) => {
-          if (controller === this.brokenQueue) throw new Error('queue is down');
-          this.sent.push(...keys.map(({ name }) => name));
+        queues: {
+          sendAll: async (messages) => {
+            if (messages[0]?.key.controller === this.brokenQueue) throw new Error('queue is down');
+            this.sent.push(...messages.map(({ key }) => key.name));
+          },
         },
-        log: { info: log, warn: log },
-        publish: (metrics) => this.metrics.push(metrics),
+        telemetry: {
+          logger: { info: log, warn: log } as any,
+          record: (name, value = 1) => void (unflushed[name] = (unflushed[name] ?? 0) + value),
+          flush: () => {
+            this.metrics.push(unflushed);
+            unflushed = {};
+          },
+        },
       },
     )
       .watch()
@@ -86,7 +96,7 @@ describe('a first run', () => {
     expect(world.metrics.map(({ Heartbeat, KeysSent }) => [Heartbeat, KeysSent])).toEqual([
       [1, 1],
       [1, 1],
-      [1, 0],
+      [1, undefined],
     ]);
   });
 

@@ -2,7 +2,11 @@ import { setMaxListeners } from 'node:events';
 import { isOfRoots, type Source } from '../../shared/catalog/intake.ts';
 import type { Kube } from '../../shared/kube/api.ts';
 import type { Key } from '../../shared/runtime/key.ts';
+import { METRICS } from '../../shared/runtime/metrics.ts';
+import type { Queues } from '../../shared/runtime/queue.ts';
+import { describeError } from '../../shared/runtime/report.ts';
 import type { Scope } from '../../shared/runtime/settings.ts';
+import type { Telemetry } from '../../shared/runtime/telemetry.ts';
 import { Changes } from './changes.ts';
 import type { Checkpoints, Versions } from './checkpoints.ts';
 import { Outbox } from './outbox.ts';
@@ -14,15 +18,11 @@ export const MAX_WATCHES = 500;
 /** How long a checkpoint waits for the keys before it. */
 const ACCEPT_MS = 2_000;
 
-export type Metric = 'Heartbeat' | 'FailingWatches' | 'Changes' | 'KeysSent' | 'Relists' | 'Errors';
-
 export interface RunPorts {
   kube: Pick<Kube, 'pages' | 'watch'>;
   checkpoints: Checkpoints;
-  /** Resolves only when the controller's queue has accepted every key. */
-  send(controller: string, keys: Key[]): Promise<void>;
-  log: Record<'info' | 'warn', (message: string, details: Record<string, unknown>) => void>;
-  publish(metrics: Record<Metric, number>): void;
+  queues: Pick<Queues, 'sendAll'>;
+  telemetry: Telemetry;
 }
 
 export interface RunOptions {
@@ -35,8 +35,6 @@ export interface RunOptions {
   absentMs?: number;
 }
 
-const noCounts = () => ({ Changes: 0, KeysSent: 0, Relists: 0, Errors: 0 });
-
 /** One invocation of the watcher. */
 export class Run {
   readonly #options: RunOptions;
@@ -46,7 +44,6 @@ export class Run {
   #streams: Stream[] = [];
   /** The latest versions before which every key was accepted. */
   #safe: Versions = {};
-  #counts = noCounts();
 
   constructor(options: RunOptions, ports: RunPorts) {
     if (options.sources.length > MAX_WATCHES) {
@@ -89,14 +86,15 @@ export class Run {
 
   async #follow(signal: AbortSignal): Promise<void> {
     const { sources, scope, absentMs = 5_000 } = this.#options;
-    const changes = new Changes(scope, (message, details) => this.#ports.log.warn(message, details));
+    const { kube, telemetry } = this.#ports;
+    const changes = new Changes(scope, (message, details) => telemetry.logger.warn(message, details));
     const streamOf = (source: Source) =>
       new Stream(source, this.#safe[source.id], {
-        kube: this.#ports.kube,
+        kube,
         signal,
         absentMs,
         onChange: (change, object) => this.#enqueue(changes.keysFor(source, change, object), signal),
-        onRelist: () => this.#counts.Relists++,
+        onRelist: () => telemetry.record(METRICS.relists),
         onFailure: (error) => this.#fail('cannot watch', error, { source: source.id }),
         onState: () => this.#states.notify(),
       });
@@ -109,15 +107,14 @@ export class Run {
   }
 
   async #enqueue(keys: Key[], signal: AbortSignal): Promise<void> {
-    this.#counts.Changes++;
     for (const key of keys) this.#outboxes.get(key.controller)?.add(key);
     for (const key of keys) await this.#outboxes.get(key.controller)?.room(signal);
   }
 
   #pump(controller: string, outbox: Outbox, signal: AbortSignal): Promise<void> {
     const send = async (keys: Key[]) => {
-      await this.#ports.send(controller, keys);
-      this.#counts.KeysSent += keys.length;
+      await this.#ports.queues.sendAll(keys.map((key) => ({ key })));
+      this.#ports.telemetry.record(METRICS.keysSent, keys.length);
     };
     return outbox.pump(
       { send, onFailure: (error) => this.#fail('cannot send keys', error, { controller }) },
@@ -128,7 +125,7 @@ export class Run {
   async #announce(signal: AbortSignal): Promise<void> {
     const established = () => this.#inState('watching', 'absent').length === this.#streams.length;
     if (!(await this.#states.until(established, { signal }))) return;
-    this.#ports.log.info('watching', {
+    this.#ports.telemetry.logger.info('watching', {
       sources: this.#inState('watching'),
       notInstalled: this.#inState('absent'),
     });
@@ -148,8 +145,10 @@ export class Run {
       this.#fail('cannot save the checkpoint', error);
       return true;
     });
-    this.#ports.publish({ Heartbeat: 1, FailingWatches: this.#inState('failing').length, ...this.#counts });
-    this.#counts = noCounts();
+    const { telemetry } = this.#ports;
+    telemetry.record(METRICS.heartbeat);
+    telemetry.record(METRICS.failingWatches, this.#inState('failing').length);
+    telemetry.flush();
     return newest;
   }
 
@@ -158,7 +157,7 @@ export class Run {
   }
 
   #fail(message: string, error: unknown, details: Record<string, unknown> = {}): void {
-    this.#counts.Errors++;
-    this.#ports.log.warn(message, { ...details, cause: String(error) });
+    this.#ports.telemetry.record(METRICS.errors);
+    this.#ports.telemetry.logger.warn(message, { ...details, ...describeError(error) });
   }
 }

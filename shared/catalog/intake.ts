@@ -1,8 +1,9 @@
 import { apiVersionOf, type Kind, type NewMeta, type Ref } from '../kube/object.ts';
 import { type Key, keySchema } from '../runtime/key.ts';
 import { coversNamespace, namespacesToRead } from '../runtime/scope.ts';
-import type { Scope } from '../runtime/settings.ts';
+import type { Scope, Settings } from '../runtime/settings.ts';
 import type { Access, ControllerEntry } from './entry.ts';
+import { catalog } from './index.ts';
 import { itself, type Watch } from './watch.ts';
 
 /** One controller's interest in a kind. */
@@ -35,6 +36,13 @@ export function sourcesFor(entries: readonly ControllerEntry[], scope: Scope): S
   }
   return [...sources.values()];
 }
+
+/** The sources of the controllers that have a queue. */
+export const enabledSources = ({ queues, scope }: Settings): Source[] =>
+  sourcesFor(
+    catalog.filter(({ name }) => name in queues),
+    scope,
+  );
 
 /** Whether the objects are roots of the controller, so that its keys name them. */
 export const isOfRoots = (interest: Interest): boolean => interest.wakes.includes(itself);

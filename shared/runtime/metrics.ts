@@ -19,6 +19,12 @@ export const METRICS = {
   malformedMessages: 'MalformedMessages',
   /** Keys that the watcher or resync has queued. */
   keysSent: 'KeysSent',
+  /** One for each of the watcher's checkpoints, whether or not it could be saved. */
+  heartbeat: 'Heartbeat',
+  /** How many watches were failing at a heartbeat. */
+  failingWatches: 'FailingWatches',
+  /** Watches that had no usable checkpoint, and so woke every key. */
+  relists: 'Relists',
 } as const;
 
 export type MetricName = (typeof METRICS)[keyof typeof METRICS];

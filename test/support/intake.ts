@@ -1,3 +1,4 @@
+import type { TableSpec } from '../../infra/local/template.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import type { ControllerEntry } from '../../shared/catalog/entry.ts';
 import type { Watch } from '../../shared/catalog/watch.ts';
@@ -24,3 +25,10 @@ export const anEntry = (name: string, watches: Watch[]): ControllerEntry => ({
   watches,
   access: [],
 });
+
+export const aTable: TableSpec = {
+  TableName: 'towpath',
+  KeySchema: [{ AttributeName: 'id', KeyType: 'HASH' }],
+  AttributeDefinitions: [{ AttributeName: 'id', AttributeType: 'S' }],
+  BillingMode: 'PAY_PER_REQUEST',
+};

@@ -1,0 +1,46 @@
+import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
+import middy from '@middy/core';
+import type { Context } from 'aws-lambda';
+import { z } from 'zod';
+import { enabledSources } from '../../shared/catalog/intake.ts';
+import { connect } from '../../shared/kube/connect.ts';
+import { sqs } from '../../shared/runtime/aws.ts';
+import { METRICS } from '../../shared/runtime/metrics.ts';
+import { Queues } from '../../shared/runtime/queue.ts';
+import { readSettings } from '../../shared/runtime/settings.ts';
+import { createTelemetry } from '../../shared/runtime/telemetry.ts';
+import { resync } from './resync.ts';
+
+/** Enough to finish the page in hand. */
+const EXIT_MS = 30_000;
+
+const eventSchema = z.object({
+  /** Keys arrive evenly over this long, so that the queues stay short for real changes. SQS allows 900. */
+  spreadSeconds: z.int().min(0).max(900).default(600),
+});
+
+const telemetry = createTelemetry('resync');
+
+async function sendEveryKey(event: unknown, context: Context): Promise<void> {
+  const signal = AbortSignal.timeout(Math.max(context.getRemainingTimeInMillis() - EXIT_MS, 0));
+  const parsed = eventSchema.safeParse(event);
+  if (!parsed.success) throw new Error(`The resync event is invalid: ${z.prettifyError(parsed.error)}`);
+  const settings = readSettings();
+  const options = { ...parsed.data, sources: enabledSources(settings), scope: settings.scope, signal };
+
+  const kube = await connect(settings.cluster);
+  const { sent, failures } = await resync(options, { kube, queues: new Queues(sqs, settings.queues) });
+  kube.close();
+
+  telemetry.logger.info('resynced', { sent, ...parsed.data });
+  for (const failure of failures) telemetry.logger.error('cannot resync', failure);
+  telemetry.record(METRICS.keysSent, sent);
+  telemetry.record(METRICS.errors, failures.length);
+  telemetry.flush();
+  const [first] = failures;
+  if (first) throw new Error(`The resync is incomplete, first at ${first.source}: ${first.cause}`);
+}
+
+export const handler = middy({ timeoutEarlyInMillis: 0 })
+  .use(injectLambdaContext(telemetry.logger))
+  .handler(sendEveryKey);

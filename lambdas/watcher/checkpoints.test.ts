@@ -1,0 +1,53 @@
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { startDynamoDb } from '../../infra/local/dynamodb.ts';
+import { sourcesFor } from '../../shared/catalog/intake.ts';
+import { rollout } from '../../shared/catalog/rollout.ts';
+import type { Settings } from '../../shared/runtime/settings.ts';
+import { aTable, anEntry } from '../../test/support/intake.ts';
+import { checkpointsIn } from './checkpoints.ts';
+
+const settings: Settings = {
+  cluster: { signIn: 'eks', name: 'prod' },
+  scope: {},
+  table: aTable.TableName,
+  queues: { rollout: 'first-queue', other: 'second-queue' },
+};
+
+let server: Awaited<ReturnType<typeof startDynamoDb>>;
+let client: DynamoDBClient;
+beforeEach(async () => {
+  server = await startDynamoDb([aTable]);
+  client = new DynamoDBClient({ endpoint: server.endpoint });
+});
+afterEach(() => server.stop());
+
+const runAt = (second: number, { entries = [rollout], ...changes }: any = {}) =>
+  checkpointsIn(client, { ...settings, ...changes }, sourcesFor(entries, {}), new Date(second * 1000));
+
+it('passes from an older run to a newer one, and never back', async () => {
+  const [older, newer] = [runAt(1), runAt(2)];
+  expect(await older.load()).toEqual({});
+  expect([await older.save({ pods: '1' }), await older.save({ pods: '2' })]).toEqual([true, true]);
+
+  expect(await newer.load()).toEqual({ pods: '2' });
+  expect([await newer.save({ pods: '3' }), await older.save({ pods: '4' })]).toEqual([true, false]);
+  expect(await runAt(3).load()).toEqual({ pods: '3' });
+});
+
+it('leaves exactly one of two runs that started at the same instant', async () => {
+  const twins = [runAt(1), runAt(1)];
+  const saveBoth = () => Promise.all(twins.map((run) => run.save({})));
+  await saveBoth();
+  expect((await saveBoth()).filter(Boolean)).toHaveLength(1);
+});
+
+it.each([
+  ['instance id', { scope: { instanceId: 'blue' } }],
+  ['cluster', { cluster: { signIn: 'eks', name: 'staging' } }],
+  ['set of controllers', { entries: [rollout, anEntry('other', rollout.watches)] }],
+])('is void under another %s, whose run still takes over', async (_, changes) => {
+  const [older, newer] = [runAt(1), runAt(2, changes)];
+  await older.save({ pods: '1' });
+  expect(await newer.load()).toEqual({});
+  expect([await newer.save({}), await older.save({})]).toEqual([true, false]);
+});
