@@ -1,7 +1,8 @@
 import { argoKinds } from '../api/argo/kinds.ts';
 import { kinds } from '../kube/kinds.ts';
+import { targetGroupBindingKinds } from '../traffic/target-group-binding.ts';
 import { argoLeaseAccess } from './argo-lease.ts';
-import type { ControllerEntry } from './entry.ts';
+import type { Access, ControllerEntry } from './entry.ts';
 import { rolloutWatches } from './rollout-watches.ts';
 import { routerAccess } from './router-access.ts';
 
@@ -31,6 +32,7 @@ export const rollout: ControllerEntry = {
     },
     { kind: kinds.podTemplate, verbs: ['get'], why: 'read a workloadRef' },
     ...routerAccess,
+    ...targetGroupBindingKinds.map((kind): Access => ({ kind, verbs: ['list'], why: 'verify ALB targets' })),
     argoLeaseAccess,
     { kind: kinds.event, verbs: ['create'], why: 'report transitions' },
   ],

@@ -22,7 +22,7 @@ const isMap = (value: unknown): value is object =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** The merge patch from one to the other. The packages for this trip over label keys such as `toJSON`. */
-function difference(before: object, after: object): object | undefined {
+export function difference(before: object, after: object): object | undefined {
   const [old, next] = [new Map(Object.entries(asJson(before))), new Map(Object.entries(asJson(after)))];
   const changes = [...new Set([...old.keys(), ...next.keys()])].flatMap((name) => {
     const [from, to]: unknown[] = [old.get(name) ?? null, next.get(name) ?? null];

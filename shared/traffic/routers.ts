@@ -1,15 +1,18 @@
 import type { TrafficRouting } from '../api/argo/rollout.ts';
 import type { Router } from './router.ts';
 import { alb } from './routers/alb.ts';
+import { ambassador } from './routers/ambassador.ts';
+import { apisix } from './routers/apisix.ts';
 import { gatewayApi } from './routers/gateway-api/index.ts';
 import { GATEWAY_PLUGIN } from './routers/gateway-api/settings.ts';
 import { istio } from './routers/istio/index.ts';
+import { nginx } from './routers/nginx.ts';
 import { smi } from './routers/smi.ts';
 import { traefik } from './routers/traefik.ts';
 
 type BuiltIn = Exclude<keyof TrafficRouting, 'plugins' | 'managedRoutes' | 'maxTrafficWeight' | 'appMesh'>;
 
-const builtIn: Partial<Record<BuiltIn, Router>> = { alb, istio, smi, traefik };
+const builtIn: Partial<Record<BuiltIn, Router>> = { alb, ambassador, apisix, nginx, istio, smi, traefik };
 
 /** Go plugins that we stand in for, by the name under `trafficRouting.plugins`. */
 const plugins = new Map<string, Router>([[GATEWAY_PLUGIN, gatewayApi]]);

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Rollout } from '../../api/argo/rollout.ts';
 import { kinds } from '../../kube/kinds.ts';
 import { lookup, type ObjectSet } from '../../kube/object-set.ts';
 import type { Write } from '../../runtime/controller.ts';
 import { eventAbout, patch } from '../../runtime/writes.ts';
+import { missingService } from '../backend-list.ts';
 import type { Router, Routing, Split } from '../router.ts';
 import {
   actionKey,
@@ -91,15 +91,12 @@ const ingressesIn = (routing: Routing, objects: ObjectSet): Ingress[] =>
 const totalOf = (targets: { weight: number }[]) => targets.reduce((sum, { weight }) => sum + weight, 0);
 
 function settingsProblem(routing: Routing): string | undefined {
-  const { ingress, ingresses, rootService, servicePort = 0, stickinessConfig } = routing.config.alb ?? {};
+  const { ingress, ingresses, servicePort = 0, stickinessConfig } = routing.config.alb ?? {};
   const { root, managed } = namesOf(routing);
   if (albIngresses(routing).length === 0 || (ingress && ingresses?.length)) {
     return 'alb: set either ingress or ingresses';
   }
-  if (!routing.stableService || !routing.canaryService) return 'alb: needs a stable and a canary Service';
-  if (!rootService && (routing.owner.object as Rollout).spec?.strategy?.canary?.pingPong) {
-    return 'alb.rootService: required with pingPong, since the stable Service changes';
-  }
+  if (missingService(routing)) return `alb: ${missingService(routing)}`;
   if (servicePort < 1 || servicePort > 65535) {
     return `alb.servicePort: must be from 1 to 65535, not ${servicePort}`;
   }
@@ -107,7 +104,6 @@ function settingsProblem(routing: Routing): string | undefined {
   if (seconds < 1 || seconds > MAX_STICKY_SECONDS) {
     return `alb.stickinessConfig.durationSeconds: must be from 1 to ${MAX_STICKY_SECONDS}, not ${seconds}`;
   }
-  if (routing.maxWeight !== 100) return 'maxTrafficWeight: must be 100 with alb';
   if (managed.includes(root)) return `managedRoutes: ${root} is the name of the ALB action that is weighted`;
   return undefined;
 }

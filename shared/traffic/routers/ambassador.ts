@@ -1,0 +1,77 @@
+import { namespacedKind } from '../../kube/kinds.ts';
+import { lookup } from '../../kube/object-set.ts';
+import { controllerOf, isControlledBy, type KubeObject } from '../../kube/object.ts';
+import { missingService } from '../backend-list.ts';
+import type { Router, Routing } from '../router.ts';
+import { canaryName, keepCompanion } from './companion.ts';
+
+export const mappingKind = namespacedKind('getambassador.io/v2', 'Mapping');
+
+interface Mapping extends KubeObject {
+  spec?: { service?: string; weight?: number };
+}
+
+/** `[scheme://]name[.namespace][:port]`, as the scheme and the name. */
+const SERVICE_ADDRESS = /^([a-z]+:\/\/)?([^.:/]*)/i;
+
+/** Keeps a weighted copy of each Mapping for as long as the canary has any weight. */
+export const ambassador: Router = {
+  objects: (routing) => pairsOf(routing).flatMap(({ stable, canary }) => [stable, canary]),
+
+  problem(routing, objects) {
+    if (pairsOf(routing).length === 0) return 'ambassador.mappings: name at least one Mapping';
+    if (missingService(routing)) return `ambassador: ${missingService(routing)}`;
+    const each = pairsOf(routing).map((pair) => {
+      const stable = lookup<Mapping>(objects, pair.stable);
+      const canary = lookup<Mapping>(objects, pair.canary);
+      const { name } = pair.stable;
+      if (!stable) return `${name} does not exist`;
+      if (stable.spec?.weight) return `${name} must have no weight, but has ${stable.spec.weight}`;
+      if (serviceOf(stable) !== routing.stableService) {
+        return `${name} must route to ${routing.stableService}, not ${stable.spec?.service ?? 'nothing'}`;
+      }
+      // Argo gives its copy no owner.
+      if (canary && controllerOf(canary) && !isControlledBy(canary, routing.owner.object)) {
+        return `${pair.canary.name} exists and does not belong to this Rollout`;
+      }
+      return undefined;
+    });
+    const problem = each.find(Boolean);
+    return problem && `ambassador.mappings: Mapping ${problem}`;
+  },
+
+  read: (routing, objects) => ({
+    canaryWeights: pairsOf(routing).map((pair) => {
+      const canary = lookup<Mapping>(objects, pair.canary);
+      if (!canary || serviceOf(canary) !== routing.canaryService) return 0;
+      // Mappings without a weight share what is left equally.
+      return Math.min(canary.spec?.weight ?? 50, 100);
+    }),
+    experimentWeight: 0,
+    hasMatchRoutes: false,
+  }),
+
+  write: (routing, objects, { canaryWeight: weight }) =>
+    pairsOf(routing).flatMap((pair) => {
+      const spec = lookup<Mapping>(objects, pair.stable)?.spec;
+      const service = spec?.service?.replace(
+        SERVICE_ADDRESS,
+        (_, scheme = '') => scheme + routing.canaryService,
+      );
+      return keepCompanion(routing, lookup(objects, pair.canary), {
+        kind: mappingKind,
+        name: pair.canary.name,
+        wanted: weight > 0 ? { spec: { ...spec, service, weight } } : undefined,
+        purpose: `canary weight ${weight}`,
+        reasons: { create: 'CanaryMappingWeightUpdate', update: 'CanaryMappingWeightUpdate' },
+      });
+    }),
+};
+
+const pairsOf = ({ config, namespace }: Routing) =>
+  [...new Set(config.ambassador?.mappings)].filter(Boolean).map((name) => ({
+    stable: { kind: mappingKind, namespace, name },
+    canary: { kind: mappingKind, namespace, name: canaryName(name) },
+  }));
+
+const serviceOf = ({ spec }: Mapping) => spec?.service?.match(SERVICE_ADDRESS)?.[2];

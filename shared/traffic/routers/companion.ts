@@ -1,0 +1,45 @@
+import { controllerReference, type Kind, type KubeObject } from '../../kube/object.ts';
+import type { Write } from '../../runtime/controller.ts';
+import { create, difference, eventAbout, patch, remove } from '../../runtime/writes.ts';
+import type { Routing } from '../router.ts';
+
+const MAX_NAME_LENGTH = 253;
+const SUFFIX = '-canary';
+
+export const canaryName = (base: string): string => base.slice(0, MAX_NAME_LENGTH - SUFFIX.length) + SUFFIX;
+
+/** An object that a router derives from one of the user's and keeps beside it. */
+export interface Companion {
+  kind: Kind;
+  name: string;
+  /** Absent when it should not exist. Annotations that are not named are left alone; the spec is exact. */
+  wanted?: { annotations?: Record<string, string | null>; spec: object };
+  /** For messages: "canary weight 20". */
+  purpose: string;
+  /** The reasons of its Events. A deletion counts as an update. */
+  reasons: { create: string; update: string };
+}
+
+/** Creates, repairs or deletes it. */
+export function keepCompanion(routing: Routing, live: KubeObject | undefined, companion: Companion): Write[] {
+  const { owner, namespace } = routing;
+  const { kind, name, wanted, purpose, reasons } = companion;
+  const subject = `${kind.kind} ${name} (${purpose})`;
+  const why = (reason: string, done: string) => ({
+    reason: `bring ${subject} in step`,
+    events: [eventAbout(owner.kind, owner.object, { reason, message: `${done} ${subject}` })],
+  });
+
+  if (!wanted) return live ? remove(kind, live, why(reasons.update, 'Deleted')) : [];
+  if (live) {
+    const spec = difference(live.spec ?? {}, wanted.spec);
+    const changes = { metadata: { annotations: wanted.annotations }, spec };
+    return patch(kind, live, changes, why(reasons.update, 'Updated'));
+  }
+  const set = Object.entries(wanted.annotations ?? {}).flatMap(([key, value]) =>
+    value === null ? [] : [[key, value] as const],
+  );
+  const ownerReferences = [controllerReference(owner.kind, owner.object)];
+  const metadata = { name, namespace, annotations: Object.fromEntries(set), ownerReferences };
+  return create(kind, { metadata, spec: wanted.spec }, why(reasons.create, 'Created'));
+}

@@ -1,0 +1,119 @@
+import { kinds } from '../../kube/kinds.ts';
+import { lookup } from '../../kube/object-set.ts';
+import { isControlledBy } from '../../kube/object.ts';
+import { missingService } from '../backend-list.ts';
+import type { Router, Routing } from '../router.ts';
+import { canaryName, keepCompanion } from './companion.ts';
+import { type Ingress, ingressNames, type IngressPath, ingressRef, pathsOf } from './ingress.ts';
+
+const DEFAULT_PREFIX = 'nginx.ingress.kubernetes.io';
+const CLASS = 'kubernetes.io/ingress.class';
+/** NGINX takes a smaller or missing total for this one. */
+const LEAST_TOTAL = 100;
+
+/** Keeps a canary Ingress beside each stable one. Between updates it stays, at weight 0. */
+export const nginx: Router = {
+  objects: (routing) => pairsOf(routing).flatMap(({ stable, canary }) => [stable, canary]),
+
+  problem(routing, objects) {
+    const field = routing.config.nginx?.stableIngress ? 'nginx.stableIngress' : 'nginx.stableIngresses';
+    const each = pairsOf(routing).map((pair) => {
+      const stable = lookup<Ingress>(objects, pair.stable);
+      const canary = lookup<Ingress>(objects, pair.canary);
+      if (!stable) return `${field}: Ingress ${pair.stable.name} does not exist`;
+      if (!pathsOf(stable).some(usesService(routing.stableService))) {
+        return `${field}: Ingress ${pair.stable.name} has no rule whose backend is ${routing.stableService}`;
+      }
+      if (canary && !isControlledBy(canary, routing.owner.object)) {
+        return `${field}: Ingress ${pair.canary.name} exists and does not belong to this Rollout`;
+      }
+      return undefined;
+    });
+    return settingsProblem(routing) ?? each.find(Boolean);
+  },
+
+  read: (routing, objects) => ({
+    canaryWeights: pairsOf(routing).map(({ canary }) => weightOf(routing, lookup<Ingress>(objects, canary))),
+    experimentWeight: 0,
+    hasMatchRoutes: false,
+  }),
+
+  write: (routing, objects, { canaryWeight }) =>
+    pairsOf(routing).flatMap((pair) => {
+      const stable = lookup<Ingress>(objects, pair.stable);
+      return keepCompanion(routing, lookup(objects, pair.canary), {
+        kind: kinds.ingress,
+        name: pair.canary.name,
+        wanted: stable && canaryOf(routing, stable, canaryWeight),
+        purpose: `canary weight ${canaryWeight}`,
+        reasons: { create: 'CreatingCanaryIngress', update: 'PatchingCanaryIngress' },
+      });
+    }),
+};
+
+const pairsOf = ({ config, namespace, owner }: Routing) =>
+  ingressNames(config.nginx?.stableIngress, config.nginx?.stableIngresses).map((name) => ({
+    stable: ingressRef(namespace, name),
+    canary: ingressRef(namespace, canaryName(`${owner.object.metadata.name}-${name}`)),
+  }));
+
+const prefixOf = ({ config }: Routing) => config.nginx?.annotationPrefix || DEFAULT_PREFIX;
+
+const usesService = (name: string | undefined) => (path: IngressPath) => path.backend.service?.name === name;
+
+function settingsProblem(routing: Routing): string | undefined {
+  const { stableIngress, stableIngresses } = routing.config.nginx ?? {};
+  if (pairsOf(routing).length === 0 || (stableIngress && stableIngresses?.length)) {
+    return 'nginx: set either stableIngress or stableIngresses';
+  }
+  if (missingService(routing)) return `nginx: ${missingService(routing)}`;
+  if (routing.maxWeight < LEAST_TOTAL) {
+    return `maxTrafficWeight: must be at least ${LEAST_TOTAL} with nginx, not ${routing.maxWeight}`;
+  }
+  const total = annotationsFor(routing, 0)[`${prefixOf(routing)}/canary-weight-total`];
+  if (total && Number(total) !== routing.maxWeight) {
+    return `nginx: the annotation canary-weight-total is ${total}, so maxTrafficWeight must be too`;
+  }
+  return undefined;
+}
+
+function weightOf(routing: Routing, canary: Ingress | undefined): number {
+  const value = (name: string) => canary?.metadata.annotations?.[`${prefixOf(routing)}/${name}`] ?? '';
+  const whole = (name: string) => (/^\d+$/.test(value(name)) ? Number(value(name)) : 0);
+  // The spellings that Go reads as true.
+  const isCanary = /^(1|t|T|true|True|TRUE)$/.test(value('canary'));
+  if (!canary || !isCanary || !pathsOf(canary).some(usesService(routing.canaryService))) return 0;
+  const total = Math.max(whole('canary-weight-total'), LEAST_TOTAL);
+  return (Math.min(whole('canary-weight'), total) * routing.maxWeight) / total;
+}
+
+function annotationsFor(routing: Routing, weight: number): Record<string, string | null> {
+  const { nginx: settings, maxTrafficWeight } = routing.config;
+  const prefix = prefixOf(routing);
+  const additional = Object.entries(settings?.additionalIngressAnnotations ?? {}).map(
+    ([name, value]) => [name.startsWith(prefix) ? name : `${prefix}/${name}`, value] as const,
+  );
+  const users = { ...Object.fromEntries(additional), ...settings?.canaryIngressAnnotations };
+  const total = `${prefix}/canary-weight-total`;
+  return {
+    ...users,
+    [`${prefix}/canary`]: 'true',
+    [`${prefix}/canary-weight`]: String(weight),
+    [total]: maxTrafficWeight?.toString() ?? users[total] ?? null,
+  };
+}
+
+function canaryOf(routing: Routing, { metadata, spec }: Ingress, weight: number) {
+  const isStable = usesService(routing.stableService);
+  const toCanary = (path: IngressPath) =>
+    isStable(path)
+      ? { ...path, backend: { service: { ...path.backend.service, name: routing.canaryService } } }
+      : path;
+  const rules = (spec.rules ?? [])
+    .filter(({ http }) => http?.paths.some(isStable))
+    .map((rule) => ({ ...rule, http: { paths: rule.http?.paths.map(toCanary) } }));
+  return {
+    annotations: { [CLASS]: metadata.annotations?.[CLASS] ?? null, ...annotationsFor(routing, weight) },
+    spec: { ingressClassName: spec.ingressClassName, tls: spec.tls, rules },
+  };
+}
