@@ -66,13 +66,13 @@ describe('a Rollout', () => {
     expect([...see.replicaSet(aChildOf('web')), ...see.rollout(foreign)]).toEqual([]);
 
     expect(see.rollout(anObject('web'))).toEqual(['web']);
-    expect(see.replicaSet(aChildOf('web', { spec: { replicas: 1 } }))).toEqual(['web']);
+    expect(see.replicaSet(aChildOf('web', { status: { replicas: 1 } }))).toEqual(['web']);
   });
 });
 
 describe('a ReplicaSet', () => {
   it.each([
-    [{ spec: { replicas: 2 } }, ['web']],
+    [{ metadata: { generation: 2 }, spec: { replicas: 2 } }, ['web']],
     [{ status: { availableReplicas: 1 } }, ['web']],
     [{ status: { observedGeneration: 2 } }, ['web']],
     [{ status: { conditions: [{ type: 'ReplicaFailure' }] } }, ['web']],

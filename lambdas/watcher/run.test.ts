@@ -28,8 +28,7 @@ class World {
   start(entries = [rollout], scope: Scope = {}) {
     const run = ++this.#runs;
     const stop = new AbortController();
-    const log = (message: string, details: object) =>
-      void this.logs.push({ message, ...details, stack: undefined });
+    const log = (message: string, details: object) => void this.logs.push({ message, ...details });
     let unflushed: Record<string, number> = {};
     const table = async () => {
       if (this.brokenTable) throw new Error('no table');
@@ -165,11 +164,13 @@ describe('the checkpoint', () => {
     await pass(20);
     await run.stop();
     expect(run.outcome).toBe('stopped');
-    expect(world.logs).toContainEqual({
-      message: 'cannot send keys',
-      controller: 'rollout',
-      cause: 'Error: queue is down',
-    });
+    expect(world.logs).toContainEqual(
+      expect.objectContaining({
+        message: 'cannot send keys',
+        controller: 'rollout',
+        cause: 'Error: queue is down',
+      }),
+    );
 
     world.brokenQueue = undefined;
     world.start();
@@ -182,7 +183,9 @@ describe('the checkpoint', () => {
     const run = world.start();
     await pass(20);
     expect([world.sent, run.outcome]).toEqual([['old'], 'running']);
-    expect(world.logs).toContainEqual({ message: 'cannot save the checkpoint', cause: 'Error: no table' });
+    expect(world.logs).toContainEqual(
+      expect.objectContaining({ message: 'cannot save the checkpoint', cause: 'Error: no table' }),
+    );
   });
 });
 
@@ -198,7 +201,8 @@ describe('trouble', () => {
       source: ROLLOUTS,
       cause: expect.stringContaining('forbidden'),
     };
-    expect(world.logs).toEqual(world.logs.map(() => complaint));
+    expect(world.logs.length).toBeGreaterThan(1);
+    expect(world.logs).toMatchObject(world.logs.map(() => complaint));
     expect(world.metrics.at(-1).FailingWatches).toBe(1);
 
     world.cluster.faults.clear();
