@@ -17,7 +17,11 @@ export function program(): Command {
     .command('run')
     .description('run Towpath on this machine against an existing cluster, with no AWS account')
     .requiredOption('--kubeconfig <file>', 'the kubeconfig of the cluster')
-    .option('--context <name>', 'the context to use (default: the current one)');
+    .option('--context <name>', 'the context to use (default: the current one)')
+    .option(
+      '--aws-verify-target-group',
+      'check ALB weights and targets with AWS, using your own credentials',
+    );
   withServeOptions(run).action(async (options: RunOptions) => (await import('./run.ts')).run(options));
 
   return towpath;

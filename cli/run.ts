@@ -1,32 +1,55 @@
 import { resolve } from 'node:path';
-import type { Kubeconfig } from '../infra/local/environment.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startRunner } from '../infra/local/runner.ts';
 import { crdsFor } from '../shared/api/crds.ts';
 import { installCrds } from '../shared/api/install.ts';
 import { chooseControllers } from '../shared/install/controllers.ts';
+import type { Kube } from '../shared/kube/api.ts';
 import { connect } from '../shared/kube/connect.ts';
-import { serve, type ServeOptions } from './serve.ts';
+import { ConnectionError, hasStatus, KubeError } from '../shared/kube/errors.ts';
+import type { NewObject } from '../shared/kube/object.ts';
+import { abortable } from '../shared/runtime/abortable.ts';
+import { serve, type ServeOptions, warn } from './serve.ts';
+
+const MAX_BACKOFF_SECONDS = 30;
 
 export interface RunOptions extends ServeOptions {
   kubeconfig: string;
   context?: string;
+  awsVerifyTargetGroup?: boolean;
 }
 
 export async function run(options: RunOptions): Promise<void> {
   const kubeconfig = { path: resolve(options.kubeconfig), context: options.context };
-  await install(kubeconfig, options.controllers);
-  await serve(options, (shared) => startRunner({ ...shared, kubeconfigFor: async () => kubeconfig }));
+  const kube = await connect({ signIn: 'kubeconfig', ...kubeconfig });
+  await serve(options, async (shared) => {
+    const crds = crdsFor(chooseControllers(options.controllers));
+    await installPatiently(kube, crds, shared.signal).finally(() => kube.close());
+    return startRunner({
+      ...shared,
+      verifyTargetGroups: options.awsVerifyTargetGroup,
+      kubeconfigFor: async () => kubeconfig,
+    });
+  });
 }
 
-async function install(kubeconfig: Kubeconfig, controllers?: string[]): Promise<void> {
-  const kube = await connect({ signIn: 'kubeconfig', ...kubeconfig });
-  try {
-    for (const { name, outcome } of await installCrds(kube, crdsFor(chooseControllers(controllers)))) {
-      console.log(
-        `CRD ${name}: ${outcome === 'foreign' ? 'installed by someone else, and left alone' : outcome}`,
-      );
+async function installPatiently(kube: Kube, crds: NewObject[], signal: AbortSignal): Promise<void> {
+  for (let seconds = 1; ; seconds = Math.min(seconds * 2, MAX_BACKOFF_SECONDS)) {
+    try {
+      for (const { name, outcome } of await abortable(installCrds(kube, crds), signal)) {
+        console.log(`CRD ${name}: ${outcome === 'foreign' ? 'not ours, left alone' : outcome}`);
+      }
+      return;
+    } catch (error) {
+      // Somebody with more rights may have installed them. If not, the watcher waits for them.
+      if (hasStatus(error, 403)) return warn(`CRDs are left as they are. ${error.message}`);
+      if (!mayPass(error)) throw error;
+      warn(`${error.message}. Trying again in ${seconds} s.`);
+      await sleep(seconds * 1000, undefined, { signal });
     }
-  } finally {
-    kube.close();
   }
 }
+
+const mayPass = (error: unknown): error is Error =>
+  error instanceof ConnectionError ||
+  (error instanceof KubeError && (error.status === 429 || error.status >= 500));

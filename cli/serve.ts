@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type { RunnerEvents } from '../infra/local/events.ts';
-import { formatLog } from '../infra/local/log-format.ts';
+import { formatLog, plainText } from '../infra/local/log-format.ts';
 import type { RunnerOptions } from '../infra/local/runner.ts';
 import { serveMetrics } from './metrics.ts';
 
@@ -11,8 +11,8 @@ export interface ServeOptions {
   metricsPort: number;
 }
 
-export type Start = (
-  options: Pick<RunnerOptions, 'controllers' | 'scope' | 'events' | 'signal'>,
+type Start = (
+  options: Pick<RunnerOptions, 'controllers' | 'scope' | 'events'> & { signal: AbortSignal },
 ) => Promise<{ stop(): Promise<void> }>;
 
 /** What `up` and `run` share: start, print logs, serve metrics, and stop everything on a signal. */
@@ -24,7 +24,7 @@ export async function serve(options: ServeOptions, start: Start): Promise<void> 
 
   const metrics = await serveMetrics(events, metricsPort).catch((error: NodeJS.ErrnoException) => {
     const reason = error.code === 'EADDRINUSE' ? `port ${metricsPort} is taken` : error.message;
-    console.error(`warning: metrics are not served: ${reason}. Choose another port with --metrics-port.`);
+    warn(`metrics are not served: ${reason}. Choose another port with --metrics-port.`);
   });
   try {
     const running = await start({ controllers, scope: { namespaces, instanceId }, events, signal });
@@ -38,6 +38,8 @@ export async function serve(options: ServeOptions, start: Start): Promise<void> 
     metrics?.close();
   }
 }
+
+export const warn = (message: string): void => console.error(`warning: ${plainText(message)}`);
 
 function interruption(): AbortSignal {
   const controller = new AbortController();

@@ -36,6 +36,12 @@ export interface TowpathProps {
    * @default 60 seconds
    */
   readonly reconcilerTimeout?: Duration;
+  /**
+   * Wait until AWS reports an ALB's weights and healthy targets before a Rollout goes on. Lets the rollout
+   * function describe every load balancer in the account.
+   * @default false
+   */
+  readonly verifyTargetGroups?: boolean;
 }
 
 export interface CheckedProps {

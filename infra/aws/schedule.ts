@@ -4,14 +4,14 @@ import { Duration } from 'aws-cdk-lib/core';
 import type { TowpathFunction } from './function.ts';
 
 /** Invokes `target` every `period`. A tick that fails or is very late is dropped: the next one replaces it. */
-export function invokeEvery(period: Duration, target: TowpathFunction): void {
+export function invokeEvery(period: Duration, target: TowpathFunction, event: object = {}): void {
   const maxEventAge = Duration.minutes(1);
   target.function.configureAsyncInvoke({ retryAttempts: 0, maxEventAge });
   new Schedule(target, 'Schedule', {
     schedule: ScheduleExpression.rate(period),
     timeWindow: TimeWindow.off(),
     target: new LambdaInvoke(target.function, {
-      input: ScheduleTargetInput.fromObject({}),
+      input: ScheduleTargetInput.fromObject(event),
       retryAttempts: 2,
       maxEventAge,
     }),

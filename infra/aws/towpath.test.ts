@@ -121,9 +121,18 @@ describe('the default stack', () => {
 });
 
 describe('props', () => {
+  it('let the rollout function alone describe load balancers, when it verifies them', () => {
+    const verifying = synth({ verifyTargetGroups: true });
+    const mentioning = (text: string) =>
+      Object.keys(verifying.Resources).filter((id) => JSON.stringify(verifying.Resources[id]).includes(text));
+    expect(mentioning('elasticloadbalancing:Describe')).toEqual([expect.stringMatching(/^TrolloutRole/)]);
+    const rollout = readTemplate(verifying, '').functions.find(({ name }) => name === 'rollout')!;
+    expect(readSettings(rollout.environment(String)).verifyTargetGroups).toBe(true);
+  });
+
   it('reach the functions, mappings and schedules', () => {
     const scope = { namespaces: ['shop'], instanceId: 'blue' };
-    const timing = { resyncPeriod: Duration.hours(2), reconcilerTimeout: Duration.seconds(10) };
+    const timing = { resyncPeriod: Duration.minutes(3), reconcilerTimeout: Duration.seconds(10) };
     const blueprint = readTemplate(
       synth({ controllers: ['rollout'], concurrency: { rollout: 3 }, scope, ...timing }),
       '',
@@ -140,7 +149,11 @@ describe('props', () => {
     expect(rollout.timeoutSeconds).toBe(10);
     expect(mapping).toMatchObject({ function: 'rollout', maxConcurrency: 3 });
     expect(blueprint.queues.find(({ name }) => name === mapping!.queue)!.visibilitySeconds).toBe(60);
-    expect(blueprint.schedules).toContainEqual({ function: 'resync', periodMs: 7_200_000, input: {} });
+    expect(blueprint.schedules).toContainEqual({
+      function: 'resync',
+      periodMs: 180_000,
+      input: { spreadSeconds: 120 },
+    });
   });
 
   it.each<[Partial<TowpathProps>, string]>([

@@ -2,6 +2,7 @@ import { realpathSync } from 'node:fs';
 import { AttributeType, BillingMode, Table } from 'aws-cdk-lib/aws-dynamodb';
 import { Duration, RemovalPolicy, Stack } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
+import { rollout } from '../../shared/catalog/rollout.ts';
 import { type Settings, SETTINGS_VARIABLE } from '../../shared/runtime/settings.ts';
 import { BUNDLES } from '../bundles.ts';
 import { TowpathFunction } from './function.ts';
@@ -13,6 +14,12 @@ import { invokeEvery } from './schedule.ts';
 const WATCHER_PERIOD = Duration.minutes(5);
 const WATCHER_TIMEOUT = Duration.minutes(6);
 const RESYNC_TIMEOUT = Duration.minutes(5);
+const MAX_RESYNC_SPREAD = Duration.minutes(10);
+
+/** These take no resource but `*`. */
+const VERIFY_ACTIONS = ['LoadBalancers', 'Listeners', 'Rules', 'Tags', 'TargetHealth'].map(
+  (subject) => `elasticloadbalancing:Describe${subject}`,
+);
 
 /** Progressive delivery for one EKS cluster, with nothing running in it. */
 export class Towpath extends Construct {
@@ -39,6 +46,7 @@ export class Towpath extends Construct {
       scope,
       table: table.tableName,
       queues: Object.fromEntries(lanes.map(({ entry, keys }) => [entry.name, keys.queue.queueUrl])),
+      verifyTargetGroups: props.verifyTargetGroups,
     };
     const environment = { [SETTINGS_VARIABLE]: stack.toJsonString(settings) };
 
@@ -51,6 +59,7 @@ export class Towpath extends Construct {
     for (const { entry, keys } of lanes) {
       const reconciler = addFunction(entry.name, { timeout: reconcilerTimeout, memorySize: 1024 });
       reconciler.allow(['dynamodb:GetItem', 'dynamodb:UpdateItem'], [table.tableArn]);
+      if (entry.name === rollout.name && props.verifyTargetGroups) reconciler.allow(VERIFY_ACTIONS, ['*']);
       keys.deliverTo(reconciler, entry.concurrency);
     }
 
@@ -63,6 +72,8 @@ export class Towpath extends Construct {
 
     const resync = addFunction('resync', { timeout: RESYNC_TIMEOUT, memorySize: 512 });
     resync.allow(['sqs:SendMessage'], queueArns);
-    invokeEvery(resyncPeriod, resync);
+    // One round's keys have all arrived before the next round starts.
+    const spreadSeconds = Math.min((resyncPeriod.toSeconds() * 2) / 3, MAX_RESYNC_SPREAD.toSeconds());
+    invokeEvery(resyncPeriod, resync, { spreadSeconds });
   }
 }

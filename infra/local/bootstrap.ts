@@ -22,10 +22,12 @@ const { AWS_LAMBDA_FUNCTION_NAME: functionName, AWS_LAMBDA_FUNCTION_MEMORY_SIZE,
 process.on('disconnect', () => process.exit());
 
 const loading = import(pathToFileURL(modulePath).href) as Promise<Record<string, Handler | undefined>>;
-const handler = (await loading)[exportName];
+// A failure to load is reported as the failure of each invocation.
+await loading.catch(() => {});
 
 async function invoke({ id, event, deadline }: Request): Promise<Reply> {
   try {
+    const handler = (await loading)[exportName];
     if (!handler) throw new Error(`${modulePath} does not export ${exportName}`);
     const value = await handler(event, {
       awsRequestId: id,

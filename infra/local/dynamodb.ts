@@ -3,7 +3,7 @@ import type { AddressInfo } from 'node:net';
 import { promisify } from 'node:util';
 import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import dynalite from 'dynalite';
-import { localAws, LOOPBACK } from './local-aws.ts';
+import { clientConfigFor, LOOPBACK } from './local-aws.ts';
 import type { TableSpec } from './template.ts';
 
 export interface EmbeddedDynamoDb {
@@ -16,7 +16,7 @@ export async function startDynamoDb(tables: TableSpec[]): Promise<EmbeddedDynamo
   await once(server, 'listening');
   const endpoint = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
 
-  const client = new DynamoDBClient({ ...localAws, endpoint, ...IGNORE_PROFILE });
+  const client = new DynamoDBClient(clientConfigFor(endpoint));
   await Promise.all(tables.map((table) => client.send(new CreateTableCommand(table))));
   client.destroy();
 
@@ -28,10 +28,3 @@ export async function startDynamoDb(tables: TableSpec[]): Promise<EmbeddedDynamo
     },
   };
 }
-
-/** Settings in the user's AWS profile that would refuse a local endpoint, or probe the metadata service. */
-const IGNORE_PROFILE = {
-  useFipsEndpoint: false,
-  useDualstackEndpoint: false,
-  defaultsMode: 'standard',
-} as const;

@@ -16,13 +16,15 @@ export interface Surroundings {
   endpoints: { sqs: string; dynamoDb: string };
   /** Evaluates a CloudFormation `Ref`. */
   ref: (logicalId: string) => string;
+  /** Lets the function call AWS as the user. Its queues and table stay on this machine. */
+  asUser?: boolean;
   /** Added last. */
   extra?: Record<string, string>;
 }
 
 /** The template's environment for one function, pointed at the embedded services. */
 export function functionEnvironment(spec: FunctionSpec, surroundings: Surroundings): NodeJS.ProcessEnv {
-  const { endpoints, ref, extra } = surroundings;
+  const { endpoints, ref, asUser, extra } = surroundings;
   const inherited = Object.entries(process.env).map(([name, value]) => [
     isForAws(name) ? SET_ASIDE + name : name,
     value,
@@ -32,19 +34,30 @@ export function functionEnvironment(spec: FunctionSpec, surroundings: Surroundin
     ...spec.environment(ref),
     AWS_LAMBDA_FUNCTION_NAME: spec.name,
     AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(spec.memoryMb),
-    AWS_REGION: localAws.region,
-    AWS_ACCESS_KEY_ID: localAws.credentials.accessKeyId,
-    AWS_SECRET_ACCESS_KEY: localAws.credentials.secretAccessKey,
-    AWS_CONFIG_FILE: '/dev/null',
-    AWS_SHARED_CREDENTIALS_FILE: '/dev/null',
-    AWS_EC2_METADATA_DISABLED: 'true',
     AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
-    // The default for every service, so that a call to one that is not embedded fails here and not at AWS.
-    AWS_ENDPOINT_URL: endpoints.sqs,
+    ...(asUser ? usersAws() : cutOffFromAws(endpoints.sqs)),
+    AWS_ENDPOINT_URL_SQS: endpoints.sqs,
     AWS_ENDPOINT_URL_DYNAMODB: endpoints.dynamoDb,
     ...extra,
   };
 }
+
+const usersAws = () => ({
+  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => isForAws(name))),
+  // Or the queue and table clients would go to AWS as well.
+  AWS_IGNORE_CONFIGURED_ENDPOINT_URLS: 'false',
+});
+
+const cutOffFromAws = (endpoint: string) => ({
+  AWS_REGION: localAws.region,
+  AWS_ACCESS_KEY_ID: localAws.credentials.accessKeyId,
+  AWS_SECRET_ACCESS_KEY: localAws.credentials.secretAccessKey,
+  AWS_CONFIG_FILE: '/dev/null',
+  AWS_SHARED_CREDENTIALS_FILE: '/dev/null',
+  AWS_EC2_METADATA_DISABLED: 'true',
+  // The default for every service, so that a call to one that is not embedded fails here and not at AWS.
+  AWS_ENDPOINT_URL: endpoint,
+});
 
 /** Swaps the EKS cluster in a function's settings for a kubeconfig. */
 export function withCluster(env: NodeJS.ProcessEnv, kubeconfig: Kubeconfig): NodeJS.ProcessEnv {

@@ -7,5 +7,15 @@ export const localAws = {
   credentials: { accessKeyId: 'local', secretAccessKey: 'local' },
 };
 
+/** For the runner's own clients. It overrides what in the user's AWS profile would refuse a local endpoint. */
+export const clientConfigFor = (endpoint: string) =>
+  ({
+    ...localAws,
+    endpoint,
+    useFipsEndpoint: false,
+    useDualstackEndpoint: false,
+    defaultsMode: 'standard',
+  }) as const;
+
 // The SDK's notice that its future releases need a newer Node is for us, not for whoever runs the command.
 process.env['AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED'] ??= 'true';

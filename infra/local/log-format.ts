@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { LogLine } from './events.ts';
 
-/** What Powertools adds to every line, for CloudWatch. */
-const BOILERPLATE = /^(timestamp|service|sampling_rate|xray_trace_id|cold_start|function_\w+)$/;
+/** What is there for CloudWatch, and not for a terminal. */
+const BOILERPLATE = /^(timestamp|service|stack|sampling_rate|xray_trace_id|cold_start|function_\w+)$/;
 
 /** One line for a person: `12:04:31 INFO  rollout  scale the canary from 2 to 4  name=shop`. */
 export function formatLog({ time, level, function: name, message, fields }: LogLine): string {
@@ -15,10 +15,9 @@ export function formatLog({ time, level, function: name, message, fields }: LogL
 
 function formatValue(value: unknown): string {
   if (typeof value === 'string' && /^[^\s"]+$/.test(value)) return value;
-  return JSON.stringify(value, (field, member: unknown) => {
-    if (field === 'stack' || field === 'location') return undefined;
-    return typeof member === 'string' ? plainText(member) : member;
-  });
+  return JSON.stringify(value, (_, member: unknown) =>
+    typeof member === 'string' ? plainText(member) : member,
+  );
 }
 
 /** Anyone who can write to the cluster chooses some of our text, which must not drive the terminal or forge a line. */

@@ -1,5 +1,6 @@
 import { EventEmitter, on } from 'node:events';
 import { join } from 'node:path';
+import { rollout } from '../../shared/catalog/rollout.ts';
 import { BOOTSTRAP } from '../bundles.ts';
 import { createWorkspace } from './cluster/tether.ts';
 import { withUsersPlugin } from './credential-plugin.ts';
@@ -34,8 +35,8 @@ export interface Runner {
   running(name: string): number;
   /** Kills the function's running invocations, and says how many there were. */
   kill(name: string): Promise<number>;
-  /** Fires a schedule now. Resolves when that invocation ends, which a shorter timeout brings forward. */
-  fire(name: string, options?: { timeoutSeconds?: number }): Promise<Outcome>;
+  /** Fires a schedule now, and resolves when that invocation ends. The options default to the template's. */
+  fire(name: string, options?: { event?: object; timeoutSeconds?: number }): Promise<Outcome>;
   controller(name: string): RunningController;
   stop(): Promise<void>;
 }
@@ -58,7 +59,7 @@ export async function startRunner(options: RunnerOptions): Promise<Runner> {
   try {
     const runner = { ...(await assemble(options, undo)), stop };
     await startWatching(runner, options.signal);
-    void runner.fire('resync');
+    void runner.fire('resync', { event: { spreadSeconds: 0 } });
     return runner;
   } catch (error) {
     await stop();
@@ -94,6 +95,7 @@ async function assemble(options: RunnerOptions, undo: (() => unknown)[]): Promis
     const env = functionEnvironment(spec, {
       endpoints: { sqs: sqs.endpoint, dynamoDb: dynamoDb.endpoint },
       ref: (id) => sqs.queues.get(id)?.url ?? id,
+      asUser: options.verifyTargetGroups && spec.name === rollout.name,
       extra: options.env,
     });
     const original = await options.kubeconfigFor(spec.name);
@@ -111,8 +113,8 @@ async function assemble(options: RunnerOptions, undo: (() => unknown)[]): Promis
   }
 
   const inputs = new Map(blueprint.schedules.map((schedule) => [schedule.function, schedule.input]));
-  const fire: Runner['fire'] = (name, { timeoutSeconds } = {}) =>
-    named(pools, name).invoke(named(inputs, name), timeoutSeconds);
+  const fire: Runner['fire'] = (name, { event, timeoutSeconds } = {}) =>
+    named(pools, name).invoke(event ?? named(inputs, name), timeoutSeconds);
   for (const schedule of blueprint.schedules) {
     const timer = setInterval(() => void fire(schedule.function), schedule.periodMs);
     undo.push(() => clearInterval(timer));

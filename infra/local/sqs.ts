@@ -1,5 +1,7 @@
+import { setMaxListeners } from 'node:events';
+import { SQS } from '@aws-sdk/client-sqs';
 import { buildApp } from 'fauxqs';
-import { localAws, LOOPBACK } from './local-aws.ts';
+import { clientConfigFor, localAws, LOOPBACK } from './local-aws.ts';
 import type { QueueSpec } from './template.ts';
 
 const MAX_DELAY_SECONDS = 900;
@@ -12,12 +14,12 @@ export interface Message {
   Attributes: Record<string, string>;
 }
 
-/** One queue, for the runner's own use. Functions go through the SDK and `url`. */
+/** One queue, for the runner's own use. */
 export interface Queue {
   url: string;
   arn: string;
   send(body: string): Promise<void>;
-  /** A long poll. */
+  /** A long poll, which gives nothing once the service stops. */
   receive(most: number): Promise<Message[]>;
   delete(message: Message): Promise<void>;
   /** Ends a received message's visibility timeout. */
@@ -32,64 +34,70 @@ export interface EmbeddedSqs {
   stop(): Promise<void>;
 }
 
-type App = ReturnType<typeof buildApp>;
-
 export async function startSqs(specs: QueueSpec[]): Promise<EmbeddedSqs> {
   const app = buildApp({ logger: false, defaultRegion: localAws.region });
   refuseLongDelays(app);
   const endpoint = await app.listen({ host: LOOPBACK, port: 0 });
-  const queues = new Map<string, Queue>();
-  for (const spec of specs) queues.set(spec.name, await createQueue(app, new URL(endpoint).host, spec));
-  return { endpoint, queues, stop: () => app.close() };
+  const client = new SQS(clientConfigFor(endpoint));
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  async function stop(): Promise<void> {
+    closing.abort();
+    client.destroy();
+    await app.close();
+  }
+
+  try {
+    const created = specs.map(
+      async (spec) => [spec.name, await createQueue(client, spec, closing.signal)] as const,
+    );
+    return { endpoint, queues: new Map(await Promise.all(created)), stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
 }
 
 const arnOf = (name: string) => `arn:aws:sqs:${localAws.region}:${localAws.accountId}:${name}`;
 
-async function createQueue(app: App, host: string, spec: QueueSpec): Promise<Queue> {
-  async function call<Reply>(action: string, request: object): Promise<Reply> {
-    const reply = await app.inject({
-      method: 'POST',
-      url: '/',
-      headers: { host, 'content-type': 'application/x-amz-json-1.0', 'x-amz-target': `AmazonSQS.${action}` },
-      payload: JSON.stringify(request),
-    });
-    if (reply.statusCode !== 200) throw new Error(`SQS refused ${action}: ${reply.body}`);
-    return reply.json<Reply>();
-  }
-
+async function createQueue(client: SQS, spec: QueueSpec, closing: AbortSignal): Promise<Queue> {
   const { name, visibilitySeconds, redrive } = spec;
-  const { QueueUrl } = await call<{ QueueUrl: string }>('CreateQueue', {
+  const policy = redrive && {
+    deadLetterTargetArn: arnOf(redrive.queue),
+    maxReceiveCount: redrive.maxReceiveCount,
+  };
+  const { QueueUrl = '' } = await client.createQueue({
     QueueName: name,
-    Attributes: {
-      VisibilityTimeout: String(visibilitySeconds),
-      RedrivePolicy:
-        redrive &&
-        JSON.stringify({
-          deadLetterTargetArn: arnOf(redrive.queue),
-          maxReceiveCount: redrive.maxReceiveCount,
-        }),
-    },
+    Attributes: { VisibilityTimeout: String(visibilitySeconds), RedrivePolicy: JSON.stringify(policy) },
   });
 
   return {
     url: QueueUrl,
     arn: arnOf(name),
-    send: (MessageBody) => call('SendMessage', { QueueUrl, MessageBody }),
-    async receive(MaxNumberOfMessages) {
-      const request = {
-        QueueUrl,
-        MaxNumberOfMessages,
-        WaitTimeSeconds: 20,
-        MessageSystemAttributeNames: ['All'],
-      };
-      return (await call<{ Messages?: Message[] }>('ReceiveMessage', request)).Messages ?? [];
+    async send(MessageBody) {
+      await client.sendMessage({ QueueUrl, MessageBody });
     },
-    delete: ({ ReceiptHandle }) => call('DeleteMessage', { QueueUrl, ReceiptHandle }),
-    release: ({ ReceiptHandle }) =>
-      call('ChangeMessageVisibility', { QueueUrl, ReceiptHandle, VisibilityTimeout: 0 }),
+    async receive(MaxNumberOfMessages) {
+      try {
+        const { Messages = [] } = await client.receiveMessage(
+          { QueueUrl, MaxNumberOfMessages, WaitTimeSeconds: 20, MessageSystemAttributeNames: ['All'] },
+          { abortSignal: closing },
+        );
+        return Messages as Message[];
+      } catch (error) {
+        if (closing.aborted) return [];
+        throw error;
+      }
+    },
+    async delete({ ReceiptHandle }) {
+      await client.deleteMessage({ QueueUrl, ReceiptHandle });
+    },
+    async release({ ReceiptHandle }) {
+      await client.changeMessageVisibility({ QueueUrl, ReceiptHandle, VisibilityTimeout: 0 });
+    },
     async inspect() {
-      const reply = await app.inject({ url: `/_fauxqs/queues/${name}`, headers: { host } });
-      const { ready, delayed, inflight } = reply.json<Inspection>().messages;
+      const reply = await fetch(new URL(`/_fauxqs/queues/${name}`, QueueUrl));
+      const { ready, delayed, inflight } = ((await reply.json()) as Inspection).messages;
       return {
         ready: ready.map(({ body }) => body),
         delayed: delayed.map(({ body }) => body),
@@ -112,7 +120,7 @@ interface Delayed {
 }
 
 /** fauxqs accepts any delay. SQS does not, and a timer that works only here would be a bug found in production. */
-function refuseLongDelays(app: App): void {
+function refuseLongDelays(app: ReturnType<typeof buildApp>): void {
   app.addHook('preHandler', async (request, reply) => {
     const body = (request.body ?? {}) as Delayed & { Entries?: Delayed[] };
     const refused = (body.Entries ?? [body])

@@ -7,24 +7,36 @@ import { BOOTSTRAP, BUNDLES } from '../bundles.ts';
 import { type Blueprint, readTemplate } from './template.ts';
 
 /** The construct's props that mean something on this machine. */
-export interface StackOptions extends Pick<TowpathProps, 'controllers' | 'scope' | 'concurrency'> {
+export interface StackOptions extends Pick<
+  TowpathProps,
+  'controllers' | 'scope' | 'concurrency' | 'verifyTargetGroups'
+> {
   /** Shorten it to see a killed invocation's lease and message come back sooner. */
   reconcilerTimeoutSeconds?: number;
 }
 
 /** Synthesizes the construct into `directory`, which then holds its own copy of every bundle. */
 export async function synthesize(directory: string, options: StackOptions): Promise<Blueprint> {
-  const { controllers, scope, concurrency, reconcilerTimeoutSeconds: seconds } = options;
+  const { controllers, scope, concurrency, verifyTargetGroups, reconcilerTimeoutSeconds: seconds } = options;
   const app = new App({
     outdir: directory,
     analyticsReporting: false,
     stackTraces: false,
     treeMetadata: false,
+    // It would take most of the time, and nothing here is deployed.
+    builtinCloudFormationValidation: false,
     context: { 'aws:cdk:enable-asset-metadata': true },
   });
   const stack = new Stack(app, 'Local');
   const reconcilerTimeout = seconds === undefined ? undefined : Duration.seconds(seconds);
-  new Towpath(stack, 'Towpath', { clusterName: 'local', controllers, scope, concurrency, reconcilerTimeout });
+  new Towpath(stack, 'Towpath', {
+    clusterName: 'local',
+    controllers,
+    scope,
+    concurrency,
+    reconcilerTimeout,
+    verifyTargetGroups,
+  });
   app.synth();
   await copyFile(join(BUNDLES, BOOTSTRAP), join(directory, BOOTSTRAP));
   return readTemplate(JSON.parse(await readFile(join(directory, stack.templateFile), 'utf8')), directory);

@@ -28,7 +28,8 @@ export class Worker {
     // In a process group of its own, Ctrl-C reaches only the runner, which then stops things in order.
     this.#child = fork(bootstrap, [handler.module, handler.name], {
       execPath: node,
-      execArgv: [],
+      // The kubeconfig library loads Node's deprecated punycode module.
+      execArgv: ['--disable-warning=DEP0040'],
       env,
       detached: true,
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
