@@ -19,7 +19,7 @@ function progressOf(scene: Scene): { phase: string; step: string; message: strin
   if (!phase) return undefined;
   const steps = scene.rollout?.spec.strategy?.canary?.steps ?? [];
   const current = steps[currentStepIndex];
-  const step = current ? `${currentStepIndex + 1}/${steps.length} ${describeStep(current)}` : 'done';
+  const step = current ? `${currentStepIndex + 1}/${steps.length} ${describeStep(current)}` : 'weight 100%';
   return { phase, step: abort ? 'aborted' : step, message: plainText(message) };
 }
 
