@@ -37,6 +37,7 @@ export interface EmbeddedSqs {
 export async function startSqs(specs: QueueSpec[]): Promise<EmbeddedSqs> {
   const app = buildApp({ logger: false, defaultRegion: localAws.region });
   refuseLongDelays(app);
+  acceptLoopbackUrls(app);
   const endpoint = await app.listen({ host: LOOPBACK, port: 0 });
   const client = new SQS(clientConfigFor(endpoint));
   const closing = new AbortController();
@@ -49,7 +50,7 @@ export async function startSqs(specs: QueueSpec[]): Promise<EmbeddedSqs> {
 
   try {
     const created = specs.map(
-      async (spec) => [spec.name, await createQueue(client, spec, closing.signal)] as const,
+      async (spec) => [spec.name, await createQueue(client, endpoint, spec, closing.signal)] as const,
     );
     return { endpoint, queues: new Map(await Promise.all(created)), stop };
   } catch (error) {
@@ -60,13 +61,19 @@ export async function startSqs(specs: QueueSpec[]): Promise<EmbeddedSqs> {
 
 const arnOf = (name: string) => `arn:aws:sqs:${localAws.region}:${localAws.accountId}:${name}`;
 
-async function createQueue(client: SQS, spec: QueueSpec, closing: AbortSignal): Promise<Queue> {
+async function createQueue(
+  client: SQS,
+  endpoint: string,
+  spec: QueueSpec,
+  closing: AbortSignal,
+): Promise<Queue> {
   const { name, visibilitySeconds, redrive } = spec;
   const policy = redrive && {
     deadLetterTargetArn: arnOf(redrive.queue),
     maxReceiveCount: redrive.maxReceiveCount,
   };
-  const { QueueUrl = '' } = await client.createQueue({
+  const QueueUrl = `${endpoint}/${localAws.accountId}/${name}`;
+  await client.createQueue({
     QueueName: name,
     Attributes: { VisibilityTimeout: String(visibilitySeconds), RedrivePolicy: JSON.stringify(policy) },
   });
@@ -96,7 +103,7 @@ async function createQueue(client: SQS, spec: QueueSpec, closing: AbortSignal): 
       await client.changeMessageVisibility({ QueueUrl, ReceiptHandle, VisibilityTimeout: 0 });
     },
     async inspect() {
-      const reply = await fetch(new URL(`/_fauxqs/queues/${name}`, QueueUrl));
+      const reply = await fetch(`${endpoint}/_fauxqs/queues/${name}`);
       const { ready, delayed, inflight } = ((await reply.json()) as Inspection).messages;
       return {
         ready: ready.map(({ body }) => body),
@@ -106,6 +113,8 @@ async function createQueue(client: SQS, spec: QueueSpec, closing: AbortSignal): 
     },
   };
 }
+
+type App = ReturnType<typeof buildApp>;
 
 interface Inspection {
   messages: {
@@ -120,7 +129,7 @@ interface Delayed {
 }
 
 /** fauxqs accepts any delay. SQS does not, and a timer that works only here would be a bug found in production. */
-function refuseLongDelays(app: ReturnType<typeof buildApp>): void {
+function refuseLongDelays(app: App): void {
   app.addHook('preHandler', async (request, reply) => {
     const body = (request.body ?? {}) as Delayed & { Entries?: Delayed[] };
     const refused = (body.Entries ?? [body])
@@ -134,5 +143,13 @@ function refuseLongDelays(app: ReturnType<typeof buildApp>): void {
         __type: 'com.amazonaws.sqs#InvalidParameterValue',
         message: `DelaySeconds must be a whole number from 0 to ${MAX_DELAY_SECONDS}, not ${refused}`,
       });
+  });
+}
+
+/** The SDK dials the host in a queue's URL, and fauxqs knows each queue under a name that may not resolve. */
+function acceptLoopbackUrls(app: App): void {
+  app.addHook('preHandler', async (request) => {
+    const body = request.body as { QueueUrl?: string } | undefined;
+    if (body?.QueueUrl) body.QueueUrl = body.QueueUrl.replace(LOOPBACK, `sqs.${localAws.region}.localhost`);
   });
 }
