@@ -1,0 +1,77 @@
+# Gateway API, with a header route that sends testers to the canary whatever its weight.
+apiVersion: v1
+kind: Service
+metadata:
+  name: shop-stable
+spec:
+  selector:
+    app: shop
+  ports:
+    - name: http
+      port: 80
+      targetPort: 8080
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: shop-canary
+spec:
+  selector:
+    app: shop
+  ports:
+    - name: http
+      port: 80
+      targetPort: 8080
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata:
+  name: shop
+spec:
+  parentRefs:
+    - name: public
+  hostnames: [shop.example.com]
+  rules:
+    - backendRefs:
+        - { name: shop-stable, port: 80, weight: 100 }
+        - { name: shop-canary, port: 80, weight: 0 }
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Rollout
+metadata:
+  name: shop
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app: shop
+  template:
+    metadata:
+      labels:
+        app: shop
+    spec:
+      containers:
+        - name: shop
+          image: registry.example/shop:v1
+          ports:
+            - containerPort: 8080
+  strategy:
+    canary:
+      stableService: shop-stable
+      canaryService: shop-canary
+      trafficRouting:
+        managedRoutes:
+          - name: testers
+        plugins:
+          argoproj-labs/gatewayAPI:
+            httpRoute: shop
+      steps:
+        - setWeight: 25
+        - setHeaderRoute:
+            name: testers
+            match:
+              - headerName: x-tester
+                headerValue: { exact: 'yes' }
+        - pause: {}
+        - setWeight: 50
+        - pause: {}
