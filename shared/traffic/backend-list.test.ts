@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { type Dialect, reweighted, type Role, sharesOf } from './backend-list.ts';
+import { type Dialect, liveSplit, reweighted, type Role, sharesOf } from './backend-list.ts';
 
 type Backend = { role: Role; weight?: number };
 
@@ -45,4 +45,9 @@ it('never understates the share of requests that reach the canary', () => {
     }),
     { seed: 1 },
   );
+});
+
+it('reports whole weights that hide the traffic of neither side', () => {
+  const routes = [0.1, 20, 99.9].map((canary) => ({ canary, experiments: 0.1 }));
+  expect(liveSplit(routes)).toMatchObject({ canaryWeights: [0, 1, 20, 99, 100], experimentWeight: 1 });
 });

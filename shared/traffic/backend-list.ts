@@ -61,9 +61,13 @@ export function sharesOf<T extends Weighted>(backends: T[], dialect: Dialect<T>,
   return { canary: share(canary), experiments: share(experiments) };
 }
 
+/**
+ * Status and routers take whole weights, and a planner may write back one that it read. So a share that falls
+ * between two is reported as both, which understates neither side.
+ */
 export const liveSplit = (routes: Shares[], hasMatchRoutes = false): LiveSplit => ({
-  canaryWeights: routes.map(({ canary }) => canary),
-  experimentWeight: Math.max(0, ...routes.map(({ experiments }) => experiments)),
+  canaryWeights: routes.flatMap(({ canary }) => [...new Set([Math.floor(canary), Math.ceil(canary)])]),
+  experimentWeight: Math.max(0, ...routes.map(({ experiments }) => Math.ceil(experiments))),
   hasMatchRoutes,
 });
 
