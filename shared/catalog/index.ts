@@ -1,5 +1,6 @@
 import type { ControllerEntry } from './entry.ts';
 import { rollout } from './rollout.ts';
+import { service } from './service.ts';
 
 /** Every controller. A new one is an entry here and a folder under `lambdas`. */
-export const catalog: readonly ControllerEntry[] = [rollout];
+export const catalog: readonly ControllerEntry[] = [rollout, service];

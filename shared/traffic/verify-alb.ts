@@ -108,9 +108,8 @@ async function verifyTargets({ namespace, service: name, hash }: Targets, ports:
   const selector = Object.entries({ ...service.spec.selector, [argoLabels.podHash]: hash });
   const labelSelector = selector.map(([key, value]) => `${key}=${value}`).join();
   const listed = await kube.list<ServingPod>(kinds.pod, { namespace, labelSelector });
-  const pods = listed.filter(({ metadata }) => !metadata.deletionTimestamp);
-  const ready = pods.filter(isReady);
-  if (ready.length === 0 && pods.length > 0) return notYet(`no pod of ${hash} is ready`);
+  const ready = listed.filter((pod) => !pod.metadata.deletionTimestamp && isReady(pod));
+  if (ready.length === 0) return notYet(`no pod of ${hash} is ready`);
 
   for (const { arn, port } of bindings) {
     const targets = await elb.targets(arn, signal);

@@ -61,6 +61,10 @@ export class RouterBench {
 
   apply(writes: Write[]): void {
     for (const write of writes) {
+      if (write.op === 'delete') {
+        delete this.#store[refId(write.target)];
+        continue;
+      }
       if (write.op !== 'create' && write.op !== 'patch') throw new Error(`Unexpected ${write.op}`);
       const before = this.#store[refId(write.target)];
       const version = before?.metadata.resourceVersion;

@@ -13,6 +13,7 @@ import {
   sharesOf,
 } from '../backend-list.ts';
 import type { Router, Routing } from '../router.ts';
+import { weightChange } from '../weight-change.ts';
 import { keepCompanion } from './companion.ts';
 
 export const apisixRouteKind = namespacedKind('apisix.apache.org/v2', 'ApisixRoute');
@@ -78,7 +79,7 @@ export const apisix: Router = {
         backends: reweighted(rule.backends ?? [], dialectOf(routing), split, routing.maxWeight),
       };
     });
-    const reason = `give ApisixRoute ${route.metadata.name} a canary weight of ${split.canaryWeight}`;
+    const why = weightChange(routing, refOf(routing, route.metadata.name), split.canaryWeight);
 
     const headerWrites = managedNames(routing).flatMap((name) => {
       const wanted = split.routes.find((each) => each.name === name);
@@ -90,7 +91,7 @@ export const apisix: Router = {
         reasons: { create: 'UpdatedApisixRoute', update: 'UpdatedApisixRoute' },
       });
     });
-    return [...headerWrites, ...patch(apisixRouteKind, route, { spec: { http } }, { reason })];
+    return [...headerWrites, ...patch(apisixRouteKind, route, { spec: { http } }, why)];
   },
 };
 
