@@ -12,5 +12,7 @@ export const argoAnnotations = {
   workloadGeneration: 'rollout.argoproj.io/workload-generation',
   ephemeralMetadata: 'rollout.argoproj.io/ephemeral-metadata',
   scaleDownDeadline: 'scale-down-deadline',
+  experimentName: 'experiment.argoproj.io/name',
+  experimentTemplate: 'experiment.argoproj.io/template-name',
   managedBy: 'argo-rollouts.argoproj.io/managed-by-rollouts',
 } as const;

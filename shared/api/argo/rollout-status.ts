@@ -3,7 +3,7 @@ import { freeForm, int32, time } from '../fields.ts';
 
 // Parsing drops status fields that are not listed here, such as those a newer Argo controller left behind.
 
-const condition = z.object({
+export const condition = z.object({
   type: z.string(),
   status: z.string(),
   reason: z.string(),
