@@ -1,13 +1,19 @@
-import { meshKinds, meshScenarios } from '../e2e/routers/mesh-scenarios.ts';
+import { resolve } from 'node:path';
+import { meshScenarios } from '../e2e/routers/mesh-scenarios.ts';
 import { runScenario } from '../e2e/routers/scenario.ts';
-import { useSandbox } from '../support/sandbox.ts';
-import { corpusObjects } from './corpus.ts';
+import { kubectl } from '../support/kubectl.ts';
+import { START_TIMEOUT_MS, useSandbox } from '../support/sandbox.ts';
 
-const wanted = meshKinds.map(({ plural, group }) => `${plural}.${group}`);
-const crds = corpusObjects('router-crds', 'CustomResourceDefinition')
-  .map(({ object }) => object)
-  .filter(({ metadata }) => wanted.includes(metadata.name));
-const cluster = useSandbox({ crds });
+const cluster = useSandbox();
+
+// Through kubectl, since Istio's file is indented in a way that only Go's YAML parser accepts.
+beforeAll(async () => {
+  const files = ['istio', 'gateway-api-httproutes', 'split'].map(
+    (name) => `--filename=${resolve(process.env.TOWPATH_CORPUS!, 'router-crds', `${name}.yaml`)}`,
+  );
+  await kubectl(cluster.sandbox.kubeconfig, ['create', ...files]);
+  await kubectl(cluster.sandbox.kubeconfig, ['wait', '--for=condition=Established', ...files]);
+}, START_TIMEOUT_MS);
 
 // The corpus has no CRD for Traefik.
 it.concurrent.each(Object.entries(meshScenarios).filter(([name]) => name !== 'Traefik'))(
