@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { Counter, exponentialBuckets, Histogram, Registry } from 'prom-client';
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Metric, RunnerEvents } from '../infra/local/events.ts';
 import { LOOPBACK } from '../infra/local/local-aws.ts';
+import { METRICS } from '../shared/runtime/metrics.ts';
 
 export interface MetricsServer {
   url: string;
@@ -40,24 +41,29 @@ export async function serveMetrics(events: RunnerEvents, port: number): Promise<
 
 const SECONDS_IN: Record<string, number> = { Seconds: 1, Milliseconds: 0.001 };
 
-/** A duration becomes a histogram in seconds. Anything else is summed, as CloudWatch's `Sum` would. */
-function record(registry: Registry, { name, unit, dimensions, values }: Metric): void {
-  const seconds = SECONDS_IN[unit];
+/** Metrics that report a level, which makes no sense summed. */
+const LEVELS: string[] = [METRICS.failingWatches];
+
+function record(registry: Registry, metric: Metric): void {
+  const series = seriesFor(registry, metric);
+  const labels = { service: metric.dimensions['service'] ?? '' };
+  for (const value of metric.values) {
+    if (series instanceof Histogram) series.observe(labels, value * (SECONDS_IN[metric.unit] ?? 1));
+    else if (series instanceof Gauge) series.set(labels, value);
+    else if (series instanceof Counter) series.inc(labels, value);
+  }
+}
+
+/** A duration becomes a histogram in seconds, a level a gauge, and anything else a counter. */
+function seriesFor(registry: Registry, { name, unit }: Metric) {
   const words = name.replace(/(?<=[a-z\d])(?=[A-Z])|\W+/g, '_').toLowerCase();
+  const [Series, suffix] =
+    unit in SECONDS_IN ? [Histogram, '_seconds'] : LEVELS.includes(name) ? [Gauge, ''] : [Counter, '_total'];
   const definition = {
-    name: `towpath_${words}_${seconds ? 'seconds' : 'total'}`,
+    name: `towpath_${words}${suffix}`,
     help: `The CloudWatch metric ${name}`,
     labelNames: ['service'],
     registers: [registry],
   };
-  const series =
-    registry.getSingleMetric(definition.name) ??
-    (seconds
-      ? new Histogram({ ...definition, buckets: exponentialBuckets(0.005, 2, 15) })
-      : new Counter(definition));
-  const labels = { service: dimensions['service'] ?? '' };
-  for (const value of values) {
-    if (series instanceof Histogram) series.observe(labels, value * (seconds ?? 1));
-    else if (series instanceof Counter) series.inc(labels, value);
-  }
+  return registry.getSingleMetric(definition.name) ?? new Series(definition);
 }

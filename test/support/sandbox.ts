@@ -8,7 +8,7 @@ import { type Sandbox, type SandboxOptions, startSandbox } from '../../infra/loc
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { catalog } from '../../shared/catalog/index.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
-import type { Kind } from '../../shared/kube/object.ts';
+import { type Kind, refTo } from '../../shared/kube/object.ts';
 import { argoPlugin } from './argo-plugin.ts';
 import { kubectl } from './kubectl.ts';
 import { until, type UntilOptions } from './until.ts';
@@ -16,6 +16,7 @@ import { until, type UntilOptions } from './until.ts';
 /** A first run installs the control plane. */
 export const START_TIMEOUT_MS = 300_000;
 const LOG_LINES_SHOWN = 40;
+const ROOTS = catalog.flatMap(({ roots }) => roots);
 
 /**
  * Call at the top of a test file, for one sandbox that its tests share and a fresh namespace for each test.
@@ -39,7 +40,13 @@ export function useSandbox(options: SandboxOptions = {}): Harness {
     harness.namespace = `test-${++tests}`;
     await harness.kube.create(kinds.namespace, { metadata: { name: harness.namespace } });
   });
-  afterEach(() => harness.kube.delete({ kind: kinds.namespace, name: harness.namespace }));
+  afterEach(async () => {
+    // Roots go first, or their controllers would spend the next test mending a namespace that is being emptied.
+    for (const kind of ROOTS.filter(({ namespaced }) => namespaced)) {
+      await Promise.all((await harness.list(kind)).map((root) => harness.kube.delete(refTo(kind, root))));
+    }
+    await harness.kube.delete({ kind: kinds.namespace, name: harness.namespace });
+  });
   afterAll(() => harness.sandbox?.stop());
   return harness;
 }
@@ -112,7 +119,7 @@ export class Harness {
 
   async #describe(): Promise<string> {
     const state: Record<string, unknown> = {};
-    for (const kind of catalog.flatMap(({ roots }) => roots)) {
+    for (const kind of ROOTS) {
       for (const { metadata, status } of await this.list(kind)) {
         state[`${kind.kind} ${metadata.name}`] = { generation: metadata.generation, status };
       }

@@ -1,3 +1,5 @@
+import { writeSync } from 'node:fs';
+
 // Jest loads reporters without transforming them, so this one is JavaScript.
 export default class SummaryReporter {
   onRunComplete(_contexts, results) {
@@ -6,6 +8,6 @@ export default class SummaryReporter {
     const skipped = results.numPendingTests + results.numTodoTests;
     const line = `${results.numPassedTests} passed, ${failed} failed${skipped ? `, ${skipped} skipped` : ''}`;
     // Jest prints its own summary after every reporter.
-    process.once('exit', () => console.log(line));
+    process.once('exit', () => writeSync(process.stdout.fd, `${line}\n`));
   }
 }
