@@ -1,0 +1,75 @@
+import type { Metric } from '../api/argo/analysis.ts';
+import { parseDuration } from '../api/duration.ts';
+import type { Parsed } from '../api/parse.ts';
+
+/** A shorter interval is raised to this. Status holds times in whole seconds. */
+export const MIN_INTERVAL_MS = 1000;
+
+/** When a metric measures and when it stops, with defaults applied. A limit that is off is `Infinity`. */
+export interface Limits {
+  initialDelayMs: number;
+  intervalMs: number;
+  count: number;
+  failureLimit: number;
+  inconclusiveLimit: number;
+  consecutiveErrorLimit: number;
+  consecutiveSuccessLimit: number;
+}
+
+const least = {
+  count: 0,
+  failureLimit: -1,
+  inconclusiveLimit: 0,
+  consecutiveErrorLimit: 0,
+  consecutiveSuccessLimit: 0,
+};
+
+/** The metric's arguments must be resolved. */
+export function limitsOf(metric: Metric): Parsed<Limits> {
+  const problem = formatProblem(metric);
+  if (problem) return { ok: false, problem };
+
+  const count = Number(metric.count ?? 0);
+  const failures = Number(metric.failureLimit ?? 0);
+  const inconclusive = Number(metric.inconclusiveLimit ?? 0);
+  const successes = Number(metric.consecutiveSuccessLimit ?? 0);
+  const contradictions: [boolean, string][] = [
+    [failures < 0 && successes === 0, 'failureLimit: -1 needs a consecutiveSuccessLimit'],
+    [count > 1 && !metric.interval, `count: ${count} measurements need an interval`],
+    [
+      count > 0 && count < Math.max(failures, 0) + successes,
+      `count: ${count} is less than failureLimit plus consecutiveSuccessLimit`,
+    ],
+    [count > 0 && count < inconclusive, `count: ${count} is less than inconclusiveLimit`],
+  ];
+  const contradiction = contradictions.find(([applies]) => applies);
+  if (contradiction) return { ok: false, problem: contradiction[1] };
+
+  const endless = metric.interval ? Infinity : 1;
+  const value = {
+    initialDelayMs: parseDuration(metric.initialDelay ?? '') ?? 0,
+    intervalMs: Math.max(parseDuration(metric.interval ?? '') ?? 0, MIN_INTERVAL_MS),
+    count: count || endless,
+    failureLimit: failures < 0 ? Infinity : failures,
+    inconclusiveLimit: inconclusive,
+    consecutiveErrorLimit: Number(metric.consecutiveErrorLimit ?? 4),
+    consecutiveSuccessLimit: successes || Infinity,
+  };
+  return { ok: true, value };
+}
+
+function formatProblem(metric: Metric): string | undefined {
+  for (const field of ['initialDelay', 'interval'] as const) {
+    const text = metric[field];
+    if (text && parseDuration(text) === undefined) {
+      return `${field}: ${JSON.stringify(text)} is not a duration such as 30s or 5m`;
+    }
+  }
+  for (const [field, minimum] of Object.entries(least)) {
+    const given = metric[field as keyof typeof least] ?? 0;
+    if (!/^([+-]?\d{1,10})?$/.test(String(given)) || Number(given) < minimum) {
+      return `${field}: ${JSON.stringify(given)} is not a whole number of ${minimum} or more`;
+    }
+  }
+  return undefined;
+}
