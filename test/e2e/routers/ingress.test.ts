@@ -16,6 +16,8 @@ const shared = useSandbox({ crds: [...ingressKinds, ...Object.values(istioKinds)
 it.concurrent.each(Object.entries(ingressScenarios))(
   '%s follows an update, a drift, a promotion and an abort',
   (_, scenario) => runScenario(shared, scenario),
+  // Five at once can take minutes on a busy machine. Each wait has its own, shorter limit.
+  300_000,
 );
 
 async function started(namespace: string, example: string): Promise<Harness> {
