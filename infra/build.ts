@@ -23,6 +23,18 @@ const common = {
   logLevel: 'silent',
 } satisfies esbuild.BuildOptions;
 
+/**
+ * client-node's kubeconfig loader takes two names from the index of its generated API classes. Pointing it at
+ * their own files saves parsing 14 MB for each function.
+ */
+const withoutGeneratedApi: esbuild.Plugin = {
+  name: 'without-generated-api',
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /@kubernetes\/client-node\/dist\/gen\/index\.js$/ }, () => ({
+      contents: "export * from './configuration.js'; export * from './servers.js';",
+    })),
+};
+
 /** Bundles every function, unless no source has changed since the last build. */
 export async function build(): Promise<void> {
   const prefix = `${await fingerprint()}-`;
@@ -53,6 +65,7 @@ async function bundleInto(directory: string): Promise<void> {
         entryPoints: { index: handlerOf(name) },
         outdir: join(directory, name),
         outExtension: { '.js': '.mjs' },
+        plugins: [withoutGeneratedApi],
         splitting: true,
         minify: true,
         // Logs name errors by their class.
