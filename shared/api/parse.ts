@@ -35,7 +35,7 @@ const refuse = (path: PropertyKey[], reason: string): Parsed<never> => ({
   problem: path.length > 0 ? `${z.core.toDotPath(path)}: ${reason}` : reason,
 });
 
-function pathDeeperThan(levels: number, value: unknown): PropertyKey[] | undefined {
+export function pathDeeperThan(levels: number, value: unknown): PropertyKey[] | undefined {
   if (typeof value !== 'object' || value === null) return undefined;
   if (levels === 0) return [];
   for (const [key, child] of Array.isArray(value) ? value.entries() : Object.entries(value)) {

@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import type { Operation } from 'rfc6902';
 import type { Kind, KubeObject, NewObject, Ref } from './object.ts';
 
@@ -43,6 +44,17 @@ export interface Preconditions {
   resourceVersion?: string;
 }
 
+/** A request for the pods behind a Service. All of it may come from a user. */
+export interface ProxyRequest {
+  namespace: string;
+  service: string;
+  /** Gives the scheme, port, path and query. Its host is not used. */
+  url: URL;
+  method: string;
+  headers: Record<string, string>;
+  body?: Buffer;
+}
+
 /** One API server. A refusal throws `KubeError`, which carries the HTTP status. */
 export interface Kube extends Reads {
   /** One page at a time, for lists too large to hold. Throws status 404 when the kind is not installed. */
@@ -56,6 +68,8 @@ export interface Kube extends Reads {
   delete(ref: Ref, options?: { preconditions?: Preconditions; gracePeriodSeconds?: number }): Promise<void>;
   /** POSTs to a subresource such as `eviction`, `binding` or `token`. */
   post<T = unknown>(ref: Ref, subresource: string, body: object): Promise<T>;
+  /** Through the service proxy. Gives the reply whatever its status; the caller bounds its time and size. */
+  proxy(request: ProxyRequest, signal: AbortSignal): Promise<IncomingMessage>;
   /** Closes kept-alive connections. */
   close(): void;
 }

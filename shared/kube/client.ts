@@ -1,7 +1,10 @@
+import type { IncomingMessage } from 'node:http';
 import type { Operation } from 'rfc6902';
-import type { Kube, ListOptions, Page, WatchEvent, WatchOptions } from './api.ts';
+import type { Kube, ListOptions, Page, ProxyRequest, WatchEvent, WatchOptions } from './api.ts';
 import { hasStatus, refusal } from './errors.ts';
+import { kinds } from './kinds.ts';
 import { apiVersionOf, type Kind, type KubeObject, type NewObject, type Ref } from './object.ts';
+import { checkProxyRequest, proxyName } from './proxy.ts';
 import { type Endpoint, type Limits, type Request, requestLine, Transport } from './transport.ts';
 
 const PAGE_SIZE = 250;
@@ -103,6 +106,13 @@ export class KubeClient implements Kube {
 
   async post<T>(ref: Ref, subresource: string, body: object): Promise<T> {
     return this.#transport.json({ method: 'POST', path: objectPath(ref, subresource), body });
+  }
+
+  async proxy(request: ProxyRequest, signal: AbortSignal): Promise<IncomingMessage> {
+    checkProxyRequest(request);
+    const { namespace, url, method, headers, body } = request;
+    const root = objectPath({ kind: kinds.service, namespace, name: proxyName(request) }, 'proxy');
+    return this.#transport.raw({ method, path: root + url.pathname + url.search, headers, body }, signal);
   }
 
   close(): void {

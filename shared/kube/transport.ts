@@ -33,6 +33,14 @@ export interface Request {
   body?: object;
 }
 
+interface RawRequest {
+  method: string;
+  /** Already escaped, with any query. */
+  path: string;
+  headers: Record<string, string>;
+  body?: Buffer;
+}
+
 interface Session {
   options: Promise<RequestOptions>;
   /** By the wall clock, since timers stand still while Lambda freezes the process. */
@@ -92,16 +100,22 @@ export class Transport {
     }
   }
 
+  /** The reply as it comes, whatever its status. A 401 may not be the API server's, so it is not retried. */
+  async raw(request: RawRequest, signal: AbortSignal): Promise<IncomingMessage> {
+    return this.#send(request, await abortable(this.#signIn().options, signal), signal);
+  }
+
   close(): void {
     this.#agent.destroy();
   }
 
   async #open(request: Request, signal: AbortSignal): Promise<IncomingMessage> {
     const session = this.#signIn();
-    let response = await this.#send(request, await abortable(session.options, signal), signal);
+    const encoded = encode(request);
+    let response = await this.#send(encoded, await abortable(session.options, signal), signal);
     if (response.statusCode === 401) {
       await this.#read(response);
-      response = await this.#send(request, await abortable(this.#signIn(session).options, signal), signal);
+      response = await this.#send(encoded, await abortable(this.#signIn(session).options, signal), signal);
     }
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
@@ -126,16 +140,15 @@ export class Transport {
     return session;
   }
 
-  #send(request: Request, signedIn: RequestOptions, signal: AbortSignal, mayRetry = true) {
-    const { method, accept = 'application/json', contentType = 'application/json' } = request;
-    const body = request.body && JSON.stringify(request.body);
+  #send(request: RawRequest, signedIn: RequestOptions, signal: AbortSignal, mayRetry = true) {
+    const { method, body } = request;
     const headers = {
-      ...(signedIn.headers as http.OutgoingHttpHeaders),
-      accept,
       'user-agent': 'towpath',
-      ...(body && { 'content-type': contentType, 'content-length': Buffer.byteLength(body) }),
+      ...request.headers,
+      ...(signedIn.headers as http.OutgoingHttpHeaders),
+      ...(body && { 'content-length': body.length }),
     };
-    const path = this.#url.pathname.replace(/\/$/, '') + request.path + queryString(request);
+    const path = this.#url.pathname.replace(/\/$/, '') + request.path;
     const options = { ...signedIn, agent: signedIn.agent ?? this.#agent, method, path, headers, signal };
 
     return new Promise<IncomingMessage>((resolve, reject) => {
@@ -185,6 +198,16 @@ export class Transport {
     if (error instanceof KubeError || error instanceof ConnectionError) return error;
     return connectionError(this.#url.origin, requestLine(request), error);
   }
+}
+
+function encode(request: Request): RawRequest {
+  const { method, path, body, accept = 'application/json', contentType = 'application/json' } = request;
+  return {
+    method,
+    path: path + queryString(request),
+    headers: { accept, ...(body && { 'content-type': contentType }) },
+    body: body && Buffer.from(JSON.stringify(body)),
+  };
 }
 
 function queryString({ query = {} }: Request): string {

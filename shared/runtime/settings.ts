@@ -13,6 +13,33 @@ const clusterSchema = z.discriminatedUnion('signIn', [
   z.object({ signIn: z.literal('kubeconfig'), path: z.string(), context: z.string().optional() }),
 ]);
 
+const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL', abort: true });
+const origin = httpUrl.refine((text) => new URL(text).href === `${new URL(text).origin}/`);
+
+/** Where metric providers may connect. */
+export const outboundSchema = z.strictObject({
+  /** Each is `host` or `*.suffix`, with an optional `:port`. Absent means anywhere. */
+  allow: z
+    .array(
+      z
+        .string()
+        .regex(
+          /^((\*\.)?[\w-]+(\.[\w-]+)*|\[[\da-f:]+\])(:\d{1,5})?$/i,
+          'must be a host or *.suffix, with an optional :port',
+        ),
+    )
+    .optional(),
+  /** From an origin that templates name to the URL to use in its place. */
+  overrides: z
+    .record(origin, httpUrl, {
+      error: ({ code }) =>
+        code === 'invalid_key' ? 'must be an origin such as http://host:9090' : undefined,
+    })
+    .optional(),
+  /** For Prometheus metrics that give no address. */
+  prometheusAddress: httpUrl.optional(),
+});
+
 /** What the construct tells each function, as JSON in one environment variable. */
 export const settingsSchema = z.object({
   cluster: clusterSchema,
@@ -25,11 +52,20 @@ export const settingsSchema = z.object({
   verifyTargetGroups: z.boolean().optional(),
   /** Work even while Argo's own controller is running, as when the two have different instance ids. */
   ignoreArgoLease: z.boolean().optional(),
+  outbound: outboundSchema.optional(),
+  /** Where Argo's controller ran: it holds the providers' Secrets, and the Services named by one word. */
+  argoNamespace: z
+    .string()
+    .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'must be the name of a namespace')
+    .optional(),
 });
 
 export type Settings = z.infer<typeof settingsSchema>;
 export type Scope = Settings['scope'];
 export type ClusterSettings = Settings['cluster'];
+export type Outbound = z.infer<typeof outboundSchema>;
+
+export const argoNamespaceOf = (settings: Settings): string => settings.argoNamespace ?? 'argo-rollouts';
 
 export const SETTINGS_VARIABLE = 'TOWPATH_SETTINGS';
 

@@ -1,0 +1,51 @@
+import {
+  CloudWatchClient,
+  DescribeAlarmsCommand,
+  GetMetricDataCommand,
+  type GetMetricDataInput,
+  type GetMetricDataOutput,
+} from '@aws-sdk/client-cloudwatch';
+import { clientConfig } from '../../runtime/aws-config.ts';
+
+// The SDK is slow to load, so this file is imported on first use.
+
+const MAX_PAGES = 10;
+const QUERY_TIMEOUT_MS = 15_000;
+
+const client = new CloudWatchClient({
+  maxAttempts: 2,
+  requestHandler: { ...clientConfig.requestHandler, requestTimeout: QUERY_TIMEOUT_MS },
+});
+
+export const metricData = (
+  input: GetMetricDataInput,
+  abortSignal: AbortSignal,
+): Promise<GetMetricDataOutput[]> =>
+  allPages((NextToken) => client.send(new GetMetricDataCommand({ ...input, NextToken }), { abortSignal }));
+
+/** The alarms that exist among those named. */
+export async function alarms(AlarmNames: string[], abortSignal: AbortSignal) {
+  const pages = await allPages((NextToken) =>
+    client.send(
+      // Composite alarms are left out unless asked for.
+      new DescribeAlarmsCommand({ AlarmNames, AlarmTypes: ['MetricAlarm', 'CompositeAlarm'], NextToken }),
+      { abortSignal },
+    ),
+  );
+  return pages.flatMap(({ MetricAlarms = [], CompositeAlarms = [] }) => [
+    ...MetricAlarms,
+    ...CompositeAlarms,
+  ]);
+}
+
+async function allPages<Page extends { NextToken?: string }>(read: (token?: string) => Promise<Page>) {
+  const pages: Page[] = [];
+  while (pages.length < MAX_PAGES) {
+    const page = await read(pages.at(-1)?.NextToken).catch((cause: Error) => {
+      throw new Error(`Cannot read CloudWatch: ${cause.name}: ${cause.message}`, { cause });
+    });
+    pages.push(page);
+    if (!page.NextToken) return pages;
+  }
+  throw new Error(`CloudWatch's answer runs to more than ${MAX_PAGES} pages`);
+}

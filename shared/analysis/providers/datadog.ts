@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import { endpoint } from '../../http/message.ts';
+import { decimal } from './numbers.ts';
+import { type ConfigOf, type Context, type Provider, unixSeconds, windowStart } from './provider.ts';
+import { jsonPost, parseReply, queryError } from './replies.ts';
+
+type Config = ConfigOf<'datadog'>;
+
+interface Query {
+  address: string;
+  headers: Record<string, string>;
+  /** Unix seconds. */
+  from: number;
+  to: number;
+}
+
+const SERVER = 'Datadog';
+
+const timeSeries = z.object({
+  status: z.string().optional(),
+  error: z.string().nullish(),
+  series: z
+    .array(z.object({ pointlist: z.array(z.tuple([z.number(), z.number().nullable()])).nullish() }))
+    .nullish(),
+});
+
+const column = z.union([
+  z.object({ type: z.literal('group') }),
+  z.object({ type: z.literal('number').optional(), values: z.array(z.number().nullable()).nullish() }),
+]);
+const scalars = z.object({
+  errors: z.string().nullish(),
+  data: z.object({ attributes: z.object({ columns: z.array(column).nullish() }).nullish() }).nullish(),
+});
+
+export const datadog: Provider<Config> = {
+  problem({ apiVersion, query, queries = {}, formula, aggregator, secretRef }) {
+    const named = Object.keys(queries).length;
+    if (Boolean(query) === named > 0) return 'give query or queries, and not both';
+    if ((apiVersion || 'v1') === 'v1' && (named > 0 || aggregator))
+      return 'queries and aggregator need apiVersion v2';
+    if (formula && named === 0) return 'formula needs queries';
+    if (!formula && named > 1) return 'several queries need a formula';
+    return secretRef?.namespaced && !secretRef.name ? 'a namespaced secretRef needs a name' : undefined;
+  },
+
+  async measure(config, context) {
+    const { credentials, run, now } = context;
+    const version = config.apiVersion || 'v1';
+    if (version !== 'v1' && version !== 'v2') throw new Error(`apiVersion must be v1 or v2, not ${version}`);
+    const { name, namespaced } = config.secretRef ?? {};
+    const secret = await credentials.secret(name || 'datadog', namespaced ? run.namespace : undefined);
+    const query: Query = {
+      address: secret.optional('address') ?? 'https://api.datadoghq.com',
+      headers: {
+        'dd-api-key': secret.credential('api-key'),
+        'dd-application-key': secret.credential('app-key'),
+      },
+      from: unixSeconds(windowStart(now, config.interval)),
+      to: unixSeconds(now),
+    };
+    const result = await (version === 'v1' ? lastPoint : firstScalar)(config, query, context);
+    return { kind: 'result', result, value: result === null ? '[]' : decimal(result) };
+  },
+};
+
+async function lastPoint({ query = '' }: Config, { address, headers, from, to }: Query, { send }: Context) {
+  const url = endpoint(address, '/api/v1/query', Object.entries({ query, from: `${from}`, to: `${to}` }));
+  const { status, error, series } = parseReply(SERVER, await send({ url, headers }), timeSeries);
+  // A query that does not parse is answered with status 200 and no series.
+  if (status === 'error' || error) throw queryError(SERVER, error ?? '');
+  return series?.[0]?.pointlist?.at(-1)?.[1] ?? null;
+}
+
+async function firstScalar(config: Config, { address, headers, from, to }: Query, { send }: Context) {
+  const { query, queries = {}, formula, aggregator } = config;
+  const attributes = {
+    from: from * 1000,
+    to: to * 1000,
+    queries: Object.entries(query ? { query } : queries).map(([name, text]) => ({
+      data_source: 'metrics',
+      name,
+      query: text,
+      aggregator: aggregator || 'last',
+    })),
+    formulas: formula ? [{ formula }] : [],
+  };
+  const request = jsonPost({ data: { type: 'scalar_request', attributes } }, headers);
+  const reply = await send({ url: endpoint(address, '/api/v2/query/scalar'), ...request });
+  const { errors, data } = parseReply(SERVER, reply, scalars);
+  if (errors) throw queryError(SERVER, errors);
+  return data?.attributes?.columns?.find((each) => each.type !== 'group')?.values?.[0] ?? null;
+}

@@ -1,0 +1,129 @@
+/** Kubernetes' JSONPath, which differs from RFC 9535: braces, `a\.b` for a dot in a key, hyphens in names. */
+
+const MAX_LENGTH = 1000;
+const MAX_VISITS = 2_000_000;
+
+type Visit = () => void;
+type Step = (value: unknown, visit: Visit) => Iterable<unknown>;
+
+const NAME = String.raw`(?:\\.|[^\s\\.,[\]$@{}])`;
+const QUOTED = String.raw`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'`;
+const TOKEN = new RegExp(
+  [
+    String.raw`[\s$@]`,
+    String.raw`(?<descend>\.(?=\.))?\.(?<name>${NAME}*)`,
+    String.raw`\[\?\((?<filter>(?:${QUOTED}|[^"')])*)\)\]`,
+    String.raw`\[(?<selectors>[^\]]*)\]`,
+  ].join('|'),
+  'gy',
+);
+
+const COMPARISONS: Record<string, <T>(left: T, right: T) => boolean> = {
+  '==': (left, right) => left === right,
+  '!=': (left, right) => left !== right,
+  '<': (left, right) => left < right,
+  '<=': (left, right) => left <= right,
+  '>': (left, right) => left > right,
+  '>=': (left, right) => left >= right,
+};
+
+/** Gives a function that finds the first match, or undefined. Throws if the path is malformed. */
+export function compileJsonPath(template: string): (document: unknown) => unknown {
+  if (template.length > MAX_LENGTH) throw new Error(`it is longer than ${MAX_LENGTH} characters`);
+  const path = /^\{(.*)\}$/s.exec(template.trim())?.[1];
+  if (path === undefined) throw new Error('it must be one expression in braces, such as {$.data.ok}');
+  const steps = parse(path);
+  return (document) => {
+    let visits = 0;
+    return first(steps, document, () => {
+      if (++visits > MAX_VISITS) throw new Error(`The jsonPath visits more than ${MAX_VISITS} values`);
+    });
+  };
+}
+
+function first(steps: Step[], value: unknown, visit: Visit, index = 0): unknown {
+  visit();
+  const step = steps[index];
+  if (!step) return value;
+  for (const child of step(value, visit)) {
+    const found = first(steps, child, visit, index + 1);
+    if (found !== undefined) return found;
+  }
+  return undefined;
+}
+
+function parse(path: string): Step[] {
+  const steps: Step[] = [];
+  let read = 0;
+  for (const { 0: token, groups = {} } of path.matchAll(TOKEN)) {
+    read += token.length;
+    const { descend, name, filter, selectors } = groups;
+    if (descend) steps.push(descendants);
+    if (name) steps.push(name === '*' ? children : member(name));
+    if (filter !== undefined) steps.push(where(filter));
+    if (selectors !== undefined) {
+      const alternatives = selectors.split(',').map((each) => selector(each.trim()));
+      steps.push((value, visit) => alternatives.flatMap((each) => [...each(value, visit)]));
+    }
+  }
+  if (read < path.length) throw new Error(`it cannot be read from ${JSON.stringify(path.slice(read))}`);
+  return steps;
+}
+
+const isContainer = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null;
+
+const children = (value: unknown): unknown[] => (isContainer(value) ? Object.values(value) : []);
+
+function* descendants(value: unknown): Iterable<unknown> {
+  yield value;
+  for (const child of children(value)) yield* descendants(child);
+}
+
+function member(escaped: string): Step {
+  const name = escaped.replaceAll('\\', '');
+  return (value) =>
+    isContainer(value) && !Array.isArray(value) && Object.hasOwn(value, name) ? [value[name]] : [];
+}
+
+function selector(text: string): Step {
+  const key = /^'([^']*)'$/.exec(text)?.[1];
+  if (key !== undefined) {
+    // Even in quotes, a dot that is not escaped leads to a member.
+    const members = key.split(/(?<!\\)\./).map(member);
+    return (value, visit) => [first(members, value, visit)].filter((found) => found !== undefined);
+  }
+  const range = /^(-?\d+)?(?:(:)(-?\d+)?(?::([1-9]\d*)?)?)?$/.exec(text === '*' ? ':' : text);
+  if (!range || !text) throw new Error(`[${text}] is not an index, a slice or a name in single quotes`);
+  const [, start = '0', isSlice, end = Infinity, stride = '1'] = range;
+  return (value) => {
+    if (!Array.isArray(value)) return [];
+    if (!isSlice) return [value.at(Number(start)) as unknown].filter((found) => found !== undefined);
+    return value
+      .slice(Number(start), Number(end))
+      .filter((_, index) => index % Number(stride) === 0) as unknown[];
+  };
+}
+
+function where(filter: string): Step {
+  const [, left = filter, operator, right = ''] = /^([^!<>=]+)([!<>=~]+)(.+)$/s.exec(filter) ?? [];
+  const compare = operator && COMPARISONS[operator];
+  if (operator && !compare) throw new Error(`${operator} is not a comparison`);
+  const [leftOf, rightOf] = [operand(left), operand(right)];
+  return function* (value, visit) {
+    for (const item of Array.isArray(value) ? (value as unknown[]) : []) {
+      const [a, b] = [first(leftOf, item, visit), first(rightOf, item, visit)];
+      if (a !== undefined && (!compare || (typeof a === typeof b && compare(a, b)))) yield item;
+    }
+  };
+}
+
+function operand(source: string): Step[] {
+  const text = source.trim();
+  if (/^(["']).*\1$/s.test(text)) {
+    const literal = text.slice(1, -1).replace(/\\(.)/g, '$1');
+    return [() => [literal]];
+  }
+  if (/^[+-]?\d+(\.\d+)?$/.test(text)) return [() => [Number(text)]];
+  return text === 'true' || text === 'false' ? [() => [text === 'true']] : parse(text);
+}

@@ -1,0 +1,61 @@
+import type { Measurement, Metric, MetricProvider } from '../../api/argo/analysis.ts';
+import { parseDuration } from '../../api/duration.ts';
+import type { HttpRequest } from '../../http/client.ts';
+import type { Reply } from '../../http/message.ts';
+import type { Settings } from '../../runtime/settings.ts';
+import type { Value } from '../expr/index.ts';
+import type { Credentials } from './credentials.ts';
+
+export interface MeasureRequest {
+  /** With its arguments resolved. */
+  metric: Metric;
+  /** `startedAt` is the run's, as in its status. Kayenta's `lookback` needs it. */
+  run: { name: string; namespace: string; uid: string; startedAt?: string };
+  /** The measurement that an earlier `pending` reading began. */
+  inProgress?: Measurement;
+  now: Date;
+}
+
+export type Reading = (
+  | /** For the metric's conditions to judge. `value` is how status shows it. */
+    { kind: 'result'; result: Value; value: string }
+  | { kind: 'verdict'; phase: 'Successful' | 'Failed' | 'Inconclusive'; value?: string; message?: string }
+  | { kind: 'pending'; resumeAt: Date }
+) & { metadata?: Record<string, string> };
+
+export interface Context extends MeasureRequest {
+  settings: Settings;
+  signal: AbortSignal;
+  send: (request: HttpRequest) => Promise<Reply>;
+  credentials: Credentials;
+}
+
+export type ConfigOf<Name extends keyof MetricProvider> = NonNullable<MetricProvider[Name]>;
+
+export interface Provider<Config> {
+  /** What no measurement could get past. Any string may still hold the placeholder of a secret argument. */
+  problem?(config: Config, metric: Metric): string | undefined;
+  /** For `metricResults[].metadata`. */
+  metadata?(config: Config): Record<string, string>;
+  /** Throws for an Error measurement. */
+  measure(config: Config, context: Context): Promise<Reading>;
+}
+
+export const needs =
+  <Config>(...fields: (keyof Config & string)[]) =>
+  (config: Config): string | undefined => {
+    const missing = fields.find((field) => !config[field]);
+    return missing && `${missing} is required`;
+  };
+
+export function durationMs(field: string, text = ''): number {
+  const ms = parseDuration(text);
+  if (ms !== undefined && ms > 0) return ms;
+  throw new Error(`${field} must be a positive duration such as 5m, not ${JSON.stringify(text)}`);
+}
+
+/** When a provider's `interval` began. */
+export const windowStart = (now: Date, interval?: string): Date =>
+  new Date(now.getTime() - durationMs('interval', interval || '5m'));
+
+export const unixSeconds = (time: Date): number => Math.floor(time.getTime() / 1000);

@@ -1,0 +1,70 @@
+import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
+import { SignatureV4 } from '@smithy/signature-v4';
+import { clientConfig } from '../../runtime/aws-config.ts';
+import type { Context } from './provider.ts';
+
+/** Regional, FIPS, dual-stack and VPC endpoints. Anyone can own other names under amazonaws.com. */
+const MANAGED_PROMETHEUS =
+  /^https:\/\/(?:vpce-[\w-]+\.)?aps-workspaces(?:-fips)?\.([a-z]{2}(?:-[a-z]+)+-\d+)\.(?:(?:vpce\.)?amazonaws\.com(?:\.cn)?|api\.aws)$/;
+
+interface Unsigned {
+  url: URL;
+  method: string;
+  headers: Record<string, string>;
+  body: string;
+}
+
+/** The request's headers with a signature for Amazon Managed Service for Prometheus, and for no other host. */
+export async function signedHeaders(
+  { url, method, headers, body }: Unsigned,
+  config: { region?: string; roleArn?: string },
+  context: Pick<Context, 'credentials' | 'signal'>,
+): Promise<Record<string, string>> {
+  const hostRegion = MANAGED_PROMETHEUS.exec(url.origin)?.[1];
+  if (!hostRegion) {
+    throw new Error(
+      `sigv4 signs only for https://aps-workspaces.REGION.amazonaws.com, not for ${url.origin}`,
+    );
+  }
+  const region = config.region || hostRegion;
+  if (region !== hostRegion)
+    throw new Error(`sigv4.region is ${region}, but the address is in ${hostRegion}`);
+
+  const sts = new STSClient({ ...clientConfig, region });
+  const credentials = await (config.roleArn
+    ? assume(sts, config.roleArn, context.signal)
+    : sts.config.credentials());
+  context.credentials.conceal(credentials.sessionToken ?? '');
+  const signed = await new SignatureV4({
+    service: 'aps',
+    region,
+    credentials,
+    sha256: sts.config.sha256,
+  }).sign({
+    method,
+    protocol: url.protocol,
+    hostname: url.hostname,
+    path: url.pathname,
+    query: Object.fromEntries(url.searchParams),
+    headers: { ...headers, host: url.host },
+    body,
+  });
+  return signed.headers;
+}
+
+async function assume(sts: STSClient, RoleArn: string, abortSignal: AbortSignal) {
+  const command = new AssumeRoleCommand({
+    RoleArn,
+    RoleSessionName: 'towpath-analysis',
+    DurationSeconds: 900,
+  });
+  try {
+    const { Credentials } = await sts.send(command, { abortSignal });
+    const { AccessKeyId = '', SecretAccessKey = '', SessionToken } = Credentials ?? {};
+    return { accessKeyId: AccessKeyId, secretAccessKey: SecretAccessKey, sessionToken: SessionToken };
+  } catch (cause) {
+    throw new Error(`Cannot assume ${RoleArn} (is it in analysisRoles?): ${String(cause)}`, { cause });
+  } finally {
+    sts.destroy();
+  }
+}

@@ -1,0 +1,54 @@
+import { goJson } from '../../api/go-json.ts';
+import type { Value } from '../expr/index.ts';
+import { compileJsonPath } from './json-path.ts';
+import { oauth2Headers, oauth2Problem } from './oauth2.ts';
+import type { ConfigOf, Provider } from './provider.ts';
+import { headersOf, isOk, jsonOf, textOf } from './replies.ts';
+
+export const web: Provider<ConfigOf<'web'>> = {
+  problem(config) {
+    const { url, method, body, jsonBody, authentication } = config;
+    if (!url) return 'url is required';
+    if (body && jsonBody !== undefined) return 'use body or jsonBody, not both';
+    if ((body || jsonBody !== undefined) && (method || 'GET') === 'GET')
+      return 'a body needs method POST or PUT';
+    if (Object.values(authentication?.sigv4 ?? {}).some(Boolean)) return 'sigv4 is for Prometheus only';
+    return oauth2Problem(config);
+  },
+
+  async measure(config, context) {
+    const { url, jsonBody, insecure, timeoutSeconds = 0 } = config;
+    const [method, jsonPath] = [config.method || 'GET', config.jsonPath || '{$}'];
+    if (!['GET', 'POST', 'PUT'].includes(method))
+      throw new Error(`method must be GET, POST or PUT, not ${method}`);
+    const pick = compile(jsonPath);
+    const reply = await context.send({
+      url: url.trim(),
+      method,
+      headers: {
+        ...headersOf(config.headers),
+        ...(jsonBody !== undefined && { 'content-type': 'application/json' }),
+        ...(await oauth2Headers(config, context)),
+      },
+      body: jsonBody === undefined ? config.body : JSON.stringify(jsonBody),
+      timeoutMs: timeoutSeconds > 0 ? timeoutSeconds * 1000 : undefined,
+      insecure,
+    });
+    // The body is left out: an error page often repeats the request, headers and all.
+    if (!isOk(reply)) throw new Error(`The server answered ${reply.status}, and only 2xx is accepted`);
+
+    const json = jsonOf(reply);
+    if (json === undefined) return { kind: 'result', result: textOf(reply), value: textOf(reply) };
+    const result = pick(json);
+    if (result === undefined) throw new Error(`Nothing in the reply matches the jsonPath ${jsonPath}`);
+    return { kind: 'result', result: result as Value, value: goJson(result) };
+  },
+};
+
+function compile(jsonPath: string) {
+  try {
+    return compileJsonPath(jsonPath);
+  } catch (cause) {
+    throw new Error(`The jsonPath is invalid: ${(cause as Error).message}`, { cause });
+  }
+}
