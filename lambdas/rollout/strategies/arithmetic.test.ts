@@ -17,6 +17,7 @@ describe('the pod counts for a weight', () => {
     [1, 10, 1, { canary: 1, stable: 1 }],
     [1, 10, 0, { canary: 0, stable: 1 }],
     [1, 50, 0, { canary: 1, stable: 0 }],
+    [10, 95, 0, { canary: 9, stable: 1 }],
     [10, 99, 0, { canary: 9, stable: 1 }],
     [0, 50, 1, { canary: 0, stable: 0 }],
   ])('%i replicas at %i%% with surge %i', (pods, weight, room, expected) => {

@@ -48,7 +48,7 @@ export function closestCounts(replicas: number, percent: number, { surge }: Limi
   const needsBoth = percent > 0 && percent < 100 && (replicas > 1 || surge > 0);
 
   const candidates = (surge > 0 ? [replicas, replicas + 1] : [replicas]).flatMap((pods) => {
-    const roundsHalfUp = (pods * percent) % 100 === 50;
+    const roundsHalfUp = (pods * percent) % 100 === 50 && !(needsBoth && up === pods);
     return (roundsHalfUp ? [up] : [up, down])
       .map((canary) => ({ canary, stable: pods - canary }))
       .filter(({ canary, stable }) => !needsBoth || (canary > 0 && stable > 0));
