@@ -1,9 +1,15 @@
 import { argoAnnotations, argoLabels } from '../api/argo/names.ts';
 import type { Service } from '../api/core.ts';
 import { kinds } from '../kube/kinds.ts';
+import type { Kind, KubeObject } from '../kube/object.ts';
 import type { Write } from '../runtime/controller.ts';
 import { eventAbout, patch } from '../runtime/writes.ts';
-import type { Routing } from './router.ts';
+
+/** The object on whose behalf traffic is managed. It owns what is created, and receives the Events. */
+export interface Owner {
+  kind: Kind;
+  object: KubeObject;
+}
 
 /** Something that picks one version's pods by their hash: a Service's selector, or an Istio subset. */
 export interface Pointer {
@@ -15,7 +21,7 @@ export interface Pointer {
   pointAt(hash: string): Write[];
 }
 
-export function servicePointer(service: Service, owner: Routing['owner']): Pointer {
+export function servicePointer(service: Service, owner: Owner): Pointer {
   const name = `Service ${service.metadata.name}`;
   const before = service.spec.selector?.[argoLabels.podHash];
   return {

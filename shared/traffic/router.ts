@@ -1,8 +1,8 @@
 import type { SetHeaderRoute, SetMirrorRoute, TrafficRouting } from '../api/argo/rollout.ts';
 import type { ObjectSet } from '../kube/object-set.ts';
-import type { Kind, KubeObject, Ref } from '../kube/object.ts';
+import type { Ref } from '../kube/object.ts';
 import type { Write } from '../runtime/controller.ts';
-import type { Pointer } from './pointer.ts';
+import type { Owner, Pointer } from './pointer.ts';
 
 /**
  * Translates between a split of traffic and one product's objects. Every method is pure, and none decides
@@ -21,8 +21,7 @@ export interface Router {
 
 /** Whose traffic is split, and between which Services. */
 export interface Routing {
-  /** Owns the objects that a router creates, and receives its Events. */
-  owner: { kind: Kind; object: KubeObject };
+  owner: Owner;
   namespace: string;
   config: TrafficRouting;
   /** With ping-pong, whichever Service has the role now. Absent when Istio splits by subset. */
@@ -43,7 +42,10 @@ export interface Split {
 export type MatchRoute = { name: string } & ({ header: SetHeaderRoute } | { mirror: SetMirrorRoute });
 
 export interface LiveSplit {
-  /** The canary's share of `maxWeight` on each route, as the data plane would work it out. Never empty. */
+  /**
+   * The canary's share of `maxWeight` on each route, as the data plane would work it out. A fraction appears
+   * twice, rounded down and up. Never empty.
+   */
   canaryWeights: number[];
   /** The share of all experiments together, on the route where it is largest. */
   experimentWeight: number;
