@@ -1,0 +1,194 @@
+import { kinds } from '../../../shared/kube/kinds.ts';
+import type { Write } from '../../../shared/runtime/controller.ts';
+import { demand, type Monitor } from '../model/world.ts';
+import type { App } from './app.ts';
+import {
+  isBasicCanary,
+  isPastSteps,
+  isRestarting,
+  isRollback,
+  podsToCarry,
+  rollingLimits,
+  sizeSetByHand,
+  weightsReached,
+} from './contract.ts';
+import { type Route, UNPINNED } from './data-plane.ts';
+import { HASH } from './manifests.ts';
+
+interface Version {
+  size: number;
+  /** Pods that exist, in any state. */
+  pods: number;
+  /** Available pods that are not about to be scaled away, plus losses that the pass could not have seen. */
+  capacity: number;
+  /** The part of that which the pass was told of. Taking away a pod that came up unannounced is no fault. */
+  known: number;
+}
+
+interface View {
+  routes: Route[];
+  versions: Map<string, Version>;
+}
+
+const NONE: Version = { size: 0, pods: 0, capacity: 0, known: 0 };
+
+const sum = ({ versions }: View, count: (version: Version) => number) =>
+  [...versions.values()].reduce((total, version) => total + count(version), 0);
+
+const capacityOf = (view: View, hash: string) =>
+  hash === UNPINNED ? sum(view, ({ capacity }) => capacity) : (view.versions.get(hash) ?? NONE).capacity;
+
+/** "No route without pods", judged by the true pods and routes, and by the spec as the pass read it. */
+export class CapacityMonitor implements Monitor {
+  readonly #app: App;
+  #rollout: any;
+  #replicaSets: any[] = [];
+  #drifts = 0;
+  #lossesSeen = new Set<object>();
+  #before!: View;
+
+  constructor(app: App) {
+    this.#app = app;
+  }
+
+  reading(): void {
+    this.#rollout = this.#app.rollout;
+    this.#replicaSets = this.#app.replicaSets;
+    this.#drifts = this.#app.drifts;
+    this.#lossesSeen = new Set(this.#app.world.workloads.losses.filter(({ reported }) => reported));
+  }
+
+  writing(): void {
+    this.#before = this.#view();
+  }
+
+  wrote(write: Write): void {
+    // A guard covers one object, so no controller can allow for a route that changed after it had read.
+    if (this.#drifts !== this.#app.drifts || write.target.kind.kind === 'Rollout') return;
+    const after = this.#view();
+    for (const route of after.routes) this.#checkShift(route, write);
+    if (isBasicCanary(this.#rollout)) this.#checkRollingLimits(after);
+    for (const hash of this.#before.versions.keys()) this.#checkCut(hash, after, write);
+  }
+
+  #view(): View {
+    const { world, replicaSets, routes } = this.#app;
+    const unseen = world.workloads.losses.filter((loss) => !this.#lossesSeen.has(loss));
+    const versions = replicaSets.map((replicaSet): [string, Version] => {
+      const { metadata, spec } = replicaSet;
+      const believed =
+        world.workloads.availableIn(replicaSet).length +
+        unseen.filter(({ owner }) => owner === metadata.uid).length;
+      const pods = world.workloads.podsOf(replicaSet).length;
+      const capacity = Math.min(spec.replicas, believed);
+      const asRead = this.#replicaSets.find((each) => each.metadata.uid === metadata.uid);
+      const known = Math.min(capacity, asRead?.status?.availableReplicas ?? 0);
+      return [metadata.labels[HASH], { size: spec.replicas, pods, capacity, known }];
+    });
+    return { routes, versions: new Map(versions) };
+  }
+
+  #needs(route: Route, hash: string): number {
+    const rollout = this.#rollout;
+    const pods = podsToCarry(rollout, route.shares.get(hash) ?? 0);
+    if (route.isMatch || isBasicCanary(rollout)) return Math.min(pods, 1);
+    const isCanary = hash !== rollout.status?.stableRS;
+    return Math.min(pods, Math.max((isCanary ? sizeSetByHand(rollout) : undefined) ?? pods, 1));
+  }
+
+  #checkShift(route: Route, write: Write): void {
+    const before = this.#before;
+    const earlier =
+      before.routes.find(({ name }) => name === route.name)?.shares ?? new Map<string, number>();
+    const losers = [...earlier].filter(([hash, share]) => (route.shares.get(hash) ?? 0) < share);
+    const movesPointer = write.target.kind === kinds.service || write.target.kind.kind === 'DestinationRule';
+
+    for (const [hash, share] of route.shares) {
+      // An unpinned selector picks the pods that had the traffic, and more.
+      if (share <= (earlier.get(hash) ?? 0) || hash === UNPINNED || this.#rollout.spec.replicas === 0)
+        continue;
+      const has = capacityOf(before, hash);
+      const carriesBetter =
+        movesPointer && has > 0 && losers.every(([from]) => capacityOf(before, from) <= has);
+      const gets = () => `${route.name} now sends ${share}% to ${this.#app.imageWith(hash)}`;
+      const needs = this.#needs(route, hash);
+      demand(
+        has >= needs || carriesBetter,
+        'No route without pods',
+        () => `${gets()}, which has ${has} of ${needs} pods`,
+      );
+      demand(route.isMatch || share <= this.#shareEarnedBy(hash), 'No traffic ahead of the steps', gets);
+    }
+  }
+
+  #shareEarnedBy(hash: string): number {
+    const rollout = this.#rollout;
+    const { status, spec } = rollout;
+    if (hash === status.stableRS) return 100;
+    // The version that was stable a moment ago is as proven as the one that is now.
+    if (status.currentPodHash === status.stableRS) return 100;
+    if (hash !== status.currentPodHash || status.abort) return 0;
+    const isFree =
+      spec.strategy.blueGreen ||
+      status.promoteFull ||
+      isPastSteps(rollout) ||
+      isRollback(rollout, [...this.#before.versions.keys()]);
+    const hasNoAlternative = capacityOf(this.#before, status.stableRS) === 0;
+    const earned = Math.max(...weightsReached(rollout));
+    return isFree || hasNoAlternative ? 100 : earned;
+  }
+
+  #checkCut(hash: string, after: View, write: Write): void {
+    const rollout = this.#rollout;
+    const [was, is] = [this.#before.versions.get(hash)!, after.versions.get(hash) ?? NONE];
+    const isEviction = write.op === 'evict';
+    if (isEviction ? is.known >= was.known : is.size >= was.size) return;
+
+    const { surge, unavailable } = rollingLimits(rollout);
+    // With one replica and no surge, the strategy itself asks for a gap.
+    if (rollout.spec.replicas + surge <= 1) return;
+    const left = isEviction ? is.capacity : is.size;
+    for (const route of after.routes) {
+      const full = this.#needs(route, hash);
+      const needs = isEviction ? Math.max(full - unavailable, Math.min(full, 1)) : full;
+      demand(left >= needs, 'No capacity cut from under a route', () => {
+        return `${this.#app.imageWith(hash)} is left with ${left} of ${needs} pods for ${route.shares.get(hash)}% of ${route.name}`;
+      });
+    }
+    const total = isEviction ? Infinity : sum(after, ({ size }) => size);
+    for (const route of after.routes) {
+      demand(
+        total >= this.#needs(route, UNPINNED),
+        'No capacity cut from under a route',
+        () => `${total} pods are left behind the unpinned ${route.name}`,
+      );
+    }
+    const staysWhole = !isBasicCanary(rollout) && !rollout.spec.strategy.canary?.dynamicStableScale;
+    demand(
+      !staysWhole || hash !== rollout.status.stableRS || is.size >= rollout.spec.replicas,
+      'The stable version keeps its size',
+      () => `it is down to ${is.size}`,
+    );
+  }
+
+  #checkRollingLimits(after: View): void {
+    const { replicas } = this.#rollout.spec;
+    const { surge, unavailable } = rollingLimits(this.#rollout);
+    const left = capacityOf(after, UNPINNED);
+    const isCut = sum(after, ({ known }) => known) < sum(this.#before, ({ known }) => known);
+    demand(
+      !isCut || left >= replicas - unavailable,
+      'maxUnavailable holds',
+      () => `${left} of ${replicas} pods are left`,
+    );
+
+    const footprint = ({ size, pods }: Version) => Math.max(size, pods);
+    const total = sum(after, footprint);
+    const most = replicas + surge + (isRestarting(this.#rollout) ? 1 : 0);
+    demand(
+      total <= Math.max(most, sum(this.#before, footprint)),
+      'maxSurge holds',
+      () => `${total} pods, of at most ${most}`,
+    );
+  }
+}

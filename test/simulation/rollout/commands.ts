@@ -1,0 +1,71 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Write } from '../../../shared/runtime/controller.ts';
+import { demand, type Monitor } from '../model/world.ts';
+import type { App } from './app.ts';
+import { isResumed, isRollback, stepsOf } from './contract.ts';
+import { HASH } from './manifests.ts';
+
+/** "No command is lost", and its converse: nothing that waits for a command goes ahead without one. */
+export class CommandMonitor implements Monitor {
+  readonly #app: App;
+  #before: any;
+
+  constructor(app: App) {
+    this.#app = app;
+  }
+
+  writing(): void {
+    this.#before = this.#app.rollout;
+  }
+
+  wrote(write: Write): void {
+    const [before, after] = [this.#before, this.#app.rollout];
+    if (before === after) return;
+    const [was, is] = [before.status ?? {}, after.status ?? {}];
+    const keeps = (holds: unknown, command: string) => {
+      const isRefused = write.events?.some(
+        ({ type, message }) => type === 'Warning' && message.includes(`${command}:`),
+      );
+      demand(holds || isRefused, 'No command is lost', () => `${command} was dropped with no Event`);
+    };
+    const startsOver = was.currentPodHash !== is.currentPodHash || was.currentStepHash !== is.currentStepHash;
+    const isPromoted = is.stableRS === is.currentPodHash;
+
+    keeps(isDeepStrictEqual({ replicas: 1, ...before.spec }, { replicas: 1, ...after.spec }), 'an edit');
+    if (was.abort) keeps(is.abort || (was.abortedAt && (startsOver || was.promoteFull)), 'abort');
+    if (was.promoteFull) keeps(is.promoteFull || (isPromoted && !startsOver), 'promote in full');
+    const isAtPause = before.spec.strategy.blueGreen ?? stepsOf(before)[was.currentStepIndex]?.pause;
+    if (isResumed(before) && isAtPause && !was.promoteFull) {
+      const movedOn = is.currentStepIndex > was.currentStepIndex || is.blueGreen?.scaleUpPreviewCheckPoint;
+      keeps(isResumed(after) || ((movedOn || isPromoted) && !startsOver), 'promote');
+    }
+
+    const hashes = this.#app.replicaSets.map(({ metadata }) => metadata.labels[HASH]);
+    const target = { ...after, status: { ...was, currentPodHash: is.currentPodHash } };
+    const maySkip =
+      was.promoteFull ||
+      !hashes.includes(was.stableRS) ||
+      was.stableRS === is.currentPodHash ||
+      isRollback(target, hashes);
+    if (!maySkip && was !== is) this.#checkPauses(before, after, startsOver || Boolean(was.abortedAt));
+  }
+
+  #checkPauses(before: any, after: any, startsOver: boolean): void {
+    const from = startsOver ? 0 : (before.status.currentStepIndex ?? 0);
+    const passed = stepsOf(after).slice(from, after.status.currentStepIndex);
+    const began = Date.parse(before.status.pauseConditions?.[0].startTime);
+    for (const [offset, { pause }] of passed.entries()) {
+      if (!pause) continue;
+      const seconds = pause.duration === undefined ? Infinity : toSeconds(pause.duration);
+      const isOver = isResumed(before) || began + seconds * 1000 <= this.#app.world.clock.now;
+      demand(
+        offset === 0 && !startsOver && isOver,
+        'A pause holds',
+        () => `step ${from + offset} ended early`,
+      );
+    }
+  }
+}
+
+const toSeconds = (duration: number | string) =>
+  Number.parseInt(String(duration)) * (String(duration).endsWith('m') ? 60 : 1);

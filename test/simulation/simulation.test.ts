@@ -1,0 +1,67 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import fc from 'fast-check';
+import type { Write } from '../../shared/runtime/controller.ts';
+import { explore, historiesOf, play, type Subject } from './explore.ts';
+import type { Installed } from './model/world.ts';
+import { rolloutSubject } from './rollout/subject.ts';
+
+it('keeps every promise through 2,000 random histories of a Rollout', async () => {
+  // In a process of its own, since jest's sandbox slows it down.
+  const run = promisify(execFile)('npm', ['run', '-s', 'simulate', '--', '--histories', '2000']);
+  const { stdout } = await run.catch((error) => ({ stdout: error.stdout + error.stderr }));
+  expect(stdout).toMatch(/^2000 histories and \d+ writes kept every promise/);
+}, 600_000);
+
+it('plays a history the same way every time', async () => {
+  for (const history of fc.sample(historiesOf(rolloutSubject), { numRuns: 3, seed: 1 })) {
+    const first = await play(rolloutSubject, history);
+    const again = await play(rolloutSubject, JSON.parse(JSON.stringify(history)));
+    expect(again.world.trace).toEqual(first.world.trace);
+  }
+});
+
+describe('the simulation catches a controller that', () => {
+  async function failureOf(spoil: (installed: Installed) => Installed) {
+    const subject: Subject = {
+      ...rolloutSubject,
+      install: (world) => rolloutSubject.install(world).map(spoil),
+    };
+    const { failure } = await explore(subject, { histories: 200, seed: 1 });
+    return { ...failure!, subject };
+  }
+
+  const planning =
+    (change: (plan: Installed['controller']['plan']) => Installed['controller']['plan']) =>
+    ({ entry, controller }: Installed) => ({
+      entry,
+      controller: { ...controller, plan: change((...args) => controller.plan(...args)) },
+    });
+
+  it('moves the weight before the pods are there', async () => {
+    const isRouting = ({ target }: Write) => ['VirtualService', 'Ingress'].includes(target.kind.kind);
+    const asIfReady = (replicaSet: any) => ({
+      ...replicaSet,
+      status: { ...replicaSet.status, availableReplicas: replicaSet.spec.replicas },
+    });
+    const { history, error, subject } = await failureOf(
+      planning((plan) => (snapshot, ...rest) => {
+        const hasty = plan({ ...snapshot, replicaSets: snapshot.replicaSets.map(asIfReady) }, ...rest);
+        return hasty.writes.some(isRouting) ? hasty : plan(snapshot, ...rest);
+      }),
+    );
+    expect(error.message).toMatch(/^No route without pods/);
+    expect(history.steps.length).toBeLessThanOrEqual(2);
+
+    const printed = JSON.parse(JSON.stringify(history));
+    expect((await play(subject, printed)).error).toEqual(error);
+    expect((await play(rolloutSubject, printed)).error).toBeUndefined();
+  });
+
+  it('sets no timers', async () => {
+    const { error } = await failureOf(
+      planning((plan) => (...args) => ({ ...plan(...args), wakeAt: undefined })),
+    );
+    expect(error.message).toMatch(/^At rest, no writes: only a resync/);
+  });
+});
