@@ -1,6 +1,6 @@
 import { stepHash } from '../../../shared/api/argo/hash.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import { isInRollbackWindow, isPromoted, normal, type Release, warning } from '../release.ts';
+import { isInRollbackWindow, isPromoted, normal, type Release, warning, wasResumed } from '../release.ts';
 import { isRestartDone } from '../restart.ts';
 import { withCondition } from '../status/condition-list.ts';
 import { cleanSlate, promote, stepIndexOf, type Transition, unpaused } from './transition.ts';
@@ -20,6 +20,12 @@ const isNewAbort = ({ status }: Release) => Boolean(status.abort) && !status.abo
 
 const ignored = ({ rollout }: Release, command: string, why: string) =>
   warning(rollout, 'CommandIgnored', `Ignored ${command}: ${why}`);
+
+/** Refuses the promotions that are waiting in the status, for a transition that wipes them. */
+const ignoredPromotions = (release: Release, why: string) => [
+  ...(wasResumed(release) ? [ignored(release, 'promote', why)] : []),
+  ...(release.status.promoteFull ? [ignored(release, 'promote in full', why)] : []),
+];
 
 /** A new template, or an edit to the steps, begins the update again. */
 function startOver(release: Release): Transition | undefined {
@@ -47,7 +53,7 @@ function startOver(release: Release): Transition | undefined {
         ? [normal(rollout, 'SkipSteps', `Going back to ${current.name} without the steps`)]
         : []),
       ...(isNewAbort(release) && !keepsAbort ? [ignored(release, 'abort', why)] : []),
-      ...(status.promoteFull ? [ignored(release, 'promote in full', why)] : []),
+      ...ignoredPromotions(release, why),
     ],
   };
 }
@@ -75,10 +81,7 @@ function nothingToCommand(release: Release): Transition | undefined {
   return {
     reason: why,
     changes: cleanSlate(release, 'end'),
-    events: [
-      ...(status.abort ? [ignored(release, 'abort', why)] : []),
-      ...(status.promoteFull ? [ignored(release, 'promote in full', why)] : []),
-    ],
+    events: [...(status.abort ? [ignored(release, 'abort', why)] : []), ...ignoredPromotions(release, why)],
   };
 }
 
@@ -99,7 +102,7 @@ export function abort(release: Release, cause?: string): Transition {
     },
     events: [
       warning(rollout, 'RolloutAborted', message),
-      ...(status.promoteFull ? [ignored(release, 'promote in full', 'an abort overrides it')] : []),
+      ...ignoredPromotions(release, 'an abort overrides it'),
     ],
   };
 }
