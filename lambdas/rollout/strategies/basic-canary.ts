@@ -22,15 +22,20 @@ export function basicCanary(release: Release, stable: Version): Course {
   // At a weight of 100 the stable version is emptied before it is superseded, so its Service must go ahead.
   const serving = targets(stable) === 0 && targets(current) > 0 ? current : stable;
   const previewed = targets(current) === 0 ? stable : current;
+  // A stable version with no pod must not block its own repair: it gives way, and no step waits for it.
+  const isStableDown = stable !== current && stable.available === 0 && targets(stable) > 0;
+  const sizes = isStableDown ? withStableLast(release, targets, limits) : targets;
 
   return {
     move: firstMove(release, [
       follow(release, stablePointer, serving, versionWithHash(release, stablePointer?.hash)),
       follow(release, canaryPointer, previewed),
-      growWithinSurge(release, [stable, current], targets, limits),
-      shrinkWithinAvailability(release, targets, limits, stablePointer?.hash),
+      growWithinSurge(release, [stable, current], sizes, limits),
+      shrinkWithinAvailability(release, sizes, limits, stablePointer?.hash),
     ]),
-    waitingFor: shortfall(release, stable, targets),
+    waitingFor:
+      missingPods(current, enoughOf(release, targets(current)), current === stable ? 'stable' : 'canary') ??
+      (isStableDown ? undefined : unfinishedTrade(release, stable, targets)),
   };
 }
 
@@ -59,6 +64,16 @@ function haltedTargets(release: Release, stable: Version): Targets {
   return (version) => (version === current ? canary : version === stable ? stableSize : held(version));
 }
 
+/** Gives the stable version only the room that the others leave. */
+function withStableLast(
+  { current, stable, others, replicas }: Release,
+  targets: Targets,
+  { surge }: Limits,
+): Targets {
+  const room = Math.max(replicas + surge - targets(current) - total(others, ({ size }) => size), 0);
+  return (version) => (version === stable ? Math.min(targets(version), room) : targets(version));
+}
+
 /** Moves a Service to `version` once that has a pod, and as many as the version that it takes over from. */
 function follow(release: Release, pointer: Pointer | undefined, version: Version, from?: Version): Write[] {
   if (!pointer) return [];
@@ -69,7 +84,10 @@ function follow(release: Release, pointer: Pointer | undefined, version: Version
 }
 
 function growWithinSurge(release: Release, order: Version[], targets: Targets, { surge }: Limits): Write[] {
-  let room = release.replicas + surge - total(release.versions, (version) => version.occupied);
+  const { replicas, versions } = release;
+  // One that grew and then shrank may have more pods than either its spec or its status shows.
+  const isCounted = versions.every(({ settled }) => settled);
+  let room = isCounted ? replicas + surge - total(versions, ({ occupied, spare }) => occupied - spare) : 0;
   return [...new Set(order)].flatMap((version) => {
     const target = targets(version);
     if (version.size > target) return [];
@@ -100,12 +118,11 @@ function shrinkWithinAvailability(release: Release, targets: Targets, limits: Li
   return next ? resize(release, next, lowest(next), targets(next)) : [];
 }
 
-function shortfall(release: Release, stable: Version, targets: Targets): string | undefined {
+function unfinishedTrade(release: Release, stable: Version, targets: Targets): string | undefined {
   const { current, others } = release;
   const misfit = [current, stable].find((version) => version.size !== targets(version));
   const lingering = others.find((version) => version.available > 0);
   return (
-    missingPods(current, enoughOf(release, targets(current)), current === stable ? 'stable' : 'canary') ??
     (misfit && `enough available pods to scale ${misfit.name} to ${targets(misfit)}`) ??
     (lingering && `enough available pods to empty ${lingering.name}`)
   );
