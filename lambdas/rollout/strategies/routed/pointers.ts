@@ -31,7 +31,7 @@ export function pointCanarySide(release: Release, traffic: Traffic, stable: Vers
   const isUpdating = !isPromoted(release) && !status.abort;
   const isIdle = isCanaryIdle(traffic);
 
-  const cannotWaitToDrain = isUpdating && (isFastTracked(release) || isStableDown(release, stable));
+  const cannotWaitToDrain = isUpdating && (isFastTracked(release) || isStableDown(release, traffic, stable));
   if (!isIdle && cannotWaitToDrain && !isHalted(release)) {
     return moveAll(pointers, current, () => currentCarries(release, weight));
   }

@@ -2,7 +2,7 @@ import { routingOf } from '../../../../shared/api/argo/rollout-references.ts';
 import type { Pointer } from '../../../../shared/traffic/pointer.ts';
 import type { Routing } from '../../../../shared/traffic/router.ts';
 import { routers } from '../../../../shared/traffic/routers.ts';
-import { type Release, versionWithHash } from '../../release.ts';
+import { isPromoted, type Release, versionWithHash } from '../../release.ts';
 import type { Version } from '../../version.ts';
 import { pointerNamed } from '../services.ts';
 
@@ -63,8 +63,13 @@ export function stableNeeds({ replicas }: Release, { routing }: Traffic, weight:
   return Math.max(1, Math.floor((replicas * weight) / routing.maxWeight));
 }
 
-/** The pods known to be behind a side. An unpinned pointer picks every version's, and others besides. */
-export const provenBehind = (release: Release, side: Side): number =>
-  Math.min(
-    ...side.pointers.map(({ hash }) => (hash ? (versionWithHash(release, hash)?.proven ?? 0) : Infinity)),
+/**
+ * The pods known to be behind the stable side. An unpinned pointer picks every version's, and others besides,
+ * but during an update only the stable version's are sure to stay.
+ */
+export function provenBehindStable(release: Release, { stable }: Traffic): number {
+  const unpinned = isPromoted(release) ? Infinity : (release.stable?.proven ?? 0);
+  return Math.min(
+    ...stable.pointers.map(({ hash }) => (hash ? (versionWithHash(release, hash)?.proven ?? 0) : unpinned)),
   );
+}

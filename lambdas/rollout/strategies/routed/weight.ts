@@ -2,11 +2,16 @@ import { isFastTracked, isHalted, isPromoted, type Release } from '../../release
 import type { Version } from '../../version.ts';
 import { canaryOf, enoughOf, lastWeightIn, stepIndex, stepsOf, stepWeight } from '../steps.ts';
 import { canarySizeAt } from './sizes.ts';
-import { isOn, isOneVersion, provenBehind, stableNeeds, type Traffic } from './traffic.ts';
+import { isOn, isOneVersion, provenBehindStable, stableNeeds, type Traffic } from './traffic.ts';
 
-/** With no pod at its full size, the stable version can take nothing back, and must not block its own repair. */
-export const isStableDown = (release: Release, stable: Version): boolean =>
-  stable.available === 0 && release.replicas > 0 && !canaryOf(release).dynamicStableScale;
+/**
+ * With no pod, the stable version can take nothing back, and must not block its own repair. One that was scaled
+ * away along with its traffic is not down.
+ */
+export function isStableDown(release: Release, traffic: Traffic, stable: Version): boolean {
+  const isScaledAway = canaryOf(release).dynamicStableScale && traffic.stable.weight === 0;
+  return stable.available === 0 && release.replicas > 0 && !isScaledAway;
+}
 
 const weightOfStepsDone = (release: Release) =>
   isFastTracked(release) ? 0 : lastWeightIn(stepsOf(release).slice(0, stepIndex(release)));
@@ -19,7 +24,7 @@ export function wantedWeight(release: Release, traffic: Traffic, stable: Version
     const reached = Math.max(isOn(canary, release.current) ? canary.weight : 0, weightOfStepsDone(release));
     return Math.min(stepWeight(release), reached);
   }
-  return Math.max(stepWeight(release), isStableDown(release, stable) ? canary.weight : 0);
+  return Math.max(stepWeight(release), isStableDown(release, traffic, stable) ? canary.weight : 0);
 }
 
 export const currentCarries = (release: Release, weight: number): boolean =>
@@ -34,7 +39,7 @@ function isSafe(release: Release, traffic: Traffic, weight: number): boolean {
   if (isOneVersion(traffic) && weight === 0) return true;
   return (
     (!canaryGains || (isOn(canary, release.current) && currentCarries(release, weight))) &&
-    (!stableGains || provenBehind(release, stable) >= stableNeeds(release, traffic, stableShare))
+    (!stableGains || provenBehindStable(release, traffic) >= stableNeeds(release, traffic, stableShare))
   );
 }
 
@@ -52,7 +57,7 @@ export function nextWeight(release: Release, traffic: Traffic, goal: number): nu
 
   const onTheWayBack = stepsOf(release).flatMap((step) => step.setWeight ?? []);
   const isCanaryDown = release.versions.every((version) => !isOn(canary, version) || version.available === 0);
-  if (isCanaryDown) onTheWayBack.push(routing.maxWeight - shareOf(provenBehind(release, stable)));
+  if (isCanaryDown) onTheWayBack.push(routing.maxWeight - shareOf(provenBehindStable(release, traffic)));
 
   return [
     goal,
