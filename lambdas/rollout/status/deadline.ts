@@ -32,13 +32,18 @@ export function isPastDeadline(release: Release): boolean {
 
 /**
  * A move that is still ours to make when the deadline passes means that we were away, not that the update is
- * stuck. The countdown starts again.
+ * stuck. Nor was it stuck during a scale-down delay that has just run out. The countdown starts again.
  */
-export const wasOurDelay = (release: Release, course: Course): boolean =>
-  course.move.length > 0 &&
-  !isRefused(release, course.move) &&
-  isPastDeadline(release) &&
-  conditionOf(release.status, 'Progressing')?.reason !== 'ProgressDeadlineExceeded';
+export function wasOurDelay(release: Release, course: Course): boolean {
+  const progressing = conditionOf(release.status, 'Progressing');
+  if (!progressing || progressing.reason === 'ProgressDeadlineExceeded') return false;
+  const countingSince = new Date(progressing.lastUpdateTime);
+  const hasWaitedSince = release.others.some(
+    ({ scaleDownAt }) => scaleDownAt && countingSince < scaleDownAt && scaleDownAt <= release.now,
+  );
+  const isOverdue = isPastDeadline(release) || (hasWaitedSince && !notCounting.has(progressing.reason));
+  return isOverdue && course.move.length > 0 && !isRefused(release, course.move);
+}
 
 /** The cause, if the update should now be aborted for being stuck. */
 export function deadlineAbort(release: Release, course: Course): string | undefined {
