@@ -44,6 +44,7 @@ export function usesEphemeralMetadata(rollout: Rollout, replicaSets: ReplicaSet[
  * what remembers which keys to take off them.
  */
 export function syncEphemeralMetadata(release: Release, version: Version): Write[] {
+  if (!usesEphemeralMetadata(release.rollout, [version.replicaSet])) return [];
   const { candidate, promoted } = roleMetadata(release.rollout);
   const isCurrent = version === release.current;
   const wanted = version === release.stable ? promoted : isCurrent ? candidate : undefined;

@@ -3,7 +3,7 @@ import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { argoAnnotations, argoLabels } from '../../../shared/api/argo/names.ts';
 import type { Rollout } from '../../../shared/api/argo/rollout.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import { controllerReference, type NewObject } from '../../../shared/kube/object.ts';
+import { controllerReference, type KubeObject, type NewObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { create, edit, patch } from '../../../shared/runtime/writes.ts';
 import { normal, type Release, replicasOf } from '../release.ts';
@@ -64,6 +64,12 @@ export function createRevision(observed: Observed, versions: Version[]): Write[]
   });
 }
 
+/** An object with one field of its spec, which spares every pass a comparison of pod templates. */
+const only = <Spec>({ metadata, spec }: KubeObject & { spec: Spec }, field: keyof Spec): KubeObject => ({
+  metadata,
+  spec: { [field]: spec[field] },
+});
+
 /** Makes the current ReplicaSet the newest revision, renumbering it if the template is an old one come back. */
 export function numberRevision({ rollout, template, workload, versions, current }: Release): Write[] {
   const revision = Math.max(current.revision, nextRevision(versions.filter((other) => other !== current)));
@@ -93,10 +99,10 @@ export function numberRevision({ rollout, template, workload, versions, current 
   };
   const isNew = rollout.metadata.annotations?.[argoAnnotations.revision] !== String(revision);
   return [
-    ...edit(kinds.replicaSet, current.replicaSet, onReplicaSet, {
+    ...edit(kinds.replicaSet, only(current.replicaSet, 'minReadySeconds'), onReplicaSet, {
       reason: `record ${current.name} as revision ${revision}`,
     }),
-    ...patch(argoKinds.rollout, rollout, onRollout, {
+    ...patch(argoKinds.rollout, only(rollout, 'replicas'), onRollout, {
       reason: `record revision ${revision}`,
       events: isNew ? [normal(rollout, 'RolloutUpdated', `Now at revision ${revision}`)] : [],
     }),

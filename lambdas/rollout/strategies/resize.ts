@@ -16,7 +16,8 @@ export function resize(
   target = size,
 ): Write[] {
   const { name, revision, size: before } = version;
-  if (size === 0 && before === 0) return [];
+  const isNoted = size === 0 || size !== target || version.sizedFor === release.replicas;
+  if (size === before && isNoted) return [];
   // Growing before a shrink has shown in the status would let its stale count pass for new pods.
   if (size > before && !version.settled) return [];
 
