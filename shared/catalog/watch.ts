@@ -26,7 +26,15 @@ export interface Watch {
   fingerprint?: (object: KubeObject) => unknown;
   /** Promises that `fingerprint` reads nothing but metadata, so that the rest need not be fetched. */
   metadataOnly?: true;
+  /**
+   * For a kind whose objects are mostly other people's: the webhook is called only for those with one of these.
+   * Every object that `wakes` a root must have one.
+   */
+  marks?: Mark[];
 }
+
+/** Something in an object's metadata that the API server can look for. */
+export type Mark = { owner: Kind } | { label: string } | { annotation: string };
 
 /** Finds roots from metadata alone, which is all that resync fetches, and needs no cluster rights. */
 export type Route = (metadata: NewMeta, kind: Kind) => Ref[];

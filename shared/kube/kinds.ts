@@ -30,4 +30,8 @@ export const kinds = {
   secret: namespacedKind('v1', 'Secret'),
   service: namespacedKind('v1', 'Service'),
   serviceAccount: namespacedKind('v1', 'ServiceAccount'),
+  validatingWebhookConfiguration: clusterKind(
+    'admissionregistration.k8s.io/v1',
+    'ValidatingWebhookConfiguration',
+  ),
 } as const;
