@@ -1,6 +1,8 @@
+import { analysis } from './analysis.ts';
 import type { ControllerEntry } from './entry.ts';
+import { experiment } from './experiment.ts';
 import { rollout } from './rollout.ts';
 import { service } from './service.ts';
 
 /** Every controller. A new one is an entry here and a folder under `lambdas`. */
-export const catalog: readonly ControllerEntry[] = [rollout, service];
+export const catalog: readonly ControllerEntry[] = [rollout, experiment, analysis, service];

@@ -1,0 +1,31 @@
+import type { AnalysisRun } from '../../shared/api/argo/analysis.ts';
+import type { Experiment } from '../../shared/api/argo/experiment.ts';
+import type { Rival } from '../../shared/api/argo/leader.ts';
+import type { Rollout } from '../../shared/api/argo/rollout.ts';
+import type { ReplicaSet, Service } from '../../shared/api/core.ts';
+import type { ObjectSet } from '../../shared/kube/object-set.ts';
+import type { Meta } from '../../shared/kube/object.ts';
+
+export type Snapshot = { state: 'gone' } | { state: 'contested'; rival: Rival } | Observed;
+
+export interface Observed {
+  state: 'observed';
+  /** If it cannot be parsed, its spec holds nothing but `terminate`. */
+  experiment: Experiment;
+  /** What is wrong with the spec. */
+  problem?: string;
+  /** Its owner, as stored. */
+  rollout?: Rollout;
+  replicaSets: Children<ReplicaSet>;
+  services: Children<Service>;
+  runs: Children<AnalysisRun>;
+  /** For the analyses that have no run yet. */
+  analysisTemplates: ObjectSet;
+}
+
+export interface Children<T> {
+  /** Controlled by the Experiment, and not being deleted. */
+  own: T[];
+  /** Every object of the kind in the namespace, which tells what names and hashes are in use. */
+  all: Meta[];
+}

@@ -1,0 +1,55 @@
+import { isFinished, isFresh } from '../../shared/analysis/run.ts';
+import type { AnalysisPhase } from '../../shared/api/argo/analysis.ts';
+import type { ExperimentRunStatus, TemplateStatus } from '../../shared/api/argo/experiment.ts';
+import { timestamp } from '../../shared/kube/object.ts';
+import { secondsAfter } from '../../shared/runtime/time.ts';
+import { runOf } from './analyses.ts';
+import { endOfDuration, type Part, RECHECK_SECONDS, type Trial } from './trial.ts';
+
+export interface Verdict extends Omit<Part, 'writes'> {
+  phase: AnalysisPhase;
+  message?: string;
+}
+
+/** The phase of an Experiment that has not ended yet. The first rule that applies decides. */
+export function judge(trial: Trial, templates: TemplateStatus[], runs: ExperimentRunStatus[]): Verdict {
+  const { experiment, status, now } = trial;
+  const { analyses = [], terminate } = experiment.spec;
+
+  for (const phase of ['Failed', 'Error', 'Inconclusive'] as const) {
+    const cause = templates.find((each) => each.status === phase) ?? runs.find((run) => run.phase === phase);
+    if (cause) return { phase, message: cause.message };
+  }
+
+  const required = runs.filter((run) => analyses.some((a) => a.name === run.name && a.requiredForCompletion));
+  const awaited = required.find(({ phase }) => phase !== 'Successful');
+  if (terminate && awaited) {
+    const message = `Terminated before required analysis '${awaited.name}' gave its verdict`;
+    return { phase: 'Inconclusive', message };
+  }
+  if (terminate) return { phase: 'Successful', message: 'Terminated' };
+
+  const starting = templates.find((each) => each.status === 'Progressing');
+  const going: Verdict = starting ? { phase: 'Pending', message: starting.message } : { phase: 'Running' };
+  const end = status.availableAt ? endOfDuration(experiment.spec, status.availableAt) : undefined;
+  const wakeAt = end && end > now ? end : undefined;
+  if (awaited) return { ...going, waitingFor: `the verdict of analysis ${awaited.name}` };
+  if (required.length === 0) {
+    if (wakeAt) return { ...going, wakeAt, waitingFor: `the duration to end at ${timestamp(wakeAt)}` };
+    if (!end || starting) return { ...going, waitingFor: 'somebody to terminate it' };
+  }
+
+  // Time that passed while nothing was measuring is no evidence.
+  const behind = runs.find((entry) => {
+    const run = runOf(trial, entry);
+    return !isFinished(entry.phase) && !(run && isFresh(run, now));
+  });
+  if (behind) {
+    const waitingFor = `analysis ${behind.name} to measure`;
+    return { ...going, waitingFor, wakeAt: secondsAfter(now, RECHECK_SECONDS) };
+  }
+  return {
+    phase: 'Successful',
+    message: required.length > 0 ? 'Required AnalysisRuns completed' : undefined,
+  };
+}

@@ -1,0 +1,62 @@
+import { argoKinds } from '../api/argo/kinds.ts';
+import type { Rollout } from '../api/argo/rollout.ts';
+import { kinds } from '../kube/kinds.ts';
+import { argoLeaseAccess } from './argo-lease.ts';
+import type { ControllerEntry } from './entry.ts';
+import { fields, itself, owner } from './watch.ts';
+
+const itsExperiment = [owner(argoKinds.experiment)];
+
+export const experiment: ControllerEntry = {
+  name: 'experiment',
+  onByDefault: true,
+  concurrency: 10,
+  roots: [argoKinds.experiment],
+  watches: [
+    {
+      kind: argoKinds.experiment,
+      wakes: [itself],
+      references: ({ metadata }) => owner(argoKinds.rollout)(metadata, argoKinds.experiment),
+      // With no status subresource, our own reports raise the generation. A retry shows as a missing status.
+      fingerprint: ({ metadata, spec, status }) => [spec, metadata.labels, metadata.ownerReferences, !status],
+    },
+    {
+      // Pods that have outlived their experiment wait for its Rollout to take their traffic away.
+      kind: argoKinds.rollout,
+      wakes: [],
+      wakesReferrers: true,
+      fingerprint: (rollout) => (rollout as Rollout).status?.canary?.weights?.additional ?? [],
+    },
+    {
+      kind: kinds.replicaSet,
+      wakes: itsExperiment,
+      fingerprint: ({ metadata, status }) => [
+        metadata.generation,
+        fields(status, ['replicas', 'readyReplicas', 'availableReplicas', 'observedGeneration']),
+      ],
+    },
+    { kind: kinds.service, wakes: itsExperiment, metadataOnly: true },
+    {
+      kind: argoKinds.analysisRun,
+      wakes: itsExperiment,
+      fingerprint: ({ status }) => fields(status, ['phase', 'message']),
+    },
+  ],
+  access: [
+    { kind: argoKinds.experiment, verbs: ['get', 'patch'], why: 'read the spec; record progress' },
+    {
+      kind: argoKinds.experiment,
+      subresource: 'finalizers',
+      verbs: ['update'],
+      why: 'set owner references that block deletion',
+    },
+    { kind: argoKinds.rollout, verbs: ['get'], why: 'keep pods for as long as they have traffic' },
+    { kind: kinds.replicaSet, verbs: ['list', 'get', 'create', 'patch'], why: 'run each template' },
+    { kind: kinds.service, verbs: ['list', 'get', 'create', 'patch', 'delete'], why: 'expose a template' },
+    { kind: argoKinds.analysisRun, verbs: ['list', 'get', 'create', 'patch'], why: 'start and end analyses' },
+    { kind: argoKinds.analysisTemplate, verbs: ['get'], why: 'build an AnalysisRun' },
+    { kind: argoKinds.clusterAnalysisTemplate, verbs: ['get'], why: 'build an AnalysisRun' },
+    argoLeaseAccess,
+    { kind: kinds.event, verbs: ['create'], why: 'report transitions' },
+  ],
+};
