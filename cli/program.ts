@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { chooseControllers } from '../shared/install/controllers.ts';
+import { type Outbound, outboundSchema } from '../shared/runtime/settings.ts';
 import type { RunOptions } from './run.ts';
 import type { ServeOptions } from './serve.ts';
 
@@ -18,9 +19,10 @@ export function program(): Command {
     .description('run Towpath on this machine against an existing cluster, with no AWS account')
     .requiredOption('--kubeconfig <file>', 'the kubeconfig of the cluster')
     .option('--context <name>', 'the context to use (default: the current one)')
+    .option('--aws-verify-target-group', 'check ALB weights and targets with AWS, using your own credentials')
     .option(
-      '--aws-verify-target-group',
-      'check ALB weights and targets with AWS, using your own credentials',
+      '--aws-metrics',
+      'let metrics read CloudWatch and Managed Prometheus, using your own credentials',
     );
   withServeOptions(run).action(async (options: RunOptions) => (await import('./run.ts')).run(options));
 
@@ -42,6 +44,22 @@ function withServeOptions(command: Command): Command {
       parseLabelValue,
     )
     .option(
+      '--allow-host <host>',
+      'let metrics reach only this host or *.suffix; repeat for more (default: any)',
+      addHost,
+    )
+    .option(
+      '--override-address <from=to>',
+      'use the second URL where a metric names the first; repeat for more',
+      addOverride,
+    )
+    .option('--prometheus-address <url>', 'for Prometheus metrics that give no address', parseAddress)
+    .option(
+      '--argo-namespace <name>',
+      "where metric providers' Secrets are (default: argo-rollouts)",
+      parseNamespace,
+    )
+    .option(
       '--metrics-port <port>',
       'serve Prometheus metrics on this loopback port; 0 picks one',
       parsePort,
@@ -58,9 +76,37 @@ function parseControllers(list: string): string[] {
   }
 }
 
-function addNamespace(name: string, earlier: string[] = []): string[] {
-  if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name)) return [...new Set([...earlier, name])];
+const addNamespace = (name: string, earlier: string[] = []): string[] => [
+  ...new Set([...earlier, parseNamespace(name)]),
+];
+
+function parseNamespace(name: string): string {
+  if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name)) return name;
   throw new InvalidArgumentError('A namespace has up to 63 lower-case letters, digits and hyphens.');
+}
+
+function addHost(host: string, earlier: string[] = []): string[] {
+  checkOutbound({ allow: [host] }, 'Give a host or *.suffix, with an optional :port.');
+  return [...earlier, host];
+}
+
+function addOverride(pair: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [from = '', ...rest] = pair.split('=');
+  const overrides = { [from]: rest.join('=') };
+  checkOutbound(
+    { overrides },
+    'Give an origin and a URL, as in http://prometheus.monitoring:9090=http://localhost:9090.',
+  );
+  return { ...earlier, ...overrides };
+}
+
+function parseAddress(url: string): string {
+  checkOutbound({ prometheusAddress: url }, 'Give an http or https URL.');
+  return url;
+}
+
+function checkOutbound(part: Outbound, advice: string): void {
+  if (!outboundSchema.safeParse(part).success) throw new InvalidArgumentError(advice);
 }
 
 function parseLabelValue(value: string): string {

@@ -17,6 +17,7 @@ export interface RunOptions extends ServeOptions {
   kubeconfig: string;
   context?: string;
   awsVerifyTargetGroup?: boolean;
+  awsMetrics?: boolean;
 }
 
 export async function run(options: RunOptions): Promise<void> {
@@ -28,6 +29,7 @@ export async function run(options: RunOptions): Promise<void> {
     return startRunner({
       ...shared,
       verifyTargetGroups: options.awsVerifyTargetGroup,
+      awsMetrics: options.awsMetrics,
       kubeconfigFor: async () => kubeconfig,
     });
   });

@@ -8,16 +8,28 @@ export interface ServeOptions {
   controllers?: string[];
   namespace?: string[];
   instanceId?: string;
+  allowHost?: string[];
+  overrideAddress?: Record<string, string>;
+  prometheusAddress?: string;
+  argoNamespace?: string;
   metricsPort: number;
 }
 
 type Start = (
-  options: Pick<RunnerOptions, 'controllers' | 'scope' | 'events'> & { signal: AbortSignal },
+  options: Pick<RunnerOptions, 'controllers' | 'scope' | 'outbound' | 'argoNamespace' | 'events'> & {
+    signal: AbortSignal;
+  },
 ) => Promise<{ stop(): Promise<void> }>;
 
 /** What `up` and `run` share: start, print logs, serve metrics, and stop everything on a signal. */
 export async function serve(options: ServeOptions, start: Start): Promise<void> {
-  const { controllers, namespace: namespaces, instanceId, metricsPort } = options;
+  const { controllers, namespace: namespaces, instanceId, argoNamespace, metricsPort } = options;
+  const { allowHost: allow, overrideAddress: overrides, prometheusAddress } = options;
+  const chosen = {
+    scope: { namespaces, instanceId },
+    outbound: { allow, overrides, prometheusAddress },
+    argoNamespace,
+  };
   const events: RunnerEvents = new EventEmitter();
   events.on('log', (line) => console.log(formatLog(line)));
   const signal = interruption();
@@ -27,7 +39,7 @@ export async function serve(options: ServeOptions, start: Start): Promise<void> 
     warn(`metrics are not served: ${reason}. Choose another port with --metrics-port.`);
   });
   try {
-    const running = await start({ controllers, scope: { namespaces, instanceId }, events, signal });
+    const running = await start({ controllers, ...chosen, events, signal });
     if (metrics) console.log(`metrics: ${metrics.url}`);
     console.log('towpath is ready');
     if (!signal.aborted) await once(signal, 'abort');

@@ -2,11 +2,11 @@ import { Duration, Token } from 'aws-cdk-lib/core';
 import { z } from 'zod';
 import type { ControllerEntry } from '../../shared/catalog/entry.ts';
 import { chooseControllers } from '../../shared/install/controllers.ts';
-import { type Scope, settingsSchema } from '../../shared/runtime/settings.ts';
+import { type Outbound, type Scope, type Settings, settingsSchema } from '../../shared/runtime/settings.ts';
 
 export const CLUSTER_NAME_PATTERN = '^[0-9A-Za-z][A-Za-z0-9_-]{0,99}$';
 /** Lambda allows 4 KB for a function's whole environment, which also holds every queue's URL. */
-const MAX_SCOPE_BYTES = 2500;
+const MAX_CHOSEN_BYTES = 2500;
 
 export interface TowpathProps {
   /** The name of an existing EKS cluster in this account and region. */
@@ -42,13 +42,29 @@ export interface TowpathProps {
    * @default false
    */
   readonly verifyTargetGroups?: boolean;
+  /**
+   * Where metric providers may connect, and addresses to use in place of those that templates name.
+   * @default anywhere but loopback and link-local addresses; Services through the API server's proxy
+   */
+  readonly outbound?: Outbound;
+  /**
+   * The namespace that holds the Secrets of metric providers, such as `datadog`.
+   * @default argo-rollouts
+   */
+  readonly argoNamespace?: string;
+  /**
+   * The ARNs of the roles that a Prometheus metric may name as `sigv4.roleArn`.
+   * @default none
+   */
+  readonly analysisRoles?: readonly string[];
 }
 
 export interface CheckedProps {
   clusterName: string;
   /** With the concurrency that applies. */
   controllers: ControllerEntry[];
-  scope: Scope;
+  /** The props that reach the functions as they are. */
+  chosen: Pick<Settings, 'scope' | 'outbound' | 'argoNamespace'>;
   resyncPeriod: Duration;
   reconcilerTimeout: Duration;
 }
@@ -70,12 +86,15 @@ export function checkProps(props: TowpathProps): CheckedProps {
   }
   checkWhole('resyncPeriod, in minutes,', resyncPeriod.toMinutes({ integral: false }), 1, 24 * 60);
   checkWhole('reconcilerTimeout, in seconds,', reconcilerTimeout.toSeconds({ integral: false }), 5, 120);
-  const scope = settingsSchema.shape.scope.safeParse(props.scope);
-  if (!scope.success) throw new Error(`scope is invalid: ${z.prettifyError(scope.error)}`);
-  const scopeBytes = Buffer.byteLength(JSON.stringify(scope.data));
-  if (scopeBytes > MAX_SCOPE_BYTES) {
+  const chosen = {
+    scope: checkSetting('scope', settingsSchema.shape.scope, props.scope),
+    outbound: checkSetting('outbound', settingsSchema.shape.outbound, props.outbound),
+    argoNamespace: checkSetting('argoNamespace', settingsSchema.shape.argoNamespace, props.argoNamespace),
+  };
+  const bytes = Buffer.byteLength(JSON.stringify(chosen));
+  if (bytes > MAX_CHOSEN_BYTES) {
     throw new Error(
-      `scope takes ${scopeBytes} bytes, and the limit is ${MAX_SCOPE_BYTES}: list fewer namespaces, or none`,
+      `scope and outbound take ${bytes} bytes, and the limit is ${MAX_CHOSEN_BYTES}: list fewer namespaces or hosts`,
     );
   }
 
@@ -85,10 +104,16 @@ export function checkProps(props: TowpathProps): CheckedProps {
       ...entry,
       concurrency: concurrency[entry.name] ?? entry.concurrency,
     })),
-    scope: scope.data,
+    chosen,
     resyncPeriod,
     reconcilerTimeout,
   };
+}
+
+function checkSetting<T>(name: string, schema: z.ZodType<T>, value: unknown): T {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  throw new Error(`${name} is invalid: ${z.prettifyError(parsed.error)}`);
 }
 
 function checkWhole(name: string, value: number, least: number, most: number): void {

@@ -113,9 +113,21 @@ describe('the default stack', () => {
     );
   });
 
-  it('has no wildcard resource and no managed policy', () => {
+  it('lets the analysis function read metrics, and assume no role', () => {
+    expect(grants('analysis').filter((grant) => !/^(dynamodb|eks|logs|sqs):/.test(grant))).toEqual([
+      'aps:QueryMetrics on :workspace/*',
+      'cloudwatch:DescribeAlarms on *',
+      'cloudwatch:GetMetricData on *',
+    ]);
+  });
+
+  it('has no managed policy, and no wildcard resource but for reading CloudWatch', () => {
     const statements = all('IAM::Policy').flatMap((policy) => policy.PolicyDocument.Statement);
-    expect(statements.flatMap(({ Resource }) => Resource)).not.toContain('*');
+    const onAnything = statements.filter(({ Resource }) => [Resource].flat().includes('*'));
+    expect(onAnything.flatMap(({ Action }): string[] => Action).sort()).toEqual([
+      'cloudwatch:DescribeAlarms',
+      'cloudwatch:GetMetricData',
+    ]);
     expect(all('IAM::Role').flatMap((role) => role.ManagedPolicyArns ?? [])).toEqual([]);
   });
 });
@@ -128,6 +140,18 @@ describe('props', () => {
     expect(mentioning('elasticloadbalancing:Describe')).toEqual([expect.stringMatching(/^TrolloutRole/)]);
     const rollout = readTemplate(verifying, '').functions.find(({ name }) => name === 'rollout')!;
     expect(readSettings(rollout.environment(String)).verifyTargetGroups).toBe(true);
+  });
+
+  it('tell the analysis function where it may connect, and let it alone assume the roles named', () => {
+    const role = 'arn:aws:iam::111122223333:role/metrics';
+    const outbound = { allow: ['*.test:443'], overrides: { 'http://prom.monitoring': 'https://prom.test' } };
+    const made = synth({ outbound, argoNamespace: 'argo', analysisRoles: [role] });
+    const granting = Object.keys(made.Resources).filter((id) =>
+      JSON.stringify(made.Resources[id]).includes(role),
+    );
+    expect(granting).toEqual([expect.stringMatching(/^TanalysisRole/)]);
+    const analysis = readTemplate(made, '').functions.find(({ name }) => name === 'analysis')!;
+    expect(readSettings(analysis.environment(String))).toMatchObject({ outbound, argoNamespace: 'argo' });
   });
 
   it('reach the functions, mappings and schedules', () => {
@@ -168,8 +192,13 @@ describe('props', () => {
     [{ scope: { namespaces: [] } }, 'scope is invalid'],
     [
       { scope: { namespaces: Array.from({ length: 100 }, (_, i) => `${'n'.repeat(40)}${i}`) } },
-      'scope takes',
+      'scope and outbound take',
     ],
+    [{ outbound: { allow: ['https://prometheus.test'] } }, 'must be a host or *.suffix'],
+    [{ outbound: { overrides: { 'http://a.b/path': 'https://c.test' } } }, 'must be an origin'],
+    [{ outbound: { overrides: { 'http://a.b': 'c.test' } } }, 'must be an http or https URL'],
+    [{ outbound: { allowLoopback: true } as object }, 'Unrecognized key: "allowLoopback"'],
+    [{ argoNamespace: 'Argo' }, 'argoNamespace is invalid'],
   ])('that cannot work fail at synth: case %#', (props, message) => {
     expect(() => synth(props)).toThrow(message);
   });

@@ -2,6 +2,7 @@ import { realpathSync } from 'node:fs';
 import { AttributeType, BillingMode, Table } from 'aws-cdk-lib/aws-dynamodb';
 import { Duration, RemovalPolicy, Stack } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
+import type { AwsAccess } from '../../shared/catalog/entry.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
 import { type Settings, SETTINGS_VARIABLE } from '../../shared/runtime/settings.ts';
 import { BUNDLES } from '../bundles.ts';
@@ -25,7 +26,7 @@ const VERIFY_ACTIONS = ['LoadBalancers', 'Listeners', 'Rules', 'Tags', 'TargetHe
 export class Towpath extends Construct {
   constructor(parent: Construct, id: string, props: TowpathProps) {
     super(parent, id);
-    const { clusterName, controllers, scope, resyncPeriod, reconcilerTimeout } = checkProps(props);
+    const { clusterName, controllers, chosen, resyncPeriod, reconcilerTimeout } = checkProps(props);
     const stack = Stack.of(this);
     const bundles = realpathSync(BUNDLES);
     const clusterArn = stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: clusterName });
@@ -43,7 +44,7 @@ export class Towpath extends Construct {
     }));
     const settings: Settings = {
       cluster: { signIn: 'eks', name: clusterName },
-      scope,
+      ...chosen,
       table: table.tableName,
       queues: Object.fromEntries(lanes.map(({ entry, keys }) => [entry.name, keys.queue.queueUrl])),
       verifyTargetGroups: props.verifyTargetGroups,
@@ -56,10 +57,19 @@ export class Towpath extends Construct {
       return added;
     };
 
+    const resourcesOf = ({ on }: AwsAccess): string[] => {
+      if (on === 'analysisRoles') return [...(props.analysisRoles ?? [])];
+      return [on === '*' ? on : stack.formatArn({ ...on, region: '*', resourceName: '*' })];
+    };
+
     for (const { entry, keys } of lanes) {
       const reconciler = addFunction(entry.name, { timeout: reconcilerTimeout, memorySize: 1024 });
       reconciler.allow(['dynamodb:GetItem', 'dynamodb:UpdateItem'], [table.tableArn]);
       if (entry.name === rollout.name && props.verifyTargetGroups) reconciler.allow(VERIFY_ACTIONS, ['*']);
+      for (const access of entry.awsAccess ?? []) {
+        const resources = resourcesOf(access);
+        if (resources.length > 0) reconciler.allow(access.actions, resources);
+      }
       keys.deliverTo(reconciler, entry.concurrency);
     }
 

@@ -26,6 +26,7 @@ const sources = {
   'kube-controller-manager': { package: 'kubernetes-server', version: KUBERNETES },
   kubectl: { package: 'kubernetes-client', version: KUBERNETES },
   node: { package: 'nodejs', version: '24.16.0', accept: /^v24\./ },
+  prometheus: { package: 'prometheus', version: '2.34.0' },
 } satisfies Record<string, Source>;
 
 export type ProgramName = keyof typeof sources;

@@ -1,5 +1,6 @@
 import { EventEmitter, on } from 'node:events';
 import { join } from 'node:path';
+import { analysis } from '../../shared/catalog/analysis.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
 import { BOOTSTRAP } from '../bundles.ts';
 import { createWorkspace } from './cluster/tether.ts';
@@ -18,6 +19,8 @@ export interface RunnerOptions extends StackOptions {
   kubeconfigFor(functionName: string): Promise<Kubeconfig>;
   /** The Node executable for the functions. By default, the one running now. */
   node?: string;
+  /** Lets the analysis function read CloudWatch and Managed Prometheus as the user. */
+  awsMetrics?: boolean;
   /** More variables for every function. */
   env?: Record<string, string>;
   /** Pass an emitter to hear the start-up too. */
@@ -95,7 +98,7 @@ async function assemble(options: RunnerOptions, undo: (() => unknown)[]): Promis
     const env = functionEnvironment(spec, {
       endpoints: { sqs: sqs.endpoint, dynamoDb: dynamoDb.endpoint },
       ref: (id) => sqs.queues.get(id)?.url ?? id,
-      asUser: options.verifyTargetGroups && spec.name === rollout.name,
+      asUser: { [rollout.name]: options.verifyTargetGroups, [analysis.name]: options.awsMetrics }[spec.name],
       extra: options.env,
     });
     const original = await options.kubeconfigFor(spec.name);

@@ -9,7 +9,7 @@ import { type Blueprint, readTemplate } from './template.ts';
 /** The construct's props that mean something on this machine. */
 export interface StackOptions extends Pick<
   TowpathProps,
-  'controllers' | 'scope' | 'concurrency' | 'verifyTargetGroups'
+  'controllers' | 'scope' | 'concurrency' | 'verifyTargetGroups' | 'outbound' | 'argoNamespace'
 > {
   /** Shorten it to see a killed invocation's lease and message come back sooner. */
   reconcilerTimeoutSeconds?: number;
@@ -36,6 +36,8 @@ export async function synthesize(directory: string, options: StackOptions): Prom
     concurrency,
     reconcilerTimeout,
     verifyTargetGroups,
+    outbound: options.outbound,
+    argoNamespace: options.argoNamespace,
   });
   app.synth();
   await copyFile(join(BUNDLES, BOOTSTRAP), join(directory, BOOTSTRAP));

@@ -14,6 +14,15 @@ export interface ControllerEntry {
   watches: Watch[];
   /** What its function may do in the cluster. */
   access: Access[];
+  /** What its function may do in AWS, beyond its queue, the table and signing in to the cluster. */
+  awsAccess?: AwsAccess[];
+}
+
+export interface AwsAccess {
+  actions: string[];
+  /** Every resource of one type in the account, in any region; `*`; or the roles in the construct's prop. */
+  on: { service: string; resource: string } | '*' | 'analysisRoles';
+  why: string;
 }
 
 export type Verb = 'get' | 'list' | 'watch' | 'create' | 'patch' | 'update' | 'delete';

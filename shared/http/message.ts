@@ -64,8 +64,12 @@ export async function readReply(response: IncomingMessage, maxBytes: number): Pr
   const encoding = headers['content-encoding']?.toLowerCase() ?? 'identity';
   if (encoding === 'identity' || size === 0) return { status, headers, body: received };
   if (encoding !== 'gzip') throw new Error(`the reply is encoded as ${encoding}, and only gzip was accepted`);
-  const body = await promisify(gunzip)(received, { maxOutputLength: maxBytes }).catch((error: Error) => {
-    throw error instanceof RangeError ? tooLarge : new Error(`the reply is not valid gzip: ${error.message}`);
-  });
+  const body = await promisify(gunzip)(received, { maxOutputLength: maxBytes }).catch(
+    (error: NodeJS.ErrnoException) => {
+      throw error.code === 'ERR_BUFFER_TOO_LARGE'
+        ? tooLarge
+        : new Error(`the reply is not valid gzip: ${error.message}`);
+    },
+  );
   return { status, headers, body };
 }

@@ -1,22 +1,18 @@
-import { once } from 'node:events';
 import { access, writeFile } from 'node:fs/promises';
 import type { IncomingMessage } from 'node:http';
 import { get } from 'node:https';
-import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import type { Kube } from '../../../shared/kube/api.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { SERVICE_RANGE } from './addresses.ts';
 import type { Authority } from './credentials.ts';
-import { startDaemon, type Host } from './daemon.ts';
+import { onFreePort, startDaemon, type Host } from './daemon.ts';
 
 // etcd has no sign-in, so it listens on Unix sockets in the private workspace. It wants their names to
 // look like host:port.
 const ETCD_SOCKET = 'localhost:1';
 const ETCD_URL = `unix://${ETCD_SOCKET}`;
 const ETCD_PEER_URL = 'unix://localhost:2';
-
-const PORT_ATTEMPTS = 5;
 
 const CONTROLLERS = [
   'deployment',
@@ -59,8 +55,7 @@ export async function startApiServer(host: Host, path: string, authority: Author
   for (const [name, text] of Object.entries(files))
     await writeFile(join(host.workspace.directory, name), text);
 
-  for (let attempt = 1; ; attempt++) {
-    const port = await freePort();
+  return onFreePort(async (port) => {
     const url = `https://127.0.0.1:${port}`;
     const args = [
       '--bind-address=127.0.0.1',
@@ -84,14 +79,9 @@ export async function startApiServer(host: Host, path: string, authority: Author
       '--profiling=false',
       ...flags,
     ];
-    try {
-      await startDaemon(host, { path, args, isReady: () => answersReady(url, authority.cert) });
-      return url;
-    } catch (error) {
-      // The port was free when we looked, but another process can take it before the server binds it.
-      if (attempt === PORT_ATTEMPTS || !String(error).includes('address already in use')) throw error;
-    }
-  }
+    await startDaemon(host, { path, args, isReady: () => answersReady(url, authority.cert) });
+    return url;
+  });
 }
 
 export const startControllerManager = (
@@ -113,14 +103,6 @@ export const startControllerManager = (
     // It serves no health check with its port off. This account is its first work, and pods need it.
     isReady: () => kube.get({ kind: kinds.serviceAccount, namespace: 'default', name: 'default' }),
   });
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
 
 async function answersReady(url: string, ca: string): Promise<boolean> {
   const response = await new Promise<IncomingMessage>((resolve, reject) => {

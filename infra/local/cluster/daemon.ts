@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { closeSync, openSync, readFileSync } from 'node:fs';
+import { createServer, type AddressInfo } from 'node:net';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { spawnTethered, type Workspace } from './tether.ts';
@@ -7,6 +8,7 @@ import { spawnTethered, type Workspace } from './tether.ts';
 const START_TIMEOUT_MS = 90_000;
 const POLL_MS = 50;
 const TAIL_LINES = 15;
+const PORT_ATTEMPTS = 5;
 
 /** What the parts of one cluster share. */
 export interface Host {
@@ -58,6 +60,25 @@ export async function startDaemon(host: Host, { path, args, isReady }: Daemon): 
     await sleep(POLL_MS, undefined, { signal });
   }
   void exited.then(() => stopping || onError(failure(`exited (${ending()})`)));
+}
+
+/** Starts a daemon on a loopback port. One that is free now can be taken before the daemon binds it. */
+export async function onFreePort<T>(start: (port: number) => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await start(await freePort());
+    } catch (error) {
+      if (attempt === PORT_ATTEMPTS || !String(error).includes('address already in use')) throw error;
+    }
+  }
+}
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
 }
 
 const tailOf = (file: string): string =>

@@ -1,3 +1,4 @@
+import { goJson } from '../../api/go-json.ts';
 import type { Reads } from '../../kube/api.ts';
 import { kinds } from '../../kube/kinds.ts';
 import type { KubeObject } from '../../kube/object.ts';
@@ -40,7 +41,8 @@ export class Credentials {
 
   conceal(credential: string): string {
     // A server that repeats it does so as it came, inside JSON or inside a URL.
-    const spellings = [credential, JSON.stringify(credential).slice(1, -1), encodeURIComponent(credential)];
+    const inJson = [JSON.stringify(credential), goJson(credential)].map((text) => text.slice(1, -1));
+    const spellings = [credential, ...inJson, encodeURIComponent(credential)];
     for (const spelling of spellings) if (spelling) this.#concealed.add(spelling);
     return credential;
   }

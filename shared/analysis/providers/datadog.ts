@@ -16,22 +16,30 @@ interface Query {
 
 const SERVER = 'Datadog';
 
-const timeSeries = z.object({
-  status: z.string().optional(),
-  error: z.string().nullish(),
-  series: z
-    .array(z.object({ pointlist: z.array(z.tuple([z.number(), z.number().nullable()])).nullish() }))
-    .nullish(),
-});
+/** Every field is optional, so without this any JSON object would pass for "no data". */
+const hasSome = (reply: object) => Object.keys(reply).length > 0;
+const NOTHING_KNOWN = 'it has none of the fields of an answer';
+
+const timeSeries = z
+  .object({
+    status: z.string().optional(),
+    error: z.string().nullish(),
+    series: z
+      .array(z.object({ pointlist: z.array(z.tuple([z.number(), z.number().nullable()])).nullish() }))
+      .nullish(),
+  })
+  .refine(hasSome, NOTHING_KNOWN);
 
 const column = z.union([
   z.object({ type: z.literal('group') }),
   z.object({ type: z.literal('number').optional(), values: z.array(z.number().nullable()).nullish() }),
 ]);
-const scalars = z.object({
-  errors: z.string().nullish(),
-  data: z.object({ attributes: z.object({ columns: z.array(column).nullish() }).nullish() }).nullish(),
-});
+const scalars = z
+  .object({
+    errors: z.string().nullish(),
+    data: z.object({ attributes: z.object({ columns: z.array(column).nullish() }).nullish() }).nullish(),
+  })
+  .refine(hasSome, NOTHING_KNOWN);
 
 export const datadog: Provider<Config> = {
   problem({ apiVersion, query, queries = {}, formula, aggregator, secretRef }) {

@@ -63,7 +63,9 @@ function parse(path: string): Step[] {
     if (filter !== undefined) steps.push(where(filter));
     if (selectors !== undefined) {
       const alternatives = selectors.split(',').map((each) => selector(each.trim()));
-      steps.push((value, visit) => alternatives.flatMap((each) => [...each(value, visit)]));
+      steps.push(function* (value, visit) {
+        for (const each of alternatives) yield* each(value, visit);
+      });
     }
   }
   if (read < path.length) throw new Error(`it cannot be read from ${JSON.stringify(path.slice(read))}`);
@@ -96,12 +98,14 @@ function selector(text: string): Step {
   const range = /^(-?\d+)?(?:(:)(-?\d+)?(?::([1-9]\d*)?)?)?$/.exec(text === '*' ? ':' : text);
   if (!range || !text) throw new Error(`[${text}] is not an index, a slice or a name in single quotes`);
   const [, start = '0', isSlice, end = Infinity, stride = '1'] = range;
-  return (value) => {
-    if (!Array.isArray(value)) return [];
-    if (!isSlice) return [value.at(Number(start)) as unknown].filter((found) => found !== undefined);
-    return value
-      .slice(Number(start), Number(end))
-      .filter((_, index) => index % Number(stride) === 0) as unknown[];
+  return function* (value, visit) {
+    const list: unknown[] = Array.isArray(value) ? value : [];
+    const from = Number(start);
+    const chosen = isSlice ? list.slice(from, Number(end)) : [list.at(from)];
+    for (const [index, item] of chosen.entries()) {
+      visit();
+      if (item !== undefined && index % Number(stride) === 0) yield item;
+    }
   };
 }
 

@@ -73,7 +73,8 @@ async function begin(config: Config, context: Context): Promise<string> {
 
 function defaultStart({ lookback }: Config, { run, metric, now }: Context): string {
   if (!lookback) return new Date(now.getTime() - durationMs('interval', metric.interval)).toISOString();
-  return run.startedAt ?? now.toISOString();
+  if (run.startedAt) return run.startedAt;
+  throw new Error('lookback needs the time at which the run started');
 }
 
 async function verdictOf(

@@ -5,6 +5,8 @@ import { oauth2Headers, oauth2Problem } from './oauth2.ts';
 import type { ConfigOf, Provider } from './provider.ts';
 import { headersOf, isOk, jsonOf, textOf } from './replies.ts';
 
+const WHOLE = '{$}';
+
 export const web: Provider<ConfigOf<'web'>> = {
   problem(config) {
     const { url, method, body, jsonBody, authentication } = config;
@@ -18,7 +20,7 @@ export const web: Provider<ConfigOf<'web'>> = {
 
   async measure(config, context) {
     const { url, jsonBody, insecure, timeoutSeconds = 0 } = config;
-    const [method, jsonPath] = [config.method || 'GET', config.jsonPath || '{$}'];
+    const [method, jsonPath] = [config.method || 'GET', config.jsonPath || WHOLE];
     if (!['GET', 'POST', 'PUT'].includes(method))
       throw new Error(`method must be GET, POST or PUT, not ${method}`);
     const pick = compile(jsonPath);
@@ -38,7 +40,11 @@ export const web: Provider<ConfigOf<'web'>> = {
     if (!isOk(reply)) throw new Error(`The server answered ${reply.status}, and only 2xx is accepted`);
 
     const json = jsonOf(reply);
-    if (json === undefined) return { kind: 'result', result: textOf(reply), value: textOf(reply) };
+    if (json === undefined) {
+      // The conditions are about one field, so `result != "down"` would pass any error page.
+      if (jsonPath !== WHOLE) throw new Error(`The reply is not JSON, so it has no ${jsonPath}`);
+      return { kind: 'result', result: textOf(reply), value: textOf(reply) };
+    }
     const result = pick(json);
     if (result === undefined) throw new Error(`Nothing in the reply matches the jsonPath ${jsonPath}`);
     return { kind: 'result', result: result as Value, value: goJson(result) };
