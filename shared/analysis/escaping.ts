@@ -49,7 +49,7 @@ function inPath(value: string, before: string, after: string): string {
 export function inQuotes(value: string, quote: string): string {
   const escape = (text: string) =>
     JSON.stringify(text).slice(1, -1).replaceAll('\\"', '"').replaceAll(quote, `\\${quote}`);
-  const unescaped = value.replace(/\\(["'\\])/g, '');
+  const unescaped = value.replace(/\\(.)/g, (pair, char) => (char === '\\' || char === quote ? '' : pair));
   return escape(unescaped) === unescaped ? value : escape(value);
 }
 

@@ -45,7 +45,6 @@ export const analysis: ControllerEntry = {
       verbs: ['get', 'create', 'update'],
       why: 'query in-cluster addresses with GET, POST and PUT',
     },
-    { kind: kinds.service, verbs: ['get'], why: 'tell an in-cluster address from any other' },
     argoLeaseAccess,
     { kind: kinds.event, verbs: ['create'], why: 'report verdicts' },
   ],

@@ -2,33 +2,46 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { startCluster } from '../../infra/local/cluster/index.ts';
 import { findPrograms } from '../../infra/local/programs.ts';
+import { checksOf } from '../../shared/analysis/checks.ts';
+import { providerProblem } from '../../shared/analysis/providers/index.ts';
+import { argoDefinitions } from '../../shared/api/argo/definitions.ts';
 import { podHash } from '../../shared/api/argo/hash.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { rolloutSchema } from '../../shared/api/argo/rollout.ts';
 import { crdsFor } from '../../shared/api/crds.ts';
 import { installCrds } from '../../shared/api/install.ts';
 import { parseObject } from '../../shared/api/parse.ts';
 import { corpusObjects } from './corpus.ts';
 
-const examples = corpusObjects('argo-rollouts/examples', 'Rollout');
-const [ours] = crdsFor([{ roots: [argoKinds.rollout], access: [] }]);
-const upstream = corpusObjects('argo-rollouts/crds', 'CustomResourceDefinition')
-  .map(({ object }) => object)
-  .find((crd) => crd.metadata.name === ours.metadata.name);
+const examples = corpusObjects('argo-rollouts/examples')
+  .filter(({ object }) => object.apiVersion.startsWith('argoproj.io/'))
+  .map((example) => ({ ...example, kind: example.object.kind }));
+
+// One example leaves a placeholder unquoted. YAML reads it as a map keyed by a map, which kubectl cannot send.
+const loadTest = examples.find(({ object }) => object.metadata.name === 'load-test').object;
+loadTest.spec.metrics[0].provider.job.spec.template.metadata.annotations['linkerd.io/inject'] =
+  '{{args.linkerd-enabled}}';
+
+const ourCrds = crdsFor([{ roots: Object.values(argoKinds), access: [] }]);
+const upstreamCrds = corpusObjects('argo-rollouts/crds', 'CustomResourceDefinition').map(
+  ({ object }) => object,
+);
+const crdOf = (crds, kind) => crds.find(({ spec }) => spec.names.kind === kind);
 
 const schemaOf = (crd) => crd.spec.versions[0].schema.openAPIV3Schema;
 
-/** One line for each field outside the pod template, with all that decides what the server admits there. */
+/** One line for each field outside pod templates and Job specs, with all that decides what the server admits there. */
 function fields(node, path = ''): string[] {
-  if (path === '.spec.template') return [path];
+  if (/^\.spec(\.templates\[\])?\.template$|\.job\.spec$/.test(path)) return [path];
+  // Upstream's server gives Datadog's fields their defaults and enums. Here the provider does.
+  const isDatadog = path.includes('.datadog.');
   const traits = [
     node.type ?? (node['x-kubernetes-int-or-string'] && 'int-or-string'),
     node.format,
     node['x-kubernetes-preserve-unknown-fields'] && 'free-form',
     node['x-kubernetes-validations']?.map(({ rule }) => rule),
     node.required?.toSorted(),
-    node.enum,
-    JSON.stringify(node.default),
+    !isDatadog && node.enum,
+    !isDatadog && JSON.stringify(node.default),
   ];
   return [
     `${path} ${traits.filter(Boolean).join(' ')}`,
@@ -48,7 +61,9 @@ function filled(node, withDefaults) {
   );
 }
 
-describe("our Rollout CRD beside upstream's", () => {
+describe.each(upstreamCrds)("our $spec.names.kind CRD beside upstream's", (upstream) => {
+  const ours = crdOf(ourCrds, upstream.spec.names.kind);
+
   it('has the same fields, types and requirements', () => {
     expect(fields(schemaOf(ours))).toEqual(fields(schemaOf(upstream)));
   });
@@ -57,9 +72,11 @@ describe("our Rollout CRD beside upstream's", () => {
     const [{ schema: _, ...version }] = ours.spec.versions;
     expect(upstream.spec).toMatchObject({ ...ours.spec, versions: [version] });
   });
+});
 
-  it("gives one pod hash with and without upstream's defaults", () => {
-    const { spec } = schemaOf(upstream).properties.spec.properties.template.properties;
+describe('the pod hash', () => {
+  it("is the same with and without upstream's defaults", () => {
+    const { spec } = schemaOf(crdOf(upstreamCrds, 'Rollout')).properties.spec.properties.template.properties;
     const [defaulted, bare] = [true, false].map((withDefaults) => ({ spec: filled(spec, withDefaults) }));
     expect(defaulted).not.toEqual(bare);
     expect(podHash(defaulted)).toBe(podHash(bare));
@@ -67,7 +84,7 @@ describe("our Rollout CRD beside upstream's", () => {
 });
 
 describe("upstream's examples", () => {
-  // Upstream's CRD goes under another group, so that one server can hold both.
+  // Upstream's CRDs go under another group, so that one server can hold both.
   const group = 'upstream.example.com';
   let cluster;
   let kubectl;
@@ -75,8 +92,11 @@ describe("upstream's examples", () => {
   beforeAll(async () => {
     ({ kubectl } = await findPrograms(['kubectl']));
     cluster = await startCluster();
-    const renamed = { metadata: { name: `rollouts.${group}` }, spec: { ...upstream.spec, group } };
-    await installCrds(cluster.kube, [ours, renamed]);
+    const renamed = upstreamCrds.map(({ spec }) => ({
+      metadata: { name: `${spec.names.plural}.${group}` },
+      spec: { ...spec, group },
+    }));
+    await installCrds(cluster.kube, [...ourCrds, ...renamed]);
   });
   afterAll(() => cluster?.stop());
 
@@ -89,13 +109,14 @@ describe("upstream's examples", () => {
   }
 
   it.each(examples)(
-    '$file passes strict validation, parses, and hashes alike under both CRDs',
+    'the $kind in $file passes strict validation, parses, and hashes alike under both CRDs',
     async ({ object }) => {
+      const { schema } = argoDefinitions.find(({ kind }) => kind.kind === object.kind);
       const underOurs = await admitted(object);
       const underUpstream = await admitted(object, `${group}/v1alpha1`);
 
-      expect(parseObject(rolloutSchema, underOurs)).toMatchObject({ ok: true });
-      expect(parseObject(rolloutSchema, underUpstream)).toMatchObject({ ok: true });
+      expect(parseObject(schema, underOurs)).toMatchObject({ ok: true });
+      expect(parseObject(schema, underUpstream)).toMatchObject({ ok: true });
       expect(podHash(underOurs.spec.template ?? {})).toBe(podHash(underUpstream.spec.template ?? {}));
     },
   );
@@ -107,3 +128,17 @@ describe("upstream's examples", () => {
     );
   });
 });
+
+it.each(examples.filter(({ object }) => object.spec.metrics))(
+  'the metrics of the $kind in $file are valid',
+  ({ object }) => {
+    const { metrics, args = [] } = object.spec;
+    const given = args.map((argument) => ({
+      value: /delay|interval/.test(argument.name) ? '1s' : '1',
+      ...argument,
+    }));
+    const checks = checksOf({ metrics, args: given });
+    expect(checks).toMatchObject({ ok: true });
+    expect(checks.value.flatMap(({ metric }) => providerProblem(metric) ?? [])).toEqual([]);
+  },
+);

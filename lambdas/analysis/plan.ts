@@ -1,0 +1,81 @@
+import { isFinished } from '../../shared/analysis/run.ts';
+import type { AnalysisRun, AnalysisRunStatus, Measurement } from '../../shared/api/argo/analysis.ts';
+import { argoKinds } from '../../shared/api/argo/kinds.ts';
+import { standBack } from '../../shared/api/argo/leader.ts';
+import { type KubeObject, timestamp } from '../../shared/kube/object.ts';
+import type { Plan, Results } from '../../shared/runtime/controller.ts';
+import { difference, patch, remove } from '../../shared/runtime/writes.ts';
+import type { Jobs } from './jobs/observe.ts';
+import { removeSpentJobs } from './jobs/progress.ts';
+import { catchUp, nextFor, stop } from './metric.ts';
+import type { Snapshot } from './observe.ts';
+import type { Pass } from './pass.ts';
+import type { Order } from './perform.ts';
+import { badPhase, eventsOf, runEvent, statusOf } from './status.ts';
+import { clip } from './storage.ts';
+
+// An AnalysisRun has no status subresource, so status is patched with the object.
+const kind = argoKinds.analysisRun;
+
+export function plan(snapshot: Snapshot, now: Date, results: Results<Measurement>): Plan<Order> {
+  switch (snapshot.state) {
+    case 'not-ours':
+      return { writes: [] };
+    case 'contested':
+      return standBack(snapshot.rival);
+    case 'invalid':
+      return reject(snapshot.object, snapshot.problem, now);
+    case 'finished':
+      return expire(snapshot.run, snapshot.jobs, now);
+    case 'active':
+      return advance({
+        ...snapshot,
+        now,
+        results,
+        startedAt: snapshot.run.status?.startedAt ?? timestamp(now),
+      });
+  }
+}
+
+function reject(object: KubeObject, problem: string, now: Date): Plan {
+  if (isFinished((object.status as Partial<AnalysisRunStatus> | undefined)?.phase)) return { writes: [] };
+  const message = clip(`Analysis spec invalid: ${problem}`);
+  const status = { phase: 'Error', message, completedAt: timestamp(now) } as const;
+  const why = { reason: 'end an invalid run', events: [runEvent(object, status)] };
+  return { writes: patch(kind, object, { status }, why), terminal: message };
+}
+
+function expire(run: AnalysisRun, jobs: Jobs, now: Date): Plan {
+  const { phase, completedAt } = run.status ?? {};
+  const { secondsAfterCompletion, secondsAfterSuccess, secondsAfterFailure } = run.spec.ttlStrategy ?? {};
+  const forVerdict =
+    phase === 'Successful' ? secondsAfterSuccess : phase === 'Failed' ? secondsAfterFailure : undefined;
+  const seconds = forVerdict ?? secondsAfterCompletion;
+  const writes = removeSpentJobs(run, jobs, []);
+  if (seconds === undefined || !completedAt) return { writes };
+
+  const wakeAt = new Date(Date.parse(completedAt) + seconds * 1000);
+  if (wakeAt > now) return { writes, wakeAt, waitingFor: 'its time to live to run out' };
+  return { writes: remove(kind, run, { reason: `it ended ${seconds} s ago or more` }) };
+}
+
+function advance(pass: Pass): Plan<Order> {
+  const { run, checks, jobs } = pass;
+  const measured = checks.map((check) => catchUp(pass, check));
+  const isEnding = run.spec.terminate || badPhase(measured);
+  const metrics = isEnding ? measured.map((metric) => stop(pass, metric)) : measured;
+
+  const status = statusOf(pass, metrics);
+  const why = { reason: `record the run as ${status.phase}`, events: eventsOf(pass, status) };
+  const save = patch(kind, run, { status: difference(run.status ?? {}, status) }, why);
+  if (isFinished(status.phase)) return { writes: save };
+
+  const open = metrics.filter(({ result }) => !isFinished(result?.phase));
+  const next = open.map((metric) => nextFor(pass, metric));
+  return {
+    writes: [...save, ...next.flatMap(({ writes }) => writes ?? []), ...removeSpentJobs(run, jobs, checks)],
+    calls: next.flatMap(({ calls }) => calls ?? []),
+    wakeAt: new Date(Math.min(...next.map(({ at }) => at))),
+    waitingFor: `measurements of ${open.map(({ check }) => check.name).join(', ')}`,
+  };
+}
