@@ -1,9 +1,9 @@
 import { fail, quote } from './error.ts';
-import { isDictionary, isList, isNumber, kindOf, lookUp, toInt, type Value } from './value.ts';
+import { Groups, isDictionary, isList, isNumber, kindOf, lookUp, toInt, type Value } from './value.ts';
 
 /** `target[key]`. An absent map key is nil, and an index out of range is an error. Strings are indexed by byte. */
 export function member(target: Value, key: Value): Value {
-  if (isDictionary(target)) return lookUp(target, key) ?? null;
+  if (isDictionary(target)) return lookUp(target, key) ?? (target instanceof Groups ? [] : null);
   if (!isNumber(key) || !(isList(target) || typeof target === 'string')) {
     fail(
       `cannot read ${typeof key === 'string' ? quote(key) : `an index of type ${kindOf(key)}`} from ${kindOf(target)}`,

@@ -30,9 +30,9 @@ const samplesOf = ({ kind }: Type) => (kind === 'any' ? Object.values(samples) :
  * Refuses what is ill-typed even in a branch that would not run. Above all, `result != 0` on an array
  * is an error here, where at run time it would be true.
  */
-export function check(node: Node, variables: Readonly<Record<string, Value>>, meter: Meter): void {
+export function check(node: Node, variables: Readonly<Record<string, Value>>): void {
   const types = Object.entries(variables).map(([name, value]) => [name, typeOfVariable(value)] as const);
-  new Checker(meter).typeOf(node, bind(undefined, Object.fromEntries(types)));
+  new Checker().typeOf(node, bind(undefined, Object.fromEntries(types)));
 }
 
 function typeOfVariable(value: Value): Type {
@@ -64,12 +64,13 @@ function typeOfAnswers(answers: (Value | undefined)[]): Type | undefined {
 class Checker {
   #depth = 0;
 
-  constructor(private readonly meter: Meter) {}
+  readonly #meter = new Meter();
 
   typeOf(node: Node, names: Names): Type {
     try {
       checkDepth(++this.#depth);
-      this.meter.spend(1);
+      // The middle of `a < b < c` is visited twice, so nesting can multiply the visits.
+      this.#meter.spend(100);
       return this.#infer(node, names);
     } catch (error) {
       throw placed(error, node.at);
@@ -141,7 +142,7 @@ class Checker {
       return comparable(left, item) ? bool : fail(`cannot look for ${left.kind} in an array of ${item.kind}`);
     }
     if (operator === 'matches' && node.right.type === 'literal' && typeof node.right.value === 'string') {
-      compilePattern(node.right.value, this.meter);
+      compilePattern(node.right.value, this.#meter);
     }
     const answers = samplesOf(left).flatMap((a) =>
       samplesOf(right).map((b) => binary[operator](a, b, new Meter())),

@@ -25,10 +25,9 @@ export function evaluate(
   { now, gaps = new Gaps() }: Options,
 ): Value {
   try {
-    const meter = new Meter();
     const tree = parse(source);
-    check(tree, variables, meter);
-    const context = { result: variables.result ?? null, now, meter, gaps };
+    check(tree, variables);
+    const context = { result: variables.result ?? null, now, meter: new Meter(), gaps };
     const value = new Interpreter(context).run(tree, bind(undefined, variables));
     // Shared parts can make a value that was cheap to build enormous to read.
     new Meter().weigh(value);

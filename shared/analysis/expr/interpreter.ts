@@ -112,6 +112,10 @@ export class Interpreter {
     } else if (kindOf(left) === kindOf(right)) {
       gaps.guard(spellsGap(node.left) ? right : left);
     }
+    if (operator === 'in' && isList(right)) {
+      if (right.some(Number.isNaN)) gaps.meet(NaN, 'an item');
+      if (left === null && node.right.type === 'array' && node.right.items.some(spellsGap)) gaps.guard(left);
+    }
     const value = binary[operator](left, right, meter);
     return this.#built(value ?? fail(`${operator} is not defined on ${kindOf(left)} and ${kindOf(right)}`));
   }

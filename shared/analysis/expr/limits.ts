@@ -36,6 +36,11 @@ export class Meter {
     if (this.#spent > limits.work) fail(`the expression needs more than ${limits.work} steps`);
   }
 
+  /** Pays for finding `part` in `text`, which is quadratic at worst. */
+  search(text: string, part: string): void {
+    this.spend((text.length * part.length) / 256);
+  }
+
   /** Pays for a walk over the whole value. After this, recursing into it is safe. */
   weigh(value: Value, depth = 0): void {
     checkDepth(depth);

@@ -99,7 +99,10 @@ export const binary: Record<EagerOperator, Operation> = {
     if (isDictionary(b)) return lookUp(b, a) !== undefined;
     return b === null ? false : undefined;
   },
-  contains: strings((a, b) => a.includes(b)),
+  contains: strings((text, part, meter) => {
+    meter.search(text, part);
+    return text.includes(part);
+  }),
   startsWith: strings((a, b) => a.startsWith(b)),
   endsWith: strings((a, b) => a.endsWith(b)),
   matches: strings((text, source, meter) => {

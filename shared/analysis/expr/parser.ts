@@ -77,10 +77,9 @@ class Parser {
     while (this.#accept('|')) test = this.#operators(this.#call(this.#name(), [test]), 0);
     const { at } = this.#peek();
     if (!this.#accept('?')) return test;
-    // `a ?: b` on bools is `a || b`.
-    if (this.#accept(':'))
-      return { type: 'binary', operator: '||', left: test, right: this.#expression(), at };
-    return { type: 'conditional', test, yes: this.#closedBy(':'), no: this.#expression(), at };
+    // `a ?: b` gives `a` when it holds, and `a` must be a bool.
+    const yes: Node = this.#accept(':') ? { type: 'literal', value: true, at } : this.#closedBy(':');
+    return { type: 'conditional', test, yes, no: this.#expression(), at };
   }
 
   /** Extends `left` with every operator that binds at least as tightly as `floor`. */

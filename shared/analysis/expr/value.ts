@@ -5,8 +5,11 @@ import { fail } from './error.ts';
 export type Value = Key | Date | Duration | List | Dictionary;
 export type Key = null | boolean | bigint | number | string;
 export type List = readonly Value[];
-/** A `Map` only when some key is not a string, as after `groupBy(xs, # > 0)`. */
+/** A `Map` only from `groupBy`, or from `fromPairs` when some key is not a string. */
 export type Dictionary = { readonly [key: string]: Value } | ReadonlyMap<Key, Value>;
+
+/** What `groupBy` gives: a map in which an absent key reads as an empty array. */
+export class Groups extends Map<Key, Value[]> {}
 
 export class Duration {
   readonly nanoseconds: bigint;

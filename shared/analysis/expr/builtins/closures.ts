@@ -1,7 +1,7 @@
 import { sortOrder } from '../compare.ts';
 import { fail } from '../error.ts';
 import { binary } from '../operators.ts';
-import { dictionaryOf, isNumber, kindOf, toBool, toKey, type Key, type List, type Value } from '../value.ts';
+import { Groups, isNumber, kindOf, toBool, toKey, type List, type Value } from '../value.ts';
 import { define, shallow, type Builtin, type Closure, type Context, type Type } from './signature.ts';
 
 type Test = (item: Value, index: number) => boolean;
@@ -67,7 +67,7 @@ export const closures = {
   ),
   groupBy: shallow(
     define(['array', 'closure'], 'map', ([items, keyOf], { meter }) => {
-      const groups = new Map<Key, Value[]>();
+      const groups = new Groups();
       items.forEach((item, index) => {
         const key = toKey(keyOf(item, index));
         meter.weigh(key);
@@ -75,7 +75,7 @@ export const closures = {
         group.push(item);
         groups.set(key, group);
       });
-      return groups.size > 0 ? dictionaryOf([...groups]) : groups;
+      return groups;
     }),
   ),
   sort: define(['array', 'string?'], 'array', ([items, direction = 'asc'], context) =>

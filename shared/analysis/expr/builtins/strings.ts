@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { fail } from '../error.ts';
-import { checkSize } from '../limits.ts';
+import { checkSize, type Meter } from '../limits.ts';
 import { print, printJson } from '../print.ts';
 import { kindOf, type Value } from '../value.ts';
 import { define } from './signature.ts';
 
 /** At most `most` pieces, the last holding the rest; a negative `most` is no limit. An empty separator splits characters. */
-function split(text: string, separator: string, most: bigint): string[] {
+function split(text: string, separator: string, most: bigint, meter: Meter): string[] {
+  meter.search(text, separator);
   if (most === 0n) return [];
   const pieces = separator === '' ? Array.from(text) : text.split(separator);
   if (most > 0n && most < pieces.length) pieces.push(pieces.splice(Number(most) - 1).join(separator));
@@ -33,8 +34,7 @@ const recase = (change: (character: string) => string) =>
 
 const byteOffset = (find: (text: string, part: string) => number) =>
   define(['string', 'string'], 'int', ([text, part], { meter }) => {
-    // The search is quadratic at worst.
-    meter.spend((text.length * part.length) / 256);
+    meter.search(text, part);
     const index = find(text, part);
     return BigInt(index < 0 ? index : Buffer.byteLength(text.slice(0, index)));
   });
@@ -56,16 +56,22 @@ export const strings = {
   ),
   upper: recase((character) => character.toUpperCase()),
   lower: recase((character) => character.toLowerCase()),
-  split: define(['string', 'string', 'int?'], arrayOfStrings, ([text, separator, most = -1n]) =>
-    split(text, separator, most),
+  split: define(['string', 'string', 'int?'], arrayOfStrings, ([text, separator, most = -1n], { meter }) =>
+    split(text, separator, most, meter),
   ),
-  splitAfter: define(['string', 'string', 'int?'], arrayOfStrings, ([text, separator, most = -1n]) =>
-    split(text, separator, most).map((piece, i, all) => (i < all.length - 1 ? piece + separator : piece)),
+  splitAfter: define(
+    ['string', 'string', 'int?'],
+    arrayOfStrings,
+    ([text, separator, most = -1n], { meter }) =>
+      split(text, separator, most, meter).map((piece, i, all) =>
+        i < all.length - 1 ? piece + separator : piece,
+      ),
   ),
   replace: define(
     ['string', 'string', 'string', 'int?'],
     'string',
     ([text, old, fresh, times = -1n], { meter }) => {
+      meter.search(text, old);
       const pieces = old === '' ? ['', ...Array.from(text), ''] : text.split(old);
       meter.spend(pieces.length);
       if (times >= 0n && times < pieces.length) pieces.push(pieces.splice(Number(times)).join(old));
