@@ -1,6 +1,7 @@
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { chooseControllers } from '../shared/install/controllers.ts';
-import { type Outbound, outboundSchema } from '../shared/runtime/settings.ts';
+import { INTAKES, type Outbound, outboundSchema } from '../shared/runtime/settings.ts';
+import type { InstallOptions } from './install.ts';
 import type { RunOptions } from './run.ts';
 import type { ServeOptions } from './serve.ts';
 
@@ -19,6 +20,7 @@ export function program(): Command {
     .description('run Towpath on this machine against an existing cluster, with no AWS account')
     .requiredOption('--kubeconfig <file>', 'the kubeconfig of the cluster')
     .option('--context <name>', 'the context to use (default: the current one)')
+    .option('--ignore-argo-lease', "work even while Argo's own controller is running")
     .option('--aws-verify-target-group', 'check ALB weights and targets with AWS, using your own credentials')
     .option(
       '--aws-metrics',
@@ -26,10 +28,23 @@ export function program(): Command {
     );
   withServeOptions(run).action(async (options: RunOptions) => (await import('./run.ts')).run(options));
 
+  withScopeOptions(towpath.command('install'))
+    .description('install the CRDs and RBAC for a stack whose installer is off; its outputs give the flags')
+    .option('--kubeconfig <file>', "an administrator's kubeconfig")
+    .option('--context <name>', 'the context to use (default: the current one)')
+    .option('--print', 'write the manifests to standard output, and touch no cluster')
+    .option('--no-crds', "with --print, leave out the CRDs, as when the cluster has Argo's")
+    .option(
+      '--webhook-url <url>',
+      'also register the webhook, at this URL with its secret path',
+      parseWebhookUrl,
+    )
+    .action(async (options: InstallOptions) => (await import('./install.ts')).install(options));
+
   return towpath;
 }
 
-function withServeOptions(command: Command): Command {
+function withScopeOptions(command: Command): Command {
   const byDefault = chooseControllers().map(({ name }) => name);
   return command
     .option(
@@ -42,7 +57,12 @@ function withServeOptions(command: Command): Command {
       '--instance-id <id>',
       "manage only objects with this value of Argo's instance id label",
       parseLabelValue,
-    )
+    );
+}
+
+function withServeOptions(command: Command): Command {
+  return withScopeOptions(command)
+    .addOption(new Option('--intake <kind>', 'how to hear of changes').choices(INTAKES).default('watch'))
     .option(
       '--allow-host <host>',
       'let metrics reach only this host or *.suffix; repeat for more (default: any)',
@@ -114,6 +134,11 @@ function parseLabelValue(value: string): string {
   throw new InvalidArgumentError(
     'A label value has up to 63 letters, digits, dots, hyphens and underscores.',
   );
+}
+
+function parseWebhookUrl(url: string): string {
+  if (/^https:\/\/[^\s/?#@]+\/[^\s?#]+$/.test(url)) return url;
+  throw new InvalidArgumentError("Give the https URL with its secret path, as in the stack's outputs.");
 }
 
 function parsePort(text: string): number {

@@ -18,6 +18,7 @@ export interface RunOptions extends ServeOptions {
   context?: string;
   awsVerifyTargetGroup?: boolean;
   awsMetrics?: boolean;
+  ignoreArgoLease?: boolean;
 }
 
 export async function run(options: RunOptions): Promise<void> {
@@ -30,7 +31,9 @@ export async function run(options: RunOptions): Promise<void> {
       ...shared,
       verifyTargetGroups: options.awsVerifyTargetGroup,
       awsMetrics: options.awsMetrics,
+      ignoreArgoLease: options.ignoreArgoLease,
       kubeconfigFor: async () => kubeconfig,
+      administrator: async () => kubeconfig,
     });
   });
 }

@@ -1,5 +1,5 @@
 import { App, CfnParameter, Stack } from 'aws-cdk-lib/core';
-import { CLUSTER_NAME_PATTERN } from './props.ts';
+import { CLUSTER_NAME_PATTERN } from './check-props.ts';
 import { Towpath } from './towpath.ts';
 
 const app = new App();

@@ -1,49 +1,106 @@
+import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import type { IKey } from 'aws-cdk-lib/aws-kms';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
-import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
-import { type Duration, RemovalPolicy } from 'aws-cdk-lib/core';
+import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { type Duration, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
+import { BUNDLES } from '../bundles.ts';
+import { allowKeyUse, isEncryptedService } from './encryption.ts';
+import { checkEnvironmentSize } from './environment-size.ts';
+import { NETWORK_ACTIONS, type Placement } from './network.ts';
 
-export interface TowpathFunctionProps {
-  /** Its folder under `lambdas`. */
-  name: string;
-  /** The build to take its code from. */
-  bundles: string;
+/** What every function of one installation has in common. */
+export interface CommonProps {
+  environment: Record<string, string>;
+  logRetention: RetentionDays;
+  encryptionKey?: IKey;
+  placement?: Placement;
+}
+
+export interface FunctionProps extends Partial<CommonProps> {
   timeout: Duration;
   memorySize: number;
-  environment: Record<string, string>;
+}
+
+/** Makes the functions of one installation, and remembers them. */
+export class Functions {
+  readonly all: TowpathFunction[] = [];
+  readonly #scope: Construct;
+  readonly #common: CommonProps;
+  readonly #bundles = realpathSync(BUNDLES);
+
+  constructor(scope: Construct, common: CommonProps) {
+    this.#scope = scope;
+    this.#common = common;
+  }
+
+  /** `name` is its folder under `lambdas`. It has no way into the cluster until `ClusterAccess` admits it. */
+  add(name: string, props: FunctionProps): TowpathFunction {
+    const code = join(this.#bundles, name);
+    const added = new TowpathFunction(this.#scope, name, { ...this.#common, ...props, code });
+    this.all.push(added);
+    return added;
+  }
 }
 
 /** One function with a role and a log group of its own. The role starts with no right but to write that log. */
 export class TowpathFunction extends Construct {
+  readonly name: string;
   readonly function: lambda.Function;
+  readonly role: Role;
+  readonly logGroup: LogGroup;
+  readonly #key: IKey | undefined;
 
-  constructor(scope: Construct, id: string, props: TowpathFunctionProps) {
-    super(scope, id);
-    const { name, bundles, timeout, memorySize, environment } = props;
-    const logGroup = new LogGroup(this, 'Logs', {
-      retention: RetentionDays.ONE_MONTH,
+  constructor(scope: Construct, name: string, props: CommonProps & FunctionProps & { code: string }) {
+    super(scope, name);
+    const { timeout, memorySize, encryptionKey, placement } = props;
+    this.name = name;
+    this.#key = encryptionKey;
+    this.role = new Role(this, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
+    this.logGroup = new LogGroup(this, 'Logs', {
+      retention: props.logRetention,
+      encryptionKey,
       removalPolicy: RemovalPolicy.DESTROY,
     });
     this.function = new lambda.Function(this, 'Function', {
       description: `Towpath ${name}`,
       runtime: lambda.Runtime.NODEJS_24_X,
       architecture: lambda.Architecture.ARM_64,
-      code: lambda.Code.fromAsset(join(bundles, name)),
+      code: lambda.Code.fromAsset(props.code),
       handler: 'index.handler',
-      role: new Role(this, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') }),
-      logGroup,
+      role: this.role,
+      logGroup: this.logGroup,
       timeout,
       memorySize,
-      environment: { ...environment, POWERTOOLS_SERVICE_NAME: name },
+      environment: { ...props.environment, POWERTOOLS_SERVICE_NAME: name },
+      environmentEncryption: encryptionKey,
+      ...placement,
       // Timers are messages that a function sends to its own queue. Lambda would cut that chain at about 16.
       recursiveLoop: lambda.RecursiveLoop.ALLOW,
     });
-    logGroup.grantWrite(this.function);
+    this.logGroup.grantWrite(this.function);
+    if (placement)
+      this.allow(NETWORK_ACTIONS, ['*'], 'Lambda requires these on * to attach a function to a VPC');
+
+    Validations.of(this.function).acknowledge({
+      id: 'AwsSolutions-L1',
+      reason:
+        'The bundles are tested on Node 24, so the runtime moves with a release of Towpath and not before',
+    });
+    const resource = this.function.node.defaultChild as lambda.CfnFunction;
+    this.node.addValidation({
+      validate: () => checkEnvironmentSize(Stack.of(this).resolve(resource.environment)),
+    });
   }
 
-  allow(actions: string[], resources: string[]): void {
-    this.function.addToRolePolicy(new PolicyStatement({ actions, resources }));
+  /** A wildcard needs `whyWildcard`, or cdk-nag reports it. */
+  allow(actions: string[], resources: string[], whyWildcard?: string): void {
+    this.role.addToPolicy(new PolicyStatement({ actions, resources }));
+    if (this.#key && actions.some(isEncryptedService)) allowKeyUse(this.role, this.#key);
+    if (whyWildcard && resources.some((resource) => resource.includes('*'))) {
+      Validations.of(this.role).acknowledge({ id: 'AwsSolutions-IAM5', reason: whyWildcard });
+    }
   }
 }

@@ -1,21 +1,23 @@
-import { Duration, Token } from 'aws-cdk-lib/core';
-import { z } from 'zod';
-import type { ControllerEntry } from '../../shared/catalog/entry.ts';
-import { chooseControllers } from '../../shared/install/controllers.ts';
-import { type Outbound, type Scope, type Settings, settingsSchema } from '../../shared/runtime/settings.ts';
-
-export const CLUSTER_NAME_PATTERN = '^[0-9A-Za-z][A-Za-z0-9_-]{0,99}$';
-/** Lambda allows 4 KB for a function's whole environment, which also holds every queue's URL. */
-const MAX_CHOSEN_BYTES = 2500;
+import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
+import type { IManagedPolicy, IRole } from 'aws-cdk-lib/aws-iam';
+import type { IKey } from 'aws-cdk-lib/aws-kms';
+import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import type { Duration } from 'aws-cdk-lib/core';
+import type { Intake, Outbound, Scope } from '../../shared/runtime/settings.ts';
 
 export interface TowpathProps {
-  /** The name of an existing EKS cluster in this account and region. */
+  /** The name of an existing EKS cluster in this region and, unless `remoteCluster` is set, this account. */
   readonly clusterName: string;
   /**
    * The controllers to run, by name.
    * @default the Argo Rollouts controllers
    */
   readonly controllers?: readonly string[];
+  /**
+   * How changes are heard of. `webhook` has nothing running while idle, but needs a public function URL.
+   * @default watch
+   */
+  readonly intake?: Intake;
   /**
    * Which objects are ours.
    * @default every namespace, and objects with no Argo instance id
@@ -57,66 +59,74 @@ export interface TowpathProps {
    * @default none
    */
   readonly analysisRoles?: readonly string[];
+  /**
+   * Work even while Argo's own controller is running. Safe only if the two have different instance ids or namespaces.
+   * @default false
+   */
+  readonly ignoreArgoLease?: boolean;
+  /**
+   * Runs the functions in a VPC, for a cluster whose endpoint is private or admits only some addresses.
+   * @default no VPC
+   */
+  readonly network?: NetworkProps;
+  /**
+   * For a cluster in another account. Turns off `installer` and `accessEntries`, and outputs the commands that
+   * take their place.
+   * @default the cluster is in this account
+   */
+  readonly remoteCluster?: RemoteClusterProps;
+  /**
+   * Install CRDs, RBAC and the webhook's registration on deploy, with a function that is an administrator of the
+   * cluster. If false, run `towpath install`.
+   * @default the same as `accessEntries`
+   */
+  readonly installer?: boolean;
+  /**
+   * Create an EKS access entry for each function. If false, map the roles in the stack's outputs yourself.
+   * @default true, unless `remoteCluster` is set
+   */
+  readonly accessEntries?: boolean;
+  /**
+   * Applied to every role.
+   * @default the app's or the stack's, if any
+   */
+  readonly permissionsBoundary?: IManagedPolicy;
+  /**
+   * Encrypts the queues, the table, the logs, the functions' environments and the webhook's secret. The policy of
+   * an imported key must already admit CloudWatch Logs.
+   * @default keys that AWS owns or manages
+   */
+  readonly encryptionKey?: IKey;
+  /**
+   * How long the functions' logs are kept.
+   * @default RetentionDays.ONE_MONTH
+   */
+  readonly logRetention?: RetentionDays;
 }
 
-export interface CheckedProps {
-  clusterName: string;
-  /** With the concurrency that applies. */
-  controllers: ControllerEntry[];
-  /** The props that reach the functions as they are. */
-  chosen: Pick<Settings, 'scope' | 'outbound' | 'argoNamespace'>;
-  resyncPeriod: Duration;
-  reconcilerTimeout: Duration;
+export interface NetworkProps {
+  /** The cluster's VPC, or one connected to it. */
+  readonly vpc: IVpc;
+  /**
+   * They need a NAT gateway, or a VPC endpoint for each AWS service that Towpath calls.
+   * @default the VPC's private subnets
+   */
+  readonly subnets?: SubnetSelection;
+  /**
+   * One to five. A private endpoint must admit one of them on port 443, as it does the cluster's own group.
+   * @default a new group that allows all outbound traffic
+   */
+  readonly securityGroups?: readonly ISecurityGroup[];
 }
 
-/** Applies the defaults, and throws on anything that would otherwise fail only when deployed. */
-export function checkProps(props: TowpathProps): CheckedProps {
-  const { clusterName, concurrency = {} } = props;
-  const { resyncPeriod = Duration.minutes(15), reconcilerTimeout = Duration.seconds(60) } = props;
-  const controllers = chooseControllers(props.controllers);
-
-  if (!Token.isUnresolved(clusterName) && !new RegExp(CLUSTER_NAME_PATTERN).test(clusterName ?? '')) {
-    throw new Error(`clusterName must be the name of an EKS cluster, not ${JSON.stringify(clusterName)}`);
-  }
-  for (const [name, limit] of Object.entries(concurrency)) {
-    if (!controllers.some((controller) => controller.name === name)) {
-      throw new Error(`concurrency names ${JSON.stringify(name)}, which is not an enabled controller`);
-    }
-    checkWhole(`concurrency.${name}`, limit, 2, 1000);
-  }
-  checkWhole('resyncPeriod, in minutes,', resyncPeriod.toMinutes({ integral: false }), 1, 24 * 60);
-  checkWhole('reconcilerTimeout, in seconds,', reconcilerTimeout.toSeconds({ integral: false }), 5, 120);
-  const chosen = {
-    scope: checkSetting('scope', settingsSchema.shape.scope, props.scope),
-    outbound: checkSetting('outbound', settingsSchema.shape.outbound, props.outbound),
-    argoNamespace: checkSetting('argoNamespace', settingsSchema.shape.argoNamespace, props.argoNamespace),
-  };
-  const bytes = Buffer.byteLength(JSON.stringify(chosen));
-  if (bytes > MAX_CHOSEN_BYTES) {
-    throw new Error(
-      `scope and outbound take ${bytes} bytes, and the limit is ${MAX_CHOSEN_BYTES}: list fewer namespaces or hosts`,
-    );
-  }
-
-  return {
-    clusterName,
-    controllers: controllers.map((entry) => ({
-      ...entry,
-      concurrency: concurrency[entry.name] ?? entry.concurrency,
-    })),
-    chosen,
-    resyncPeriod,
-    reconcilerTimeout,
-  };
-}
-
-function checkSetting<T>(name: string, schema: z.ZodType<T>, value: unknown): T {
-  const parsed = schema.safeParse(value);
-  if (parsed.success) return parsed.data;
-  throw new Error(`${name} is invalid: ${z.prettifyError(parsed.error)}`);
-}
-
-function checkWhole(name: string, value: number, least: number, most: number): void {
-  if (Number.isInteger(value) && value >= least && value <= most) return;
-  throw new Error(`${name} must be a whole number from ${least} to ${most}, not ${value}`);
+export interface RemoteClusterProps {
+  /** `cluster.endpoint` from `aws eks describe-cluster`. */
+  readonly endpoint: string;
+  /** `cluster.certificateAuthority.data` from the same command: PEM, in base64. */
+  readonly certificateAuthority: string;
+  /**
+   * A role in the cluster's account, assumed to read load balancers and CloudWatch there.
+   * @default CloudWatch is read in this account, and `verifyTargetGroups` is refused
+   */
+  readonly readerRole?: IRole;
 }

@@ -1,3 +1,4 @@
+import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import { Duration } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
@@ -7,14 +8,23 @@ import type { TowpathFunction } from './function.ts';
 const VISIBILITY_IN_TIMEOUTS = 6;
 const MAX_RECEIVES = 5;
 
+interface KeyQueueProps {
+  reconcilerTimeout: Duration;
+  encryptionKey?: IKey;
+}
+
 /** A controller's queue of keys, and its dead-letter queue. */
 export class KeyQueue extends Construct {
   readonly queue: Queue;
   readonly deadLetters: Queue;
 
-  constructor(scope: Construct, id: string, { reconcilerTimeout }: { reconcilerTimeout: Duration }) {
+  constructor(scope: Construct, id: string, { reconcilerTimeout, encryptionKey }: KeyQueueProps) {
     super(scope, id);
-    const secured = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };
+    const secured = {
+      encryption: encryptionKey ? QueueEncryption.KMS : QueueEncryption.SQS_MANAGED,
+      encryptionMasterKey: encryptionKey,
+      enforceSSL: true,
+    };
     // A dead letter expires by the time it was first sent, so this queue must keep messages for longer.
     this.deadLetters = new Queue(this, 'DeadLetters', { ...secured, retentionPeriod: Duration.days(14) });
     this.queue = new Queue(this, 'Keys', {

@@ -1,6 +1,7 @@
+import { PolicyDocument, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Schedule, ScheduleExpression, ScheduleTargetInput, TimeWindow } from 'aws-cdk-lib/aws-scheduler';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
-import { Duration } from 'aws-cdk-lib/core';
+import { Duration, Stack } from 'aws-cdk-lib/core';
 import type { TowpathFunction } from './function.ts';
 
 /** Invokes `target` every `period`. A tick that fails or is very late is dropped: the next one replaces it. */
@@ -11,9 +12,24 @@ export function invokeEvery(period: Duration, target: TowpathFunction, event: ob
     schedule: ScheduleExpression.rate(period),
     timeWindow: TimeWindow.off(),
     target: new LambdaInvoke(target.function, {
+      // The CDK's own grant would add every version and alias, with a wildcard.
+      role: invokerOf(target).withoutPolicyUpdates(),
       input: ScheduleTargetInput.fromObject(event),
       retryAttempts: 2,
       maxEventAge,
     }),
+  });
+}
+
+function invokerOf(target: TowpathFunction): Role {
+  const invoke = new PolicyStatement({
+    actions: ['lambda:InvokeFunction'],
+    resources: [target.function.functionArn],
+  });
+  return new Role(target, 'Invoker', {
+    assumedBy: new ServicePrincipal('scheduler.amazonaws.com', {
+      conditions: { StringEquals: { 'aws:SourceAccount': Stack.of(target).account } },
+    }),
+    inlinePolicies: { Invoke: new PolicyDocument({ statements: [invoke] }) },
   });
 }

@@ -53,7 +53,7 @@ afterAll(() => rmSync(scratch, { recursive: true }));
 describe('the default stack', () => {
   it('runs every function on Node 24 and arm64, free to requeue itself and reserving nothing', () => {
     const functions = all('Lambda::Function');
-    expect(functions).toHaveLength(controllers.length + 2);
+    expect(functions).toHaveLength(controllers.length + 3);
     for (const properties of functions) {
       expect(properties).toMatchObject({
         Runtime: 'nodejs24.x',
@@ -192,7 +192,7 @@ describe('props', () => {
     [{ scope: { namespaces: [] } }, 'scope is invalid'],
     [
       { scope: { namespaces: Array.from({ length: 100 }, (_, i) => `${'n'.repeat(40)}${i}`) } },
-      'scope and outbound take',
+      'and Lambda allows 4096: list fewer namespaces',
     ],
     [{ outbound: { allow: ['https://prometheus.test'] } }, 'must be a host or *.suffix'],
     [{ outbound: { overrides: { 'http://a.b/path': 'https://c.test' } } }, 'must be an origin'],

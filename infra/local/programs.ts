@@ -21,6 +21,7 @@ interface Source {
 const KUBERNETES = '1.34.3';
 
 const sources = {
+  'cfn-lint': { package: 'cfn-lint', version: '1.47.1' },
   etcd: { package: 'etcd', version: '3.4.16' },
   'kube-apiserver': { package: 'kubernetes-server', version: KUBERNETES },
   'kube-controller-manager': { package: 'kubernetes-server', version: KUBERNETES },

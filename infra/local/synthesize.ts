@@ -9,7 +9,14 @@ import { type Blueprint, readTemplate } from './template.ts';
 /** The construct's props that mean something on this machine. */
 export interface StackOptions extends Pick<
   TowpathProps,
-  'controllers' | 'scope' | 'concurrency' | 'verifyTargetGroups' | 'outbound' | 'argoNamespace'
+  | 'controllers'
+  | 'intake'
+  | 'scope'
+  | 'concurrency'
+  | 'verifyTargetGroups'
+  | 'outbound'
+  | 'argoNamespace'
+  | 'ignoreArgoLease'
 > {
   /** Shorten it to see a killed invocation's lease and message come back sooner. */
   reconcilerTimeoutSeconds?: number;
@@ -36,8 +43,11 @@ export async function synthesize(directory: string, options: StackOptions): Prom
     concurrency,
     reconcilerTimeout,
     verifyTargetGroups,
+    intake: options.intake,
     outbound: options.outbound,
     argoNamespace: options.argoNamespace,
+    ignoreArgoLease: options.ignoreArgoLease,
+    installer: false,
   });
   app.synth();
   await copyFile(join(BUNDLES, BOOTSTRAP), join(directory, BOOTSTRAP));

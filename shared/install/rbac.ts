@@ -2,6 +2,8 @@ import type { Access, ControllerEntry } from '../catalog/entry.ts';
 import { intakeAccess } from '../catalog/intake.ts';
 import { kinds } from '../kube/kinds.ts';
 import { apiVersionOf, type Kind, type NewObject } from '../kube/object.ts';
+import type { Scope } from '../runtime/settings.ts';
+import { installationName } from './name.ts';
 
 export interface Manifest {
   kind: Kind;
@@ -9,7 +11,8 @@ export interface Manifest {
 }
 
 /** The Kubernetes group that a function signs in as, and the name of its ClusterRole and binding. */
-export const groupOf = (functionName: string): string => `towpath:${functionName}`;
+export const groupOf = (functionName: string, scope: Scope = {}): string =>
+  `${installationName(scope)}:${functionName}`;
 
 /** What each function may do in the cluster, by function name. */
 export function accessByFunction(entries: readonly ControllerEntry[]): Record<string, Access[]> {
@@ -22,9 +25,9 @@ export function accessByFunction(entries: readonly ControllerEntry[]): Record<st
 }
 
 /** One ClusterRole and one binding per function. */
-export const rbacFor = (entries: readonly ControllerEntry[]): Manifest[] =>
+export const rbacFor = (entries: readonly ControllerEntry[], scope: Scope = {}): Manifest[] =>
   Object.entries(accessByFunction(entries)).flatMap(([functionName, access]) => {
-    const name = groupOf(functionName);
+    const name = groupOf(functionName, scope);
     const apiGroup = kinds.clusterRole.group;
     return [
       manifest(kinds.clusterRole, name, { rules: access.map(ruleFor) }),

@@ -6,7 +6,7 @@ import { KubeClient } from './client.ts';
 export async function connect(cluster: ClusterSettings): Promise<Kube> {
   if (cluster.signIn === 'eks') {
     const { eksEndpoint } = await import('./eks.ts');
-    return new KubeClient(await eksEndpoint(cluster.name));
+    return new KubeClient(await eksEndpoint(cluster));
   }
   const { kubeconfigEndpoint } = await import('./kubeconfig.ts');
   return new KubeClient(kubeconfigEndpoint(cluster.path, cluster.context));

@@ -1,22 +1,32 @@
-import { DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
+import { type Cluster, DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
 import { clientConfig } from '../runtime/aws-config.ts';
+import type { EksSettings } from '../runtime/settings.ts';
 import type { Endpoint } from './transport.ts';
 
 /** Signs in as this process's IAM role. A token lasts 15 minutes, and the transport renews it every minute. */
-export async function eksEndpoint(name: string): Promise<Endpoint> {
+export async function eksEndpoint({ name, endpoint }: EksSettings): Promise<Endpoint> {
+  const { url, ca: encoded } = endpoint ?? endpointOf(name, await describeCluster(name));
+  const ca = Buffer.from(encoded, 'base64');
+  const { config } = new EKSClient(clientConfig);
+  return {
+    server: url,
+    signIn: async () => ({ ca, headers: { authorization: `Bearer ${await token(name, config)}` } }),
+  };
+}
+
+/** A failure has the SDK's error as its cause. */
+export async function describeCluster(name: string): Promise<Cluster> {
   const eks = new EKSClient(clientConfig);
-  const { cluster } = await eks.send(new DescribeClusterCommand({ name })).catch((cause: Error) => {
+  const { cluster = {} } = await eks.send(new DescribeClusterCommand({ name })).catch((cause: Error) => {
     throw new Error(`Cannot describe the EKS cluster ${name}: ${cause.name}: ${cause.message}`, { cause });
   });
-  if (!cluster?.endpoint || !cluster.certificateAuthority?.data) {
-    throw new Error(`The EKS cluster ${name} has no endpoint yet. Its status is ${cluster?.status}`);
-  }
-  const ca = Buffer.from(cluster.certificateAuthority.data, 'base64');
-  return {
-    server: cluster.endpoint,
-    signIn: async () => ({ ca, headers: { authorization: `Bearer ${await token(name, eks.config)}` } }),
-  };
+  return cluster;
+}
+
+function endpointOf(name: string, { endpoint: url, certificateAuthority, status }: Cluster) {
+  if (url && certificateAuthority?.data) return { url, ca: certificateAuthority.data };
+  throw new Error(`The EKS cluster ${name} has no endpoint yet. Its status is ${status}`);
 }
 
 /** A presigned STS GetCallerIdentity URL, which EKS calls to learn who we are. We never call STS ourselves. */

@@ -1,15 +1,27 @@
 import { z } from 'zod';
 
+const namespaceName = z
+  .string()
+  .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'must be the name of a namespace');
+
 /** Which objects are ours. Watcher, resync and reconcilers obey it alike. */
-const scopeSchema = z.object({
+const scopeSchema = z.strictObject({
   /** Absent means every namespace. */
-  namespaces: z.array(z.string()).min(1).optional(),
+  namespaces: z.array(namespaceName).min(1).optional(),
   /** Argo's instance id. When absent, only objects without the instance label are ours. */
-  instanceId: z.string().min(1).optional(),
+  instanceId: z
+    .string()
+    .regex(/^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i, 'must be a label value')
+    .optional(),
 });
 
 const clusterSchema = z.discriminatedUnion('signIn', [
-  z.object({ signIn: z.literal('eks'), name: z.string() }),
+  z.object({
+    signIn: z.literal('eks'),
+    name: z.string(),
+    /** For a cluster in another account, which cannot be described from this one. `ca` is PEM in base64. */
+    endpoint: z.object({ url: z.string(), ca: z.string() }).optional(),
+  }),
   z.object({ signIn: z.literal('kubeconfig'), path: z.string(), context: z.string().optional() }),
 ]);
 
@@ -40,10 +52,16 @@ export const outboundSchema = z.strictObject({
   prometheusAddress: httpUrl.optional(),
 });
 
+/** How changes in the cluster become keys. */
+export const INTAKES = ['watch', 'webhook', 'both'] as const;
+export type Intake = (typeof INTAKES)[number];
+
 /** What the construct tells each function, as JSON in one environment variable. */
 export const settingsSchema = z.object({
   cluster: clusterSchema,
   scope: scopeSchema.default({}),
+  /** Absent means `watch`. */
+  intake: z.enum(INTAKES).optional(),
   /** The DynamoDB table. Its only key is the string `id`; its TTL attribute is `ttl`. */
   table: z.string(),
   /** The queue URL of each enabled controller, by controller name. */
@@ -54,20 +72,20 @@ export const settingsSchema = z.object({
   ignoreArgoLease: z.boolean().optional(),
   outbound: outboundSchema.optional(),
   /** Where Argo's controller ran: it holds the providers' Secrets, and the Services named by one word. */
-  argoNamespace: z
-    .string()
-    .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'must be the name of a namespace')
-    .optional(),
+  argoNamespace: namespaceName.optional(),
 });
 
 export type Settings = z.infer<typeof settingsSchema>;
 export type Scope = Settings['scope'];
 export type ClusterSettings = Settings['cluster'];
+export type EksSettings = Extract<ClusterSettings, { signIn: 'eks' }>;
 export type Outbound = z.infer<typeof outboundSchema>;
 
 export const argoNamespaceOf = (settings: Settings): string => settings.argoNamespace ?? 'argo-rollouts';
 
 export const SETTINGS_VARIABLE = 'TOWPATH_SETTINGS';
+/** Set on a function that reads load balancers or CloudWatch in another account: the role to do it as. */
+export const READER_ROLE_VARIABLE = 'TOWPATH_READER_ROLE';
 
 export function readSettings(env = process.env): Settings {
   const json = env[SETTINGS_VARIABLE];

@@ -7,6 +7,7 @@ import {
   paginateDescribeRules,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { clientConfig } from '../runtime/aws-config.ts';
+import { readerCredentials } from '../runtime/reader-role.ts';
 
 /** The tags in which the AWS Load Balancer Controller, and EKS Auto Mode, say what a target group is for. */
 const RESOURCE_TAGS = ['ingress.k8s.aws/resource', 'ingress.eks.amazonaws.com/resource'];
@@ -36,7 +37,11 @@ export interface Target {
  * What cannot change, a hostname's ARN and a target group's purpose, is kept for the life of the process.
  */
 export class Elb {
-  readonly #client = new ElasticLoadBalancingV2Client({ ...clientConfig, maxAttempts: 2 });
+  readonly #client = new ElasticLoadBalancingV2Client({
+    ...clientConfig,
+    maxAttempts: 2,
+    credentials: readerCredentials(),
+  });
   readonly #byHostname = new Map<string, LoadBalancer>();
   readonly #resources = new Map<string, string>();
 

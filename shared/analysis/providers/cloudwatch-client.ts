@@ -6,6 +6,7 @@ import {
   type GetMetricDataOutput,
 } from '@aws-sdk/client-cloudwatch';
 import { clientConfig } from '../../runtime/aws-config.ts';
+import { readerCredentials } from '../../runtime/reader-role.ts';
 
 // The SDK is slow to load, so this file is imported on first use.
 
@@ -14,6 +15,7 @@ const QUERY_TIMEOUT_MS = 15_000;
 
 const client = new CloudWatchClient({
   maxAttempts: 2,
+  credentials: readerCredentials(),
   requestHandler: { ...clientConfig.requestHandler, requestTimeout: QUERY_TIMEOUT_MS },
 });
 

@@ -1,0 +1,46 @@
+import { resolve } from 'node:path';
+import { stringify } from 'yaml';
+import { COMMAND, contentsOf, install as installInto } from '../shared/install/installation.ts';
+import { connect } from '../shared/kube/connect.ts';
+
+export interface InstallOptions {
+  print?: boolean;
+  crds: boolean;
+  kubeconfig?: string;
+  context?: string;
+  controllers?: string[];
+  namespace?: string[];
+  instanceId?: string;
+  webhookUrl?: string;
+}
+
+/** Deleting a CRD deletes users' pods, so these ask Argo CD, Flux and Helm never to. */
+const KEEP = {
+  'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+  'kustomize.toolkit.fluxcd.io/prune': 'disabled',
+  'helm.sh/resource-policy': 'keep',
+};
+
+export async function install(options: InstallOptions): Promise<void> {
+  const { controllers, namespace: namespaces, instanceId, webhookUrl, kubeconfig, context } = options;
+  const installation = { controllers, scope: { namespaces, instanceId }, webhookUrl };
+
+  if (options.print) {
+    const { crds, objects } = contentsOf(installation, COMMAND);
+    const kept = crds.map((crd) => ({ ...crd, metadata: { ...crd.metadata, annotations: KEEP } }));
+    const documents = [...(options.crds ? kept : []), ...objects.map(({ object }) => object)];
+    // Kubernetes reads YAML 1.1, in which a bare `on` or `y` is not text.
+    const format = { version: '1.1', aliasDuplicateObjects: false } as const;
+    process.stdout.write(documents.map((document) => stringify(document, format)).join('---\n'));
+    return;
+  }
+
+  if (!options.crds)
+    throw new Error("--no-crds goes with --print. Without it, others' CRDs are always left alone.");
+  if (!kubeconfig) throw new Error('Name the cluster with --kubeconfig <file>, or pass --print.');
+  const kube = await connect({ signIn: 'kubeconfig', path: resolve(kubeconfig), context });
+  const changes = await installInto(kube, installation, COMMAND).finally(() => kube.close());
+  for (const { object, outcome } of changes) {
+    console.log(`${object}: ${outcome === 'foreign' ? 'not ours, left alone' : outcome}`);
+  }
+}

@@ -1,0 +1,64 @@
+import { CfnOutput, Stack } from 'aws-cdk-lib/core';
+import type { Construct } from 'constructs';
+import type { CheckedProps } from './check-props.ts';
+import type { ClusterAccess } from './cluster-access.ts';
+import type { TowpathFunction } from './function.ts';
+import type { Webhook } from './webhook.ts';
+
+interface Deployed {
+  props: CheckedProps;
+  webhook?: Webhook;
+  access: ClusterAccess;
+  resync: TowpathFunction;
+}
+
+/** Each output is a command. The CDK prints them sorted by name, so the names are numbered. */
+export function outputNextSteps(scope: Construct, { props, webhook, access, resync }: Deployed): void {
+  const { region } = Stack.of(scope);
+  const steps: [name: string, description: string, command: string][] = [];
+
+  for (const { name, roleArn, group } of access.unmapped) {
+    steps.push([
+      `Admit-${name}`,
+      "Run in the cluster's account, or map this role to this group in aws-auth",
+      `aws eks create-access-entry --region ${region} --cluster-name ${props.clusterName} ` +
+        `--principal-arn ${roleArn} --username ${group} --kubernetes-groups ${group}`,
+    ]);
+  }
+  if (!props.installer) {
+    const description =
+      'Run with the cluster as your current context, now and after each upgrade. For GitOps, add --print';
+    steps.push(['Install', description, installCommand(props, region, webhook)]);
+  }
+  steps.push(
+    [
+      'CheckSignIn',
+      'Prints null if Towpath can read the cluster, and otherwise why not',
+      `aws lambda invoke --region ${region} --function-name ${resync.function.functionName} /dev/stdout`,
+    ],
+    [
+      'Try',
+      'Then apply a Rollout, and watch it here',
+      'kubectl get rollouts.argoproj.io --all-namespaces --watch',
+    ],
+  );
+
+  for (const [index, [name, description, value]] of steps.entries()) {
+    new CfnOutput(scope, `Step${String(index + 1).padStart(2, '0')}${name}`, { description, value });
+  }
+}
+
+function installCommand({ controllers, chosen }: CheckedProps, region: string, webhook?: Webhook): string {
+  const { namespaces = [], instanceId } = chosen.scope;
+  const words = [
+    `towpath install --kubeconfig ~/.kube/config --controllers ${controllers.map(({ name }) => name).join(',')}`,
+  ];
+  words.push(...namespaces.map((namespace) => `--namespace ${namespace}`));
+  if (instanceId) words.push(`--instance-id ${instanceId}`);
+  if (webhook) {
+    // Anyone who can describe the stack can read an output, so the shell fetches the secret path.
+    const fetch = `aws secretsmanager get-secret-value --region ${region} --secret-id ${webhook.secretArn}`;
+    words.push(`--webhook-url "${webhook.url}$(${fetch} --query SecretString --output text)"`);
+  }
+  return words.join(' ');
+}

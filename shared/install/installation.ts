@@ -1,0 +1,130 @@
+import { z } from 'zod';
+import { crdsFor } from '../api/crds.ts';
+import { type InstalledCrd, installCrds } from '../api/install.ts';
+import type { Kube } from '../kube/api.ts';
+import { kinds } from '../kube/kinds.ts';
+import { type Kind, type KubeObject, type NewObject, refTo } from '../kube/object.ts';
+import { settingsSchema } from '../runtime/settings.ts';
+import { chooseControllers } from './controllers.ts';
+import { installationName } from './name.ts';
+import { type Manifest, rbacFor } from './rbac.ts';
+import { webhookRegistration } from './webhook.ts';
+
+/** All that decides what goes into a cluster. */
+export const installationSchema = z.object({
+  controllers: z.array(z.string()).optional(),
+  scope: settingsSchema.shape.scope,
+  /** With its secret path. Absent when that intake is off. */
+  webhookUrl: z.string().optional(),
+});
+export type Installation = z.infer<typeof installationSchema>;
+
+/** Who installed an object, and so may remove it. */
+export interface Owner {
+  /** A label value. */
+  id: string;
+  /** The stack's ARN, without its unique ending. Absent for the command. */
+  stack?: string;
+}
+
+export const COMMAND: Owner = { id: 'command' };
+
+// Stored in clusters: never change them.
+const INSTALLATION_LABEL = 'towpath.dev/installation';
+const OWNER_LABEL = 'towpath.dev/installed-by';
+const STACK_ANNOTATION = 'towpath.dev/stack';
+
+/** Every kind that is ever removed, in order. Deleting a CRD deletes users' pods, so it must never be here. */
+const REMOVABLE: Kind[] = [kinds.validatingWebhookConfiguration, kinds.clusterRoleBinding, kinds.clusterRole];
+
+export interface Contents {
+  name: string;
+  crds: NewObject[];
+  objects: Manifest[];
+}
+
+export function contentsOf({ controllers, scope, webhookUrl: url }: Installation, owner: Owner): Contents {
+  const entries = chooseControllers(controllers);
+  const name = installationName(scope);
+  const mark = ({ kind, object }: Manifest): Manifest => {
+    const labels = { ...object.metadata.labels, [INSTALLATION_LABEL]: name, [OWNER_LABEL]: owner.id };
+    const annotations = owner.stack ? { [STACK_ANNOTATION]: owner.stack } : undefined;
+    return { kind, object: { ...object, metadata: { ...object.metadata, labels, annotations } } };
+  };
+  const objects = [
+    ...rbacFor(entries, scope),
+    ...(url ? [webhookRegistration(entries, scope, { url })] : []),
+  ];
+  return { name, crds: crdsFor(entries), objects: objects.map(mark) };
+}
+
+export interface Change {
+  /** As in `ClusterRole towpath:rollout`. */
+  object: string;
+  outcome: InstalledCrd['outcome'] | 'removed';
+}
+
+/** Makes the cluster match, and removes what this installation no longer needs, CRDs apart. Safe to repeat. */
+export async function install(kube: Kube, installation: Installation, owner: Owner): Promise<Change[]> {
+  const { name, crds, objects } = contentsOf(installation, owner);
+  const earlier = await labelled(kube, `${INSTALLATION_LABEL}=${name}`);
+  if (owner.stack) refuseAnotherStacks(earlier, name, owner.stack);
+
+  const changes: Change[] = (await installCrds(kube, crds)).map((crd) => ({
+    object: `${kinds.customResourceDefinition.kind} ${crd.name}`,
+    outcome: crd.outcome,
+  }));
+  for (const manifest of objects)
+    changes.push({ object: titleOf(manifest), outcome: await put(kube, manifest) });
+  const wanted = new Set(objects.map(titleOf));
+  const unwanted = earlier.filter((found) => !wanted.has(titleOf(found)));
+  return [...changes, ...(await remove(kube, unwanted))];
+}
+
+/** Removes what `owner` installed and nobody has taken over since, CRDs apart. */
+export const uninstall = async (kube: Kube, owner: Owner): Promise<Change[]> =>
+  remove(kube, await labelled(kube, `${OWNER_LABEL}=${owner.id}`));
+
+interface Found {
+  kind: Kind;
+  object: KubeObject;
+}
+
+const titleOf = ({ kind, object }: Manifest | Found): string => `${kind.kind} ${object.metadata.name}`;
+
+async function labelled(kube: Kube, labelSelector: string): Promise<Found[]> {
+  const lists = REMOVABLE.map(async (kind) =>
+    (await kube.list(kind, { labelSelector })).map((object) => ({ kind, object })),
+  );
+  return (await Promise.all(lists)).flat();
+}
+
+function refuseAnotherStacks(earlier: Found[], name: string, ours: string): void {
+  const other = earlier
+    .filter(({ object }) => object.metadata.labels?.[OWNER_LABEL] !== COMMAND.id)
+    .map(({ object }) => object.metadata.annotations?.[STACK_ANNOTATION])
+    .find((stack) => stack && stack !== ours);
+  if (!other) return;
+  const removable = REMOVABLE.map(({ plural }) => plural).join(',');
+  throw new Error(
+    `The stack ${other} already serves this scope, and the two would undo each other's writes. ` +
+      `Give this stack another scope. If that one is gone, run: kubectl delete ${removable} -l ${INSTALLATION_LABEL}=${name}`,
+  );
+}
+
+async function put(kube: Kube, { kind, object }: Manifest): Promise<Change['outcome']> {
+  const ref = refTo(kind, object);
+  const existing = await kube.get(ref);
+  if (!existing) return kube.create(kind, object).then(() => 'created');
+  // A merge patch replaces whole lists, so a rule that we no longer ship goes.
+  const patched = await kube.mergePatch(ref, object);
+  return patched.metadata.resourceVersion === existing.metadata.resourceVersion ? 'unchanged' : 'updated';
+}
+
+async function remove(kube: Kube, unwanted: Found[]): Promise<Change[]> {
+  for (const { kind, object } of unwanted) {
+    const { uid, resourceVersion } = object.metadata;
+    await kube.delete(refTo(kind, object), { preconditions: { uid, resourceVersion } });
+  }
+  return unwanted.map((found) => ({ object: titleOf(found), outcome: 'removed' }));
+}

@@ -1,0 +1,18 @@
+import { z } from 'zod';
+import { installationSchema } from './installation.ts';
+
+// The two custom resources that the installer function serves. An old template's properties reach new code in a
+// rollback or a removal, so these shapes may only grow.
+
+export const CHECK_TYPE = 'Custom::TowpathClusterCheck';
+export const INSTALLATION_TYPE = 'Custom::TowpathInstallation';
+
+export const checkProperties = z.object({ ClusterName: z.string(), InVpc: z.enum(['true', 'false']) });
+
+export const installationProperties = z.object({
+  ClusterName: z.string(),
+  /** Its `webhookUrl` lacks the secret path, which is in the installer's environment. */
+  Installation: installationSchema,
+  /** Of what is installed. Nothing reads it: a change makes CloudFormation send an update. */
+  Digest: z.string(),
+});
