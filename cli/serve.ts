@@ -2,10 +2,12 @@ import { EventEmitter, once } from 'node:events';
 import type { RunnerEvents } from '../infra/local/events.ts';
 import { formatLog, plainText } from '../infra/local/log-format.ts';
 import type { RunnerOptions } from '../infra/local/runner.ts';
+import type { Intake } from '../shared/runtime/settings.ts';
 import { serveMetrics } from './metrics.ts';
 
 export interface ServeOptions {
   controllers?: string[];
+  intake?: Intake;
   namespace?: string[];
   instanceId?: string;
   allowHost?: string[];
@@ -16,7 +18,10 @@ export interface ServeOptions {
 }
 
 type Start = (
-  options: Pick<RunnerOptions, 'controllers' | 'scope' | 'outbound' | 'argoNamespace' | 'events'> & {
+  options: Pick<
+    RunnerOptions,
+    'controllers' | 'intake' | 'scope' | 'outbound' | 'argoNamespace' | 'events'
+  > & {
     signal: AbortSignal;
   },
 ) => Promise<{ stop(): Promise<void> }>;
@@ -26,6 +31,7 @@ export async function serve(options: ServeOptions, start: Start): Promise<void> 
   const { controllers, namespace: namespaces, instanceId, argoNamespace, metricsPort } = options;
   const { allowHost: allow, overrideAddress: overrides, prometheusAddress } = options;
   const chosen = {
+    intake: options.intake,
     scope: { namespaces, instanceId },
     outbound: { allow, overrides, prometheusAddress },
     argoNamespace,

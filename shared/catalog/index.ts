@@ -6,3 +6,9 @@ import { service } from './service.ts';
 
 /** Every controller. A new one is an entry here and a folder under `lambdas`. */
 export const catalog: readonly ControllerEntry[] = [rollout, experiment, analysis, service];
+
+export function catalogEntry(name: string): ControllerEntry {
+  const entry = catalog.find((each) => each.name === name);
+  if (!entry) throw new Error(`The catalog has no controller named ${name}`);
+  return entry;
+}

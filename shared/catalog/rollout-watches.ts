@@ -1,4 +1,5 @@
 import { argoKinds } from '../api/argo/kinds.ts';
+import { argoAnnotations, argoLabels } from '../api/argo/names.ts';
 import { workloadOf } from '../api/argo/rollout-references.ts';
 import { rolloutSchema } from '../api/argo/rollout.ts';
 import { parseObject } from '../api/parse.ts';
@@ -28,7 +29,7 @@ const REPLICA_SET_STATUS = [
 
 /** A ReplicaSet that has lost its owner still has the name `<rollout>-<hash>`, and may be adopted again. */
 const formerOwner: Route = ({ namespace, name, labels, ownerReferences }) => {
-  const hash = labels?.['rollouts-pod-template-hash'];
+  const hash = labels?.[argoLabels.podHash];
   if (!hash || ownerReferences?.length || !name.endsWith(`-${hash}`)) return [];
   return [{ kind: argoKinds.rollout, namespace, name: name.slice(0, -hash.length - 1) }];
 };
@@ -56,6 +57,7 @@ export const rolloutWatches: Watch[] = [
   {
     kind: kinds.replicaSet,
     wakes: [owner(argoKinds.rollout), formerOwner],
+    marks: [{ owner: argoKinds.rollout }, { label: argoLabels.podHash }],
     wakesReferrers: true,
     fingerprint: ({ metadata, status }) => [
       metadata.generation,
@@ -71,8 +73,14 @@ export const rolloutWatches: Watch[] = [
     metadataOnly: true,
     fingerprint: ({ metadata }) => metadata.generation,
   },
+  {
+    kind: kinds.service,
+    wakes: [],
+    wakesReferrers: true,
+    marks: [{ annotation: argoAnnotations.managedBy }],
+    metadataOnly: true,
+  },
   ...[
-    kinds.service,
     kinds.podTemplate,
     ...routerAccess.filter(({ subresource }) => !subresource).map(({ kind }) => kind),
   ].map((kind): Watch => ({ kind, wakes: [], wakesReferrers: true, metadataOnly: true })),

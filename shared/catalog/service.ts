@@ -1,4 +1,5 @@
 import { argoKinds } from '../api/argo/kinds.ts';
+import { argoAnnotations } from '../api/argo/names.ts';
 import { rolloutSchema } from '../api/argo/rollout.ts';
 import { parseObject } from '../api/parse.ts';
 import { kinds } from '../kube/kinds.ts';
@@ -36,6 +37,7 @@ export const service: ControllerEntry = {
     ...heldKinds.map((kind): Watch => ({
       kind,
       wakes: [holders],
+      marks: kind === kinds.service ? [{ annotation: argoAnnotations.managedBy }] : undefined,
       metadataOnly: true,
       fingerprint: ({ metadata }) => holdingsOn(kind, metadata).map(holdingId),
     })),

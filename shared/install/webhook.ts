@@ -3,15 +3,13 @@ import type { ControllerEntry } from '../catalog/entry.ts';
 import { isOfRoots, type Source, sourcesFor } from '../catalog/intake.ts';
 import type { Mark } from '../catalog/watch.ts';
 import { kinds } from '../kube/kinds.ts';
-import { apiVersionOf, type Ref } from '../kube/object.ts';
+import { apiVersionOf } from '../kube/object.ts';
 import type { Scope } from '../runtime/settings.ts';
+import { installationName } from './name.ts';
 import type { Manifest } from './rbac.ts';
 
 /** The longest that a write waits for us. The function carries on after it, so a cold start loses no key. */
 const TIMEOUT_SECONDS = 2;
-
-/** The registration of a deployed stack. Delete it when the stack goes, or stops using the webhook. */
-export const WEBHOOK_REGISTRATION: Ref = { kind: kinds.validatingWebhookConfiguration, name: 'towpath' };
 
 export interface WebhookAddress {
   /** With the secret path, so it belongs in no log or output. */
@@ -35,7 +33,7 @@ export function webhookRegistration(
   scope: Scope,
   address: WebhookAddress,
 ): Manifest {
-  const { kind, name } = WEBHOOK_REGISTRATION;
+  const kind = kinds.validatingWebhookConfiguration;
   const sources = sourcesFor(entries, {});
   const inNamespaces = { key: 'kubernetes.io/metadata.name', operator: 'In', values: scope.namespaces };
   const webhook = {
@@ -49,7 +47,7 @@ export function webhookRegistration(
       ...sources.flatMap(conditionsFor),
     ],
   };
-  const metadata = { name, labels: { [ownerLabel.key]: ownerLabel.value } };
+  const metadata = { name: installationName(scope), labels: { [ownerLabel.key]: ownerLabel.value } };
   return { kind, object: { apiVersion: apiVersionOf(kind), kind: kind.kind, metadata, webhooks: [webhook] } };
 }
 

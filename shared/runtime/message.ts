@@ -18,12 +18,14 @@ export function parseMessage(body: string, entry: ControllerEntry): { key: Key }
   const { data: key, error } = keySchema.safeParse(json);
   if (error) return { problem: `the body is not a key: ${z.prettifyError(error)}` };
 
-  const root = entry.roots.find(({ kind }) => kind === key.kind);
+  // The webhook also names an object that roots may refer to.
+  const referred = entry.watches.filter(({ wakesReferrers }) => wakesReferrers).map(({ kind }) => kind);
+  const named = [...entry.roots, ...referred].find(({ kind }) => kind === key.kind);
   if (key.controller !== entry.name)
     return { problem: `the key is for ${key.controller}, not ${entry.name}` };
-  if (!root) return { problem: `the ${entry.name} controller does not reconcile the kind ${key.kind}` };
+  if (!named) return { problem: `the ${entry.name} controller does not reconcile the kind ${key.kind}` };
   if (!isPathSegment(key.name)) return { problem: `no object can be named "${key.name}"` };
-  if (root.namespaced ? !isPathSegment(key.namespace) : key.namespace !== '') {
+  if (named.namespaced ? !isPathSegment(key.namespace) : key.namespace !== '') {
     return { problem: `no ${key.kind} can be in the namespace "${key.namespace}"` };
   }
   return { key };

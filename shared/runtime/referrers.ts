@@ -1,0 +1,50 @@
+// The webhook cannot read the cluster, so it cannot know which roots refer to an object. Reconcilers make up for that.
+import type { ControllerEntry } from '../catalog/entry.ts';
+import { keyFor } from '../catalog/intake.ts';
+import type { Reads } from '../kube/api.ts';
+import { refTo } from '../kube/object.ts';
+import { type Key, keyId } from './key.ts';
+import type { FollowUp } from './lease.ts';
+import type { Outcome } from './reconcile.ts';
+import { inScope, namespacesToRead } from './scope.ts';
+import type { Scope, Settings } from './settings.ts';
+
+const RECHECK_MS = 20_000;
+
+/** The roots that refer to the object that `target` names, from within its namespace if it has one. */
+export async function referrersOf(
+  target: Key,
+  entry: ControllerEntry,
+  reads: Pick<Reads, 'list'>,
+  scope: Scope,
+): Promise<Key[]> {
+  const referrers: Key[] = [];
+  for (const { kind, references } of entry.watches) {
+    if (!references) continue;
+    const namespaces =
+      kind.namespaced && target.namespace ? [target.namespace] : namespacesToRead(scope, kind);
+    for (const namespace of namespaces) {
+      const roots = (await reads.list(kind, { namespace })).filter(
+        (root) =>
+          inScope(scope, kind, root) &&
+          references(root).some((ref) => keyId(keyFor(entry.name, ref)) === keyId(target)),
+      );
+      referrers.push(...roots.map((root) => keyFor(entry.name, refTo(kind, root))));
+    }
+  }
+  return referrers;
+}
+
+/**
+ * A new Service bears no mark, so the webhook is not told of it. With no watcher either, an invalid root has to
+ * look again by itself.
+ */
+export function withRecheck(
+  next: FollowUp,
+  { plan }: Outcome,
+  { entry, intake, now }: { entry: ControllerEntry; intake: Settings['intake']; now: number },
+): FollowUp {
+  const isBlind = intake === 'webhook' && entry.watches.some((watch) => watch.wakesReferrers && watch.marks);
+  if (!isBlind || plan?.terminal === undefined) return next;
+  return { ...next, at: Math.min(next.at ?? Infinity, now + RECHECK_MS) };
+}
