@@ -1,3 +1,4 @@
+#!/usr/bin/env node
 import { plainText } from '../infra/local/log-format.ts';
 import { program } from './program.ts';
 

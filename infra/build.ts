@@ -13,7 +13,7 @@ const BOOTSTRAP_SOURCE = join(ROOT, 'infra/local/bootstrap.ts');
 /** Older builds stay for a while, since a synth may still be copying one. */
 const BUILDS_KEPT = 6;
 
-const common = {
+export const common = {
   absWorkingDir: ROOT,
   bundle: true,
   platform: 'node',

@@ -1,10 +1,12 @@
 import { fileURLToPath } from 'node:url';
 
+const isCompiled = !import.meta.url.endsWith('.ts');
+
 /**
- * A link to the latest build, with one folder per function. A build never changes once it is linked, so a
- * reader that resolves the link once sees one whole build, whatever is being built beside it.
+ * One folder per function. The package has a copy beside its code. A checkout has a link to the latest build,
+ * which never changes: a reader that resolves the link once sees one whole build, whatever is built beside it.
  */
-export const BUNDLES = fileURLToPath(new URL('../dist/lambdas', import.meta.url));
+export const BUNDLES = fileURLToPath(new URL(isCompiled ? './lambdas' : '../dist/lambdas', import.meta.url));
 
 /** The file in a build that stands in for Lambda's runtime on this machine. It is not deployed. */
 export const BOOTSTRAP = 'bootstrap.mjs';
