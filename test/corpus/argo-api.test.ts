@@ -17,7 +17,9 @@ const examples = corpusObjects('argo-rollouts/examples')
   .map((example) => ({ ...example, kind: example.object.kind }));
 
 // One example leaves a placeholder unquoted. YAML reads it as a map keyed by a map, which kubectl cannot send.
-const loadTest = examples.find(({ object }) => object.metadata.name === 'load-test').object;
+const loadTest = examples.find(
+  ({ file, kind }) => file.endsWith('rollout-linkerd.yaml') && kind === 'AnalysisTemplate',
+).object;
 loadTest.spec.metrics[0].provider.job.spec.template.metadata.annotations['linkerd.io/inject'] =
   '{{args.linkerd-enabled}}';
 
