@@ -5,7 +5,7 @@ import { argoLeaseAccess } from './argo-lease.ts';
 import type { ControllerEntry } from './entry.ts';
 import { fields, itself, owner } from './watch.ts';
 
-const itsExperiment = [owner(argoKinds.experiment)];
+const ofExperiment = { wakes: [owner(argoKinds.experiment)], marks: [{ owner: argoKinds.experiment }] };
 
 export const experiment: ControllerEntry = {
   name: 'experiment',
@@ -29,21 +29,25 @@ export const experiment: ControllerEntry = {
     },
     {
       kind: kinds.replicaSet,
-      wakes: itsExperiment,
+      ...ofExperiment,
       fingerprint: ({ metadata, status }) => [
         metadata.generation,
         fields(status, ['replicas', 'readyReplicas', 'availableReplicas', 'observedGeneration']),
       ],
     },
-    { kind: kinds.service, wakes: itsExperiment, metadataOnly: true },
+    { kind: kinds.service, ...ofExperiment, metadataOnly: true },
     {
       kind: argoKinds.analysisRun,
-      wakes: itsExperiment,
+      ...ofExperiment,
       fingerprint: ({ status }) => fields(status, ['phase', 'message']),
     },
   ],
   access: [
-    { kind: argoKinds.experiment, verbs: ['get', 'patch'], why: 'read the spec; record progress' },
+    {
+      kind: argoKinds.experiment,
+      verbs: ['get', 'list', 'patch'],
+      why: 'read the spec; find referrers; record progress',
+    },
     {
       kind: argoKinds.experiment,
       subresource: 'finalizers',
