@@ -1,6 +1,7 @@
 import {
   anUpdate,
   aRollout,
+  aWorld,
   canary,
   command,
   deploy,
@@ -80,13 +81,20 @@ describe('a canary with no router', () => {
     expect(app.sizes).toEqual({ v1: 8, broken: 3 });
   });
 
-  it('stays within maxSurge when a version grows and at once has to shrink', async () => {
-    const app = await anUpdate(canary([weight(25), pause(), weight(0)], { maxSurge: 0, maxUnavailable: 1 }));
-    const podCounts = follow(app, () => app.pods().length);
-    await command(app, 'promote');
-    expect(app.sizes).toEqual({ v2: 4 });
-    expect(Math.max(...podCounts)).toBe(4);
-  });
+  it.each([1, 2, 3, 4])(
+    'stays within maxSurge when a version grows and at once has to shrink (%i)',
+    async (seed) => {
+      const strategy = canary([weight(25), pause(), weight(0), weight(50)], {
+        maxSurge: 0,
+        maxUnavailable: 1,
+      });
+      const app = await anUpdate(strategy, {}, aWorld({}, { seed, replicaSetSync: 100, podStart: 1 }));
+      const podCounts = follow(app, () => app.pods().length);
+      await command(app, 'promote');
+      expect(app.sizes).toEqual({ v2: 4 });
+      expect(Math.max(...podCounts)).toBe(4);
+    },
+  );
 });
 
 describe('a canary whose stable version has no working pod', () => {

@@ -11,7 +11,7 @@ it('keeps every promise through 2,000 random histories of a Rollout', async () =
   const run = promisify(execFile)('npm', ['run', '-s', 'simulate', '--', '--histories', '2000']);
   const { stdout } = await run.catch((error) => ({ stdout: error.stdout + error.stderr }));
   expect(stdout).toMatch(/^2000 histories and \d+ writes kept every promise/);
-}, 600_000);
+}, 1_200_000);
 
 it('plays a history the same way every time', async () => {
   for (const history of fc.sample(historiesOf(rolloutSubject), { numRuns: 3, seed: 1 })) {

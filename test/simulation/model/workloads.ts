@@ -32,6 +32,7 @@ export class Workloads {
   readonly #timing: WorkloadTiming;
   readonly #queued = new Set<string>();
   readonly #startsAt = new Map<string, number>();
+  readonly #brokenImages = new Set<string>();
   #noStartsUntil = 0;
   #podsMade = 0;
 
@@ -69,6 +70,12 @@ export class Workloads {
     if (unreadyForSeconds === undefined) return this.#store.delete(refTo(kinds.pod, pod));
     this.#setReady(pod, 'False');
     this.#start(pod, unreadyForSeconds * 1000);
+  }
+
+  /** Its running pods turn unready for good, and no new one becomes ready. */
+  breakImage(image: string): void {
+    this.#brokenImages.add(image);
+    for (const pod of this.#store.all(kinds.pod)) if (imageOf(pod) === image) this.lose(pod, Infinity);
   }
 
   evict(pod: any): void {
@@ -130,7 +137,7 @@ export class Workloads {
   }
 
   #start(pod: any, ms: number): void {
-    if (!canRun(imageOf(pod))) return;
+    if (!canRun(imageOf(pod)) || this.#brokenImages.has(imageOf(pod))) return;
     const at = this.#clock.now + ms;
     this.#startsAt.set(pod.metadata.uid, at);
     this.#clock.after(ms, () => {

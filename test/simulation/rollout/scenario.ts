@@ -1,5 +1,5 @@
 import type { Controller } from '../../../shared/runtime/controller.ts';
-import { World } from '../model/world.ts';
+import { type Timing, World } from '../model/world.ts';
 import type { App, AppSpec } from './app.ts';
 import { installRollout, monitoredApp } from './subject.ts';
 
@@ -16,8 +16,13 @@ export const blueGreen = (rest: object = {}) => ({
 /** Time enough for pods to start and for the controller to act, and well short of any default delay. */
 export const A_MOMENT = 5;
 
-export const aWorld = (overrides: Partial<Controller<any, any, any>> = {}): World =>
-  new World({ seed: 1, watch: 20, replicaSetSync: 20, podStart: 200 }, () => installRollout(overrides));
+export const aWorld = (
+  overrides: Partial<Controller<any, any, any>> = {},
+  timing: Partial<Timing> = {},
+): World =>
+  new World({ seed: 1, watch: 20, replicaSetSync: 20, podStart: 200, ...timing }, () =>
+    installRollout(overrides),
+  );
 
 /** A Rollout of four replicas, unless `spec` says otherwise, with v1 deployed. */
 export async function aRollout(
