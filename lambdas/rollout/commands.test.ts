@@ -1,10 +1,12 @@
 import {
   anUpdate,
   aRollout,
+  aWorld,
   canary,
   command,
   deploy,
   edit,
+  follow,
   pause,
   wait,
   weight,
@@ -126,6 +128,14 @@ describe('restart', () => {
     await wait(app, 10);
     expect(survivors(old, app.pods())).toEqual([]);
     expect([app.replicaSets.length, app.status.restartedAt]).toEqual([1, app.rollout.spec.restartAt]);
+  });
+
+  it.each([2, 7])('has one spare pod at a time between all versions (%i)', async (seed) => {
+    const app = await anUpdate(canary([weight(50), pause()]), { replicas: 1 }, aWorld({}, { seed }));
+    const pods = follow(app, () => app.pods().length);
+    const wanted = follow(app, () => app.sizes.v1! + app.sizes.v2!);
+    await command(app, 'restart');
+    expect([Math.max(...pods), wanted]).toEqual([3, [2, 3, 2, 3, 2]]);
   });
 
   it('waits for a disruption budget to have room', async () => {

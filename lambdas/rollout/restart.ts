@@ -3,9 +3,10 @@ import type { Pod } from '../../shared/api/core.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { refTo } from '../../shared/kube/object.ts';
 import { type Write, writeId } from '../../shared/runtime/controller.ts';
+import { secondsAfter } from '../../shared/runtime/time.ts';
 import { edit } from '../../shared/runtime/writes.ts';
 import { isAvailable, podsOf } from './pods.ts';
-import { type Release, secondsAfter } from './release.ts';
+import { type Release } from './release.ts';
 import { limitsFor } from './strategies/arithmetic.ts';
 import { ownAnnotations, total, type Version } from './version.ts';
 
@@ -41,8 +42,13 @@ export function isRestartDone(release: Release): boolean {
 export function restartPods(release: Release): { writes: Write[]; wakeAt?: Date; waitingFor?: string } {
   const { rollout, status, versions, now } = release;
   const version = versions.find((each) => each.size > 0 && stalePods(release, each).length > 0);
-  const needsSpare = version !== undefined && allowance(release, version) === 0;
-  const spares = versions.flatMap((each) => setSpare(each, each === version && needsSpare ? 1 : 0));
+  const covered = version && allowance(release, version) === 0 ? version : undefined;
+  // There is one spare between all versions, so the last must be gone before the next is added.
+  const isSpareFree = versions.every(({ spare, settled }) => spare === 0 && settled);
+  const spares = [
+    ...versions.flatMap((each) => (each === covered ? [] : setSpare(each, 0))),
+    ...(covered && isSpareFree ? setSpare(covered, 1) : []),
+  ];
   if (spares.length > 0 || !isRestartPending(rollout, status)) return { writes: spares };
 
   const restartAt = new Date(rollout.spec.restartAt ?? '');
