@@ -38,6 +38,16 @@ describe('a routed canary', () => {
     expect(app.traffic).toEqual({ v1: 50, v2: 50 });
   });
 
+  it('pins the stable Service again only when that costs it no pods that it needs', async () => {
+    const app = await anUpdate(canary([], via.istio));
+    app.world.workloads.stall(10);
+    app.unpinServices();
+    await edit(app, { replicas: 8 });
+    expect(app.selectedBy('stable')).toBe('unpinned');
+    await wait(app, 10);
+    expect(app.selectedBy('stable')).toBe('v2');
+  });
+
   it('can have its size set apart from its weight', async () => {
     const app = await anUpdate(canary([canaryScale({ replicas: 3 }), weight(5), pause()], via.istio));
     expect([app.sizes, app.traffic]).toEqual([
@@ -98,7 +108,9 @@ describe('a canary at 75% with dynamicStableScale', () => {
   });
 
   it('is replaced by a third version even if the stable one has no working pod', async () => {
-    const app = await anUpdate(canary(steps, dynamic), { image: 'broken' });
+    const app = await anUpdate(canary(steps, dynamic));
+    app.world.workloads.breakImage('v1');
+    await wait(app);
     await deploy(app, 'v3');
     await command(app, 'promote');
     expect(app.traffic).toEqual({ v3: 100 });

@@ -1,14 +1,14 @@
 import type { Write } from '../../../../shared/runtime/controller.ts';
 import type { Pointer } from '../../../../shared/traffic/pointer.ts';
-import { isFastTracked, isHalted, isPromoted, type Release, versionWithHash } from '../../release.ts';
-import type { Version } from '../../version.ts';
+import { isFastTracked, isHalted, isPromoted, type Release } from '../../release.ts';
+import { total, type Version } from '../../version.ts';
 import { canaryOf } from '../steps.ts';
 import { isCanaryIdle, stableNeeds, type Traffic } from './traffic.ts';
 import { currentCarries, isStableDown } from './weight.ts';
 
 /** An unpinned pointer may be serving from pods that are not ours, so it waits for the whole version. */
 const hasPodsFor = (release: Release, pointer: Pointer, version: Version, needed = 1) =>
-  release.replicas === 0 || version.proven >= Math.max(pointer.hash ? needed : version.size, 1);
+  release.replicas === 0 || version.proven >= Math.max(needed, pointer.hash ? 0 : version.size, 1);
 
 const moveAll = (pointers: Pointer[], version: Version, mayMove: (pointer: Pointer) => boolean) =>
   pointers.flatMap((pointer) =>
@@ -19,7 +19,8 @@ const moveAll = (pointers: Pointer[], version: Version, mayMove: (pointer: Point
 export function pointStableSide(release: Release, traffic: Traffic, stable: Version): Write[] {
   const needed = stableNeeds(release, traffic, traffic.stable.weight);
   return moveAll(traffic.stable.pointers, stable, (pointer) => {
-    const availableNow = versionWithHash(release, pointer.hash)?.available ?? 0;
+    const picked = release.versions.filter(({ hash }) => !pointer.hash || hash === pointer.hash);
+    const availableNow = total(picked, ({ available }) => available);
     return hasPodsFor(release, pointer, stable, Math.min(needed, availableNow));
   });
 }
