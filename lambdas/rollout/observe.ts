@@ -15,6 +15,7 @@ import { controllerOf, isControlledBy } from '../../shared/kube/object.ts';
 import type { Key } from '../../shared/runtime/key.ts';
 import { inScope } from '../../shared/runtime/scope.ts';
 import type { Settings } from '../../shared/runtime/settings.ts';
+import { readTrials } from './analysis/observe.ts';
 import { isRestartPending } from './restart.ts';
 import { usesEphemeralMetadata } from './revisions/ephemeral-metadata.ts';
 import { isKnownToRun } from './revisions/identify.ts';
@@ -52,13 +53,14 @@ export async function observe({ namespace, name }: Key, reads: Reads, settings: 
   const badSelector = selectorProblem(source.selector);
   if (badSelector) return unreadable(badSelector);
 
-  const [replicaSets, objects] = await Promise.all([
+  const [replicaSets, objects, trials] = await Promise.all([
     readReplicaSets(reads, rollout, source.selector),
     readAll(reads, trafficReferences(rollout)),
+    readTrials(reads, settings.scope, rollout, source.selector),
   ]);
   const isKnown = replicaSets.some((replicaSet) => isKnownToRun(replicaSet, source.template));
   const needsPods = isRestartPending(rollout, rollout.status) || usesEphemeralMetadata(rollout, replicaSets);
-  const [trial, pods] = await Promise.all([
+  const [dryRun, pods] = await Promise.all([
     isKnown ? undefined : tryTemplate(reads, { rollout, ...source }),
     needsPods
       ? reads.list<Pod>(kinds.pod, { namespace, labelSelector: selectorString(source.selector) })
@@ -72,7 +74,8 @@ export async function observe({ namespace, name }: Key, reads: Reads, settings: 
     ...source,
     replicaSets,
     objects,
-    trial,
+    trials,
+    dryRun,
     pods,
     verifyTargetGroups,
   };
@@ -106,7 +109,7 @@ async function readReplicaSets(
 async function tryTemplate(
   reads: Reads,
   source: Pick<Observed, 'rollout' | 'template' | 'selector'>,
-): Promise<Observed['trial']> {
+): Promise<Observed['dryRun']> {
   const replicaSet = replicaSetFor(source, 1);
   // A name of its own, so that the answer is about the template even if the real name is taken.
   replicaSet.metadata.name = `${source.rollout.metadata.name.slice(0, 200)}-dry-run`;

@@ -1,11 +1,13 @@
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { standBack } from '../../shared/api/argo/leader.ts';
 import { type Plan, type Results, type Write, writeId } from '../../shared/runtime/controller.ts';
+import { earliest } from '../../shared/runtime/time.ts';
 import { patchStatus } from '../../shared/runtime/writes.ts';
 import type { Verdict, Verification } from '../../shared/traffic/verification.ts';
+import { keepTrials, pruneTrials } from './analysis/upkeep.ts';
 import { isAvailable, podsOf } from './pods.ts';
 import { advance } from './progress/advance.ts';
-import { earliest, type Release, replicasOf, warning, withStatus } from './release.ts';
+import { type Release, replicasOf, warning, withStatus } from './release.ts';
 import { isRestartPending, restartPods } from './restart.ts';
 import { syncAntiAffinity } from './revisions/anti-affinity.ts';
 import { claimReplicaSets } from './revisions/claim.ts';
@@ -38,7 +40,7 @@ export function plan(snapshot: Snapshot, now: Date, results: Results<Verdict>): 
 
 /** Gets as far as a ReplicaSet for the template, or says why not. */
 function planObserved(observed: Observed, now: Date, results: Results<Verdict>): Plan<Verification> {
-  const { rollout, trial } = observed;
+  const { rollout, dryRun } = observed;
   const status = rollout.status ?? {};
   const subject = { object: rollout, status, now };
   const versions = versionsOf(observed, now);
@@ -48,7 +50,8 @@ function planObserved(observed: Observed, now: Date, results: Results<Verdict>):
     writes: [...blocked.writes, ...keepServing(observed, versions)],
   });
 
-  const problem = validate(observed) ?? (!current && trial && 'problem' in trial ? trial.problem : undefined);
+  const problem =
+    validate(observed) ?? (!current && dryRun && 'problem' in dryRun ? dryRun.problem : undefined);
   if (problem) return whileBlocked(invalidSpec(subject, problem));
 
   const claims = claimReplicaSets(observed);
@@ -89,6 +92,7 @@ function planRelease(stored: Release): Plan<Verification> {
   const { current, versions, now } = release;
   const status = report(progress);
   const restart = restartPods(release);
+  const trials = keepTrials(release, course);
   const whenInPlace = (writes: Write[]) => (course.move.length > 0 ? [] : writes);
 
   const writes = firstMove(release, [
@@ -98,13 +102,14 @@ function planRelease(stored: Release): Plan<Verification> {
     syncAntiAffinity(release),
     current.size === 0 && release.stable ? syncEphemeralMetadata(release, current) : [],
     course.move,
+    trials.writes,
     whenInPlace(restart.writes),
     ...versions.map((version) => syncEphemeralMetadata(release, version)),
-    whenInPlace([...scaleDownWorkload(release), ...pruneHistory(release)]),
+    whenInPlace([...scaleDownWorkload(release), ...pruneHistory(release), ...pruneTrials(release)]),
     status,
   ]);
   const deadline = progressDeadline(release);
-  const notices = refusalNotices(release);
+  const notices = [...refusalNotices(release), ...trials.notices];
   return {
     writes,
     calls: writes.length === 0 || writes === status ? course.calls : [],

@@ -74,9 +74,3 @@ export const normal = (rollout: KubeObject, reason: string, message: string): Ku
 
 export const warning = (rollout: KubeObject, reason: string, message: string): KubeEvent =>
   eventAbout(argoKinds.rollout, rollout, { type: 'Warning', reason, message });
-
-export const secondsAfter = (time: Date | string, seconds: number): Date =>
-  new Date(new Date(time).getTime() + seconds * 1000);
-
-export const earliest = (...times: (Date | undefined)[]): Date | undefined =>
-  times.filter((time) => time !== undefined).sort((a, b) => a.getTime() - b.getTime())[0];

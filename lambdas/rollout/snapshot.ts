@@ -3,6 +3,7 @@ import type { Rollout, RolloutStatus } from '../../shared/api/argo/rollout.ts';
 import type { LabelSelector, Pod, PodTemplate, ReplicaSet } from '../../shared/api/core.ts';
 import type { ObjectSet } from '../../shared/kube/object-set.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
+import type { Trials } from './analysis/observe.ts';
 
 export type Snapshot =
   /** Deleted, or out of scope. */
@@ -25,8 +26,9 @@ export interface Observed {
   workload?: KubeObject;
   /** Services and router objects. */
   objects: ObjectSet;
+  trials: Trials;
   /** The API server's view of the template. Asked for only when no ReplicaSet is known to run it. */
-  trial?: { defaulted: PodTemplate } | { problem: string };
+  dryRun?: { defaulted: PodTemplate } | { problem: string };
   /** Read only for a restart or for ephemeral metadata. */
   pods?: Pod[];
   /** Whether load balancer changes count only once AWS confirms them. */

@@ -16,3 +16,7 @@ export function* between(field: string, value: number | undefined, low: number, 
     yield `${field}: must be from ${low} to ${high}, but is ${value}`;
   }
 }
+
+/** The names of the fields that are set. */
+export const present = (fields: object): string[] =>
+  Object.entries(fields).flatMap(([field, value]) => (value === undefined ? [] : [field]));

@@ -1,5 +1,7 @@
+import { templateRef } from '../analysis/templates.ts';
 import { argoKinds } from '../api/argo/kinds.ts';
 import { argoAnnotations, argoLabels } from '../api/argo/names.ts';
+import { analysesOf } from '../api/argo/rollout-analyses.ts';
 import { workloadOf } from '../api/argo/rollout-references.ts';
 import { rolloutSchema } from '../api/argo/rollout.ts';
 import { parseObject } from '../api/parse.ts';
@@ -9,7 +11,11 @@ import { trafficReferences } from './rollout-references.ts';
 import { routerAccess } from './router-access.ts';
 import { fields, itself, owner, type Route, type Watch } from './watch.ts';
 
-const OUR_ANNOTATIONS = new Set(['rollout.argoproj.io/revision', 'rollout.argoproj.io/workload-generation']);
+const OUR_ANNOTATIONS = new Set([
+  'rollout.argoproj.io/revision',
+  'rollout.argoproj.io/workload-generation',
+  'towpath.dev/has-analysis',
+]);
 
 /**
  * Clients send commands through these. The controller writes them too, and those writes must not be left out:
@@ -39,7 +45,10 @@ function references(object: KubeObject): Ref[] {
   const parsed = parseObject(rolloutSchema, object);
   if (!parsed.ok) return [];
   const workload = workloadOf(parsed.value);
-  return [...trafficReferences(parsed.value), ...(workload ? [workload] : [])];
+  const templates = analysesOf(parsed.value)
+    .flatMap(({ analysis }) => analysis.templates ?? [])
+    .map((template) => templateRef(object.metadata.namespace ?? '', template));
+  return [...trafficReferences(parsed.value), ...templates, ...(workload ? [workload] : [])];
 }
 
 export const rolloutWatches: Watch[] = [
@@ -67,6 +76,16 @@ export const rolloutWatches: Watch[] = [
     ],
   },
   {
+    kind: argoKinds.analysisRun,
+    wakes: [owner(argoKinds.rollout)],
+    fingerprint: ({ status }) => fields(status, ['phase']),
+  },
+  {
+    kind: argoKinds.experiment,
+    wakes: [owner(argoKinds.rollout)],
+    fingerprint: ({ status }) => fields(status, ['phase', 'templateStatuses']),
+  },
+  {
     kind: kinds.deployment,
     wakes: [],
     wakesReferrers: true,
@@ -82,6 +101,8 @@ export const rolloutWatches: Watch[] = [
   },
   ...[
     kinds.podTemplate,
+    argoKinds.analysisTemplate,
+    argoKinds.clusterAnalysisTemplate,
     ...routerAccess.filter(({ subresource }) => !subresource).map(({ kind }) => kind),
   ].map((kind): Watch => ({ kind, wakes: [], wakesReferrers: true, metadataOnly: true })),
 ];

@@ -12,8 +12,20 @@ export const rollout: ControllerEntry = {
   concurrency: 10,
   roots: [argoKinds.rollout],
   watches: rolloutWatches,
+  transitions: {
+    RolloutNotCompleted: 'started',
+    RolloutPaused: 'paused',
+    RolloutCompleted: 'promoted',
+    RolloutAborted: 'aborted',
+    AnalysisRunFailed: 'analysis-failed',
+    AnalysisRunError: 'analysis-failed',
+  },
   access: [
-    { kind: argoKinds.rollout, verbs: ['get', 'patch'], why: 'read the spec; record the revision' },
+    {
+      kind: argoKinds.rollout,
+      verbs: ['get', 'list', 'patch'],
+      why: 'read the spec; find referrers; record the revision',
+    },
     { kind: argoKinds.rollout, subresource: 'status', verbs: ['patch'], why: 'record progress' },
     {
       kind: argoKinds.rollout,
@@ -31,6 +43,18 @@ export const rollout: ControllerEntry = {
       why: 'read a workloadRef, and scale it down if asked',
     },
     { kind: kinds.podTemplate, verbs: ['get'], why: 'read a workloadRef' },
+    { kind: argoKinds.analysisTemplate, verbs: ['get'], why: 'build analysis runs' },
+    { kind: argoKinds.clusterAnalysisTemplate, verbs: ['get'], why: 'build analysis runs' },
+    {
+      kind: argoKinds.analysisRun,
+      verbs: ['list', 'create', 'patch', 'delete'],
+      why: 'start, end and prune runs',
+    },
+    {
+      kind: argoKinds.experiment,
+      verbs: ['list', 'create', 'patch', 'delete'],
+      why: 'start, end and prune experiments',
+    },
     ...routerAccess,
     ...targetGroupBindingKinds.map((kind): Access => ({ kind, verbs: ['list'], why: 'verify ALB targets' })),
     argoLeaseAccess,

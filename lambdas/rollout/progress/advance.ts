@@ -1,3 +1,5 @@
+import { judgeExperiment } from '../analysis/experiment-step.ts';
+import { judgeRuns } from '../analysis/verdicts.ts';
 import { isPromoted, type Release, withStatus } from '../release.ts';
 import { deadlineAbort } from '../status/deadline.ts';
 import type { Course } from '../strategies/course.ts';
@@ -22,7 +24,11 @@ export function advance(from: Release): Progress {
   let release = from;
   for (;;) {
     const course = steer(release);
-    const next = obeyCommands(release) ?? moveOn(release, course);
+    const next =
+      obeyCommands(release) ??
+      judgeRuns(release, course) ??
+      judgeExperiment(release, course) ??
+      moveOn(release, course);
     if (!('changes' in next)) return { release, transitions, course, wait: next };
     transitions.push(next);
     release = withStatus(release, { ...release.status, ...next.changes });
@@ -34,6 +40,9 @@ function moveOn(release: Release, course: Course): Transition | Wait {
   if (isPromoted(release)) return { waitingFor: course.waitingFor };
   if (status.abort) return { waitingFor: course.waitingFor ?? 'a retry or a new template' };
   if (rollout.spec.paused) return { waitingFor: 'spec.paused to be cleared' };
+  if (status.pauseConditions?.some(({ reason }) => reason.startsWith('Inconclusive'))) {
+    return { waitingFor: 'a promote or an abort, since a verdict was inconclusive' };
+  }
 
   const next = rollout.spec.strategy?.blueGreen
     ? advanceBlueGreen(release, course)

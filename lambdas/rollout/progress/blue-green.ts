@@ -1,4 +1,6 @@
-import { isFastTracked, normal, pausedFor, type Release, secondsAfter, wasResumed } from '../release.ts';
+import { secondsAfter } from '../../../shared/runtime/time.ts';
+import { awaitRun } from '../analysis/verdicts.ts';
+import { isFastTracked, normal, pausedFor, type Release, wasResumed } from '../release.ts';
 import { isApproved } from '../strategies/blue-green.ts';
 import type { Course } from '../strategies/course.ts';
 import { pause, promote, type Transition, unpaused, type Wait } from './transition.ts';
@@ -9,7 +11,10 @@ export function advanceBlueGreen(release: Release, course: Course): Transition |
   if (!isApproved(release, activeHash)) return awaitApproval(release, course, activeHash);
   if (release.status.controllerPause) return { reason: 'the preview is already approved', changes: unpaused };
   if (activeHash !== release.current.hash || course.waitingFor) return { waitingFor: course.waitingFor };
-  return promote(release, isFastTracked(release) ? 'fast-tracked' : 'the active Service has switched');
+  return (
+    awaitRun(release, course, 'PostPromotion') ??
+    promote(release, isFastTracked(release) ? 'fast-tracked' : 'the active Service has switched')
+  );
 }
 
 function awaitApproval(release: Release, course: Course, activeHash?: string): Transition | Wait {
@@ -17,6 +22,8 @@ function awaitApproval(release: Release, course: Course, activeHash?: string): T
     release.rollout.spec.strategy?.blueGreen ?? {};
   if (isFastTracked(release)) return approve(release, 'it is fast-tracked');
   if (!activeHash && release.stable?.available === 0) return approve(release, 'nothing is serving yet');
+  const analysis = awaitRun(release, course, 'PrePromotion');
+  if (analysis) return analysis;
   if (wasResumed(release)) return approve(release, 'it was promoted');
 
   const paused = pausedFor(release, 'BlueGreenPause');

@@ -1,5 +1,9 @@
 import type { CanaryStep } from '../../../shared/api/argo/rollout.ts';
-import { isFastTracked, normal, pausedFor, type Release, secondsAfter, wasResumed } from '../release.ts';
+import { secondsAfter } from '../../../shared/runtime/time.ts';
+import { awaitExperiment } from '../analysis/experiment-step.ts';
+import { currentExperiment } from '../analysis/experiment.ts';
+import { awaitRun } from '../analysis/verdicts.ts';
+import { isFastTracked, normal, pausedFor, type Release, wasResumed } from '../release.ts';
 import type { Course } from '../strategies/course.ts';
 import { currentStep, describeStep, pauseSeconds, stepIndex, stepsOf } from '../strategies/steps.ts';
 import { pause, promote, type Transition, unpaused, type Wait } from './transition.ts';
@@ -7,28 +11,44 @@ import { pause, promote, type Transition, unpaused, type Wait } from './transiti
 /** Takes a canary one step further, or says why it must wait. */
 export function advanceCanary(release: Release, course: Course): Transition | Wait {
   const step = currentStep(release);
-  if (step?.pause) return pauseStep(release, step, course);
-  if (release.status.controllerPause && !isHeldForInconclusive(release)) {
+  const obstacle = step?.pause ? awaitPause(release, step.pause, course) : awaitStep(release, course);
+  return (
+    obstacle ??
+    awaitRun(release, course, 'Background') ??
+    (step ? completeStep(release, step) : finish(release))
+  );
+}
+
+function awaitStep(release: Release, course: Course): Transition | Wait | undefined {
+  const isOverruling = currentExperiment(release)?.status?.phase === 'Inconclusive' && wasResumed(release);
+  if (release.status.controllerPause && !isOverruling) {
     return { reason: 'clear a pause that no step asks for', changes: unpaused };
   }
-  if (course.move.length > 0 || course.waitingFor) return { waitingFor: course.waitingFor };
-  if (step) return completeStep(release, step);
+  const isInPlace = course.move.length === 0 && !course.waitingFor;
+  return (
+    awaitRun(release, course, 'Step') ??
+    awaitExperiment(release) ??
+    (isInPlace ? undefined : { waitingFor: course.waitingFor })
+  );
+}
+
+function finish(release: Release): Transition {
   if (release.status.promoteFull) return promote(release, 'promoted in full');
   return promote(release, isFastTracked(release) ? 'inside the rollback window' : 'every step is done');
 }
 
-const isHeldForInconclusive = ({ status }: Release) =>
-  status.pauseConditions?.some(({ reason }) => reason.startsWith('Inconclusive'));
-
-function pauseStep(release: Release, step: CanaryStep, course: Course): Transition | Wait {
-  if (wasResumed(release)) return completeStep(release, step);
+function awaitPause(
+  release: Release,
+  { duration }: NonNullable<CanaryStep['pause']>,
+  course: Course,
+): Transition | Wait | undefined {
+  if (wasResumed(release)) return undefined;
   const paused = pausedFor(release, 'CanaryPauseStep');
   if (!paused) return course.move.length > 0 ? {} : pause(release, 'CanaryPauseStep');
 
-  const { duration } = step.pause ?? {};
   if (duration === undefined) return { waitingFor: 'a promote command' };
   const until = secondsAfter(paused.startTime, pauseSeconds(duration) ?? 0);
-  return until <= release.now ? completeStep(release, step) : { waitingFor: 'the pause to end', until };
+  return until <= release.now ? undefined : { waitingFor: 'the pause to end', until };
 }
 
 function completeStep(release: Release, step: CanaryStep): Transition {

@@ -1,8 +1,8 @@
 import { stepHash } from '../../../shared/api/argo/hash.ts';
+import { withCondition } from '../../../shared/api/condition-list.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
 import { isInRollbackWindow, isPromoted, normal, type Release, warning, wasResumed } from '../release.ts';
 import { isRestartDone } from '../restart.ts';
-import { withCondition } from '../status/condition-list.ts';
 import { cleanSlate, promote, stepIndexOf, type Transition, unpaused } from './transition.ts';
 
 /** What a user has asked for since the last pass, in order of precedence. No command is dropped without an Event. */

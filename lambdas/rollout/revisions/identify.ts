@@ -12,11 +12,11 @@ export const isKnownToRun = (replicaSet: ReplicaSet, template: PodTemplate): boo
 
 /** Finds the ReplicaSet that runs the template, whichever controller named it. */
 export function findCurrent(observed: Observed, versions: Version[]): Version | undefined {
-  const { rollout, template, trial } = observed;
+  const { rollout, template, dryRun } = observed;
   const rank = ({ hash }: Version) =>
     [rollout.status?.stableRS, rollout.status?.currentPodHash].indexOf(hash);
   const candidates = versions.toSorted((a, b) => rank(b) - rank(a) || oldestFirst(a, b));
-  const wanted = trial && 'defaulted' in trial ? trial.defaulted : template;
+  const wanted = dryRun && 'defaulted' in dryRun ? dryRun.defaulted : template;
 
   return (
     candidates.find(({ replicaSet }) => isKnownToRun(replicaSet, template)) ??

@@ -6,6 +6,7 @@ import { kinds } from '../../../shared/kube/kinds.ts';
 import { controllerReference, type KubeObject, type NewObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { create, edit, patch } from '../../../shared/runtime/writes.ts';
+import { HAS_TRIALS, hasTrials } from '../analysis/observe.ts';
 import { normal, type Release, replicasOf } from '../release.ts';
 import type { Observed } from '../snapshot.ts';
 import { ownAnnotations, type Version } from '../version.ts';
@@ -18,6 +19,7 @@ const notInherited = new Set<string>([
   'notified.notifications.argoproj.io',
   ...Object.values(argoAnnotations),
   ...Object.values(ownAnnotations),
+  HAS_TRIALS,
 ]);
 
 const inheritedAnnotations = ({ metadata }: Rollout) =>
@@ -71,7 +73,7 @@ const only = <Spec>({ metadata, spec }: KubeObject & { spec: Spec }, field: keyo
 });
 
 /** Makes the current ReplicaSet the newest revision, renumbering it if the template is an old one come back. */
-export function numberRevision({ rollout, template, workload, versions, current }: Release): Write[] {
+export function numberRevision({ rollout, template, workload, versions, trials, current }: Release): Write[] {
   const revision = Math.max(current.revision, nextRevision(versions.filter((other) => other !== current)));
   const [first, ...later] = [...current.earlierRevisions, current.revision].filter((number) => number > 0);
   const history = [first, ...later.slice(1 - REMEMBERED_REVISIONS)].join(',');
@@ -92,6 +94,7 @@ export function numberRevision({ rollout, template, workload, versions, current 
       annotations: {
         [argoAnnotations.revision]: String(revision),
         [argoAnnotations.workloadGeneration]: workload?.metadata.generation?.toString() ?? null,
+        [HAS_TRIALS]: hasTrials(rollout, trials) ? 'true' : null,
       },
     },
     // The scale subresource cannot be read until this is set.

@@ -1,10 +1,15 @@
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
+import {
+  conditionOf,
+  type ConditionValue,
+  withCondition,
+  withoutCondition,
+} from '../../../shared/api/condition-list.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
 import type { Plan } from '../../../shared/runtime/controller.ts';
 import { patchStatus } from '../../../shared/runtime/writes.ts';
 import { warning } from '../release.ts';
-import { conditionOf, type ConditionValue, withCondition, withoutCondition } from './condition-list.ts';
 
 /** Problems quote the user's own text, which may be of any length. */
 const MAX_MESSAGE_LENGTH = 1000;

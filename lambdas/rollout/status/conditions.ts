@@ -1,7 +1,12 @@
 import type { RolloutCondition, RolloutStatus } from '../../../shared/api/argo/rollout.ts';
+import {
+  conditionOf,
+  type ConditionValue,
+  withCondition,
+  withoutCondition,
+} from '../../../shared/api/condition-list.ts';
 import { isPaused, isPromoted, type Release } from '../release.ts';
 import type { Course } from '../strategies/course.ts';
-import { conditionOf, type ConditionValue, withCondition, withoutCondition } from './condition-list.ts';
 import { hasProgressed, isHealthy } from './counts.ts';
 import { deadlineMessage, isPastDeadline, wasOurDelay } from './deadline.ts';
 

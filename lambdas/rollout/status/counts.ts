@@ -65,6 +65,7 @@ export function hasProgressed({ rollout }: Release, status: RolloutStatus): bool
       currentStepIndex,
       blueGreen?.activeSelector,
       blueGreen?.previewSelector,
+      blueGreen?.scaleUpPreviewCheckPoint,
     ].join();
   return (
     position(status) !== position(before) ||

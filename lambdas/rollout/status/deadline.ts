@@ -1,7 +1,9 @@
-import { isPaused, type Release, secondsAfter } from '../release.ts';
+import { isFinished } from '../../../shared/analysis/run.ts';
+import { conditionOf } from '../../../shared/api/condition-list.ts';
+import { secondsAfter } from '../../../shared/runtime/time.ts';
+import { isPaused, type Release } from '../release.ts';
 import { type Course, isRefused } from '../strategies/course.ts';
 import { currentStep } from '../strategies/steps.ts';
-import { conditionOf } from './condition-list.ts';
 import { hasProgressed, withObservations } from './counts.ts';
 
 const deadlineSeconds = ({ rollout }: Release) => rollout.spec.progressDeadlineSeconds ?? 600;
@@ -12,6 +14,11 @@ export const deadlineMessage = (release: Release): string =>
 /** Reasons of the Progressing condition under which its `lastUpdateTime` does not start a countdown. */
 const notCounting = new Set(['NewReplicaSetAvailable', 'RolloutPaused', 'RolloutAborted']);
 
+const isAnalysingBlueGreen = ({ status: { blueGreen } }: Release) =>
+  [blueGreen?.prePromotionAnalysisRunStatus, blueGreen?.postPromotionAnalysisRunStatus].some(
+    (run) => run && !isFinished(run.status),
+  );
+
 /** When the update counts as stuck. Absent while it waits for something other than pods. */
 export function progressDeadline(release: Release): Date | undefined {
   const step = currentStep(release);
@@ -19,6 +26,7 @@ export function progressDeadline(release: Release): Date | undefined {
   const waitsOnPurpose =
     isPaused(release) ||
     Boolean(step?.pause ?? step?.analysis ?? step?.experiment) ||
+    isAnalysingBlueGreen(release) ||
     release.others.some(({ scaleDownAt, size }) => scaleDownAt && size > 0);
   if (!progressing || notCounting.has(progressing.reason) || waitsOnPurpose) return undefined;
   if (progressing.reason === 'ProgressDeadlineExceeded') return new Date(progressing.lastUpdateTime);

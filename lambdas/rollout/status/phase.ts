@@ -1,7 +1,7 @@
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
+import { conditionOf } from '../../../shared/api/condition-list.ts';
 import { isPromoted, type Release } from '../release.ts';
 import { isRestartPending } from '../restart.ts';
-import { conditionOf } from './condition-list.ts';
 
 type Phase = Pick<RolloutStatus, 'phase' | 'message'>;
 

@@ -1,10 +1,10 @@
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
+import { conditionOf } from '../../../shared/api/condition-list.ts';
 import type { KubeEvent, Write } from '../../../shared/runtime/controller.ts';
 import { patchStatus } from '../../../shared/runtime/writes.ts';
 import type { Progress } from '../progress/advance.ts';
 import { normal, type Release, warning } from '../release.ts';
-import { conditionOf } from './condition-list.ts';
 import { conditionsFor } from './conditions.ts';
 import { withObservations } from './counts.ts';
 import { phaseOf } from './phase.ts';

@@ -1,5 +1,6 @@
 import type { BlueGreenStrategy } from '../../../shared/api/argo/rollout.ts';
-import { earliest, isHalted, isPromoted, type Release, versionWithHash } from '../release.ts';
+import { earliest } from '../../../shared/runtime/time.ts';
+import { isHalted, isPromoted, type Release, versionWithHash } from '../release.ts';
 import type { Version } from '../version.ts';
 import { type Course, firstMove, missingPods } from './course.ts';
 import { grow, shrink } from './resize.ts';

@@ -2,8 +2,9 @@ import { argoAnnotations } from '../../../shared/api/argo/names.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
+import { earliest, secondsAfter } from '../../../shared/runtime/time.ts';
 import { edit } from '../../../shared/runtime/writes.ts';
-import { earliest, type Release, secondsAfter } from '../release.ts';
+import { type Release } from '../release.ts';
 import type { Version } from '../version.ts';
 import { shrink } from './resize.ts';
 

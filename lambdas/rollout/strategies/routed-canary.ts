@@ -1,5 +1,7 @@
+import { earliest } from '../../../shared/runtime/time.ts';
 import { routers } from '../../../shared/traffic/routers.ts';
-import { earliest, isPromoted, type Release } from '../release.ts';
+import { experimentRoutes } from '../analysis/experiment.ts';
+import { isPromoted, type Release } from '../release.ts';
 import type { Version } from '../version.ts';
 import { type Course, firstMove, missingPods } from './course.ts';
 import { grow, shrink } from './resize.ts';
@@ -17,7 +19,7 @@ import {
   type Traffic,
 } from './routed/traffic.ts';
 import { nextWeight, wantedWeight } from './routed/weight.ts';
-import { observeWeights } from './routed/weights-status.ts';
+import { isOnRecord, observeWeights } from './routed/weights-status.ts';
 import { canaryOf, enoughOf } from './steps.ts';
 import { checkTargets } from './verified.ts';
 
@@ -47,10 +49,14 @@ export function routedCanary(release: Release, stable: Version): Course {
   const targetGroup = isHandingBack ? checkTargets(release, routing.stableService, stable.hash) : {};
   const canaryWeight = targetGroup.pending ? undefined : nextWeight(release, traffic, goal);
   const hasPodsForRoutes = isServing && (current.proven > 0 || traffic.canary.hasMatchRoutes);
-  const split = { experiments: [], routes: hasPodsForRoutes ? matchRoutesInForce(release) : [] };
+  const experiments = experimentRoutes(release);
+  const split = {
+    experiments: experiments.filter((route) => isOnRecord(release, route)),
+    routes: hasPodsForRoutes ? matchRoutesInForce(release) : [],
+  };
 
   // Until the load balancer has the weights, it may still be using earlier ones: nothing may be taken away.
-  const { seen, pending: unverified } = observeWeights(release, traffic, split.experiments);
+  const { seen, pending: unverified } = observeWeights(release, traffic, experiments);
   const retirement = unverified ? { move: [] } : retireUnused(release, traffic, stable);
   const pending = targetGroup.pending ?? unverified;
 
@@ -67,7 +73,9 @@ export function routedCanary(release: Release, stable: Version): Course {
       retirement.move,
     ]),
     waitingFor:
-      shortfall(release, traffic, stable, { size: canarySize, weight: wanted }) ?? pending?.waitingFor,
+      targetGroup.pending?.waitingFor ??
+      shortfall(release, traffic, stable, { size: canarySize, weight: wanted }) ??
+      pending?.waitingFor,
     calls: pending?.calls,
     wakeAt: earliest(retirement.wakeAt, pending?.wakeAt),
     seen,

@@ -1,5 +1,6 @@
+import { secondsAfter } from '../../../shared/runtime/time.ts';
 import type { Verdict, Verification } from '../../../shared/traffic/verification.ts';
-import { type Release, secondsAfter } from '../release.ts';
+import { type Release } from '../release.ts';
 import type { Course } from './course.ts';
 
 const RECHECK_SECONDS = 10;

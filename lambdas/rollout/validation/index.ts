@@ -1,11 +1,12 @@
 import { argoAnnotations, argoLabels } from '../../../shared/api/argo/names.ts';
 import { managedServices, routingOf } from '../../../shared/api/argo/rollout-references.ts';
+import { notNegative, type Problems, under } from '../../../shared/api/problems.ts';
 import { matchesSelector } from '../../../shared/api/selector.ts';
 import { routers } from '../../../shared/traffic/routers.ts';
 import { roleMetadata } from '../revisions/ephemeral-metadata.ts';
 import type { Observed } from '../snapshot.ts';
 import { serviceNamed } from '../strategies/services.ts';
-import { notNegative, type Problems, under } from './problems.ts';
+import { analysisProblems } from './analysis.ts';
 import { blueGreenProblems, canaryProblems } from './strategy.ts';
 
 /** The first reason why the Rollout cannot be carried out, starting with the field at fault. */
@@ -35,6 +36,7 @@ function* specProblems(observed: Observed): Problems {
   if (blueGreen) yield* under('strategy.blueGreen', blueGreenProblems(blueGreen, rollout.spec));
   yield* ephemeralLabelProblems(observed);
   yield* under('strategy', serviceProblems(observed));
+  yield* under('strategy', analysisProblems(observed));
 
   const routing = routingOf(rollout);
   const problem = routing && routers.problem(routing, observed.objects);

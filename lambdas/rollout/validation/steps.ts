@@ -1,6 +1,6 @@
 import type { CanaryStep, CanaryStrategy, TrafficRouting } from '../../../shared/api/argo/rollout.ts';
+import { between, notNegative, present, type Problems, under } from '../../../shared/api/problems.ts';
 import { pauseSeconds } from '../strategies/steps.ts';
-import { between, notNegative, present, type Problems, under } from './problems.ts';
 
 const exclusive = new Set(['setWeight', 'pause', 'experiment', 'analysis']);
 
@@ -19,8 +19,6 @@ function* actionProblems(step: CanaryStep, routing?: TrafficRouting): Problems {
   const maxWeight = routing?.maxTrafficWeight ?? 100;
   if (step.plugin)
     yield `plugin: Go plugins are not supported, so ${JSON.stringify(step.plugin.name)} cannot run`;
-  for (const field of present({ analysis: step.analysis, experiment: step.experiment }))
-    yield `${field}: not supported yet`;
 
   yield* between('setWeight', step.setWeight, 0, maxWeight);
   const duration = step.pause?.duration;

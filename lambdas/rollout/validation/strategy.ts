@@ -1,6 +1,6 @@
 import type { BlueGreenStrategy, CanaryStrategy, RolloutSpec } from '../../../shared/api/argo/rollout.ts';
+import { between, notNegative, present, type Problems, under } from '../../../shared/api/problems.ts';
 import { isAmount } from '../strategies/arithmetic.ts';
-import { between, notNegative, present, type Problems, under } from './problems.ts';
 import { stepProblems } from './steps.ts';
 
 export const MAX_STEPS = 500;
@@ -10,15 +10,11 @@ export function* blueGreenProblems(strategy: BlueGreenStrategy, spec: RolloutSpe
   if (!activeService) yield 'activeService: required';
   yield* notNegative({ previewReplicaCount, autoPromotionSeconds });
   yield* commonProblems(strategy, spec);
-  const { prePromotionAnalysis, postPromotionAnalysis } = strategy;
-  for (const field of present({ prePromotionAnalysis, postPromotionAnalysis }))
-    yield `${field}: not supported yet`;
 }
 
 export function* canaryProblems(strategy: CanaryStrategy, spec: RolloutSpec): Problems {
   const { steps = [], maxSurge = '25%', maxUnavailable = '25%', minPodsPerReplicaSet } = strategy;
   if (steps.length > MAX_STEPS) yield `steps: there are ${steps.length}, and the limit is ${MAX_STEPS}`;
-  if (strategy.analysis) yield 'analysis: not supported yet';
   yield* commonProblems(strategy, spec);
   yield* amountProblems('maxSurge', maxSurge);
   if ([maxSurge, maxUnavailable].every((amount) => Number.parseInt(String(amount), 10) === 0)) {

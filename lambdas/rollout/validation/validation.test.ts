@@ -17,6 +17,7 @@ function problemWith(spec: object, objects: object = { ...service('a'), ...servi
     selector: { matchLabels: { app: 'shop' } },
     template: { metadata: { labels: { app: 'shop' } } },
     objects,
+    trials: { templates: {} },
   } as any);
 }
 
@@ -62,6 +63,13 @@ it.each([
   ['canary.steps[0].pause.duration', step({ pause: { duration: -5 } })],
   ['canary.steps[0].plugin', step({ plugin: { name: 'acme/gate' } })],
   ['canary.steps[0].setCanaryScale', step({ setCanaryScale: { replicas: 1 } })],
+  ['canary.steps[0].analysis', step({ analysis: { templates: [{ templateName: 'missing' }] } })],
+  ['canary.analysis.templates', canary({ analysis: {} })],
+  ['experiment.templates[0].specRef', step({ experiment: { templates: [{ name: 'a', specRef: 'old' }] } })],
+  [
+    'experiment.templates[0].weight',
+    step({ experiment: { templates: [{ name: 'a', specRef: 'canary', weight: 5 }] } }),
+  ],
   ['canary.stableService', canary({ trafficRouting: { smi: {} } })],
   ['canary.trafficRouting', routed({})],
   ['canary.trafficRouting.appMesh', routed({ appMesh: {} })],

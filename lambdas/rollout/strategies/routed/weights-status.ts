@@ -7,6 +7,9 @@ import type { Traffic } from './traffic.ts';
 
 type Destination = { weight: number; serviceName?: string };
 
+export const isOnRecord = ({ rollout }: Release, { service }: Split['experiments'][number]): boolean =>
+  rollout.status?.canary?.weights?.additional?.some(({ serviceName }) => serviceName === service) ?? false;
+
 /** The live weights as status and, where the load balancer is asked, whether it has them too. */
 export function observeWeights(
   release: Release,
@@ -14,11 +17,17 @@ export function observeWeights(
   experiments: Split['experiments'],
 ): Pick<Course, 'seen'> & Pick<Check, 'pending'> {
   const { config, stableService = '', canaryService = '', namespace, maxWeight } = routing;
-  const additional = (experimentWeight > 0 ? experiments : []).map(({ service, hash, weight }) => ({
+  // An Experiment keeps its pods while it is named here, so an entry comes before its route and goes after it.
+  const wanted = experiments.map(({ service, hash, weight }) => ({
     weight,
     serviceName: service,
     podTemplateHash: hash,
   }));
+  const leaving = (release.status.canary?.weights?.additional ?? []).filter(({ serviceName }) =>
+    wanted.every((entry) => entry.serviceName !== serviceName),
+  );
+  const isOnlyWanted = [0, wanted.reduce((sum, { weight }) => sum + weight, 0)].includes(experimentWeight);
+  const additional = isOnlyWanted ? wanted : [...wanted, ...leaving];
   const weights = {
     canary: {
       weight: canary.weight,

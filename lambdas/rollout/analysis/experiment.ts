@@ -1,0 +1,99 @@
+import type { Experiment } from '../../../shared/api/argo/experiment.ts';
+import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import { argoAnnotations, argoLabels } from '../../../shared/api/argo/names.ts';
+import type { CanaryStep } from '../../../shared/api/argo/rollout.ts';
+import type { Parsed } from '../../../shared/api/parse.ts';
+import { controllerReference } from '../../../shared/kube/object.ts';
+import type { Write } from '../../../shared/runtime/controller.ts';
+import { create } from '../../../shared/runtime/writes.ts';
+import type { Split } from '../../../shared/traffic/router.ts';
+import { normal, type Release } from '../release.ts';
+import { currentStep, stepIndex } from '../strategies/steps.ts';
+import { resolveArguments } from './arguments.ts';
+import { sourcesOf } from './runs.ts';
+
+type ExperimentStep = NonNullable<CanaryStep['experiment']>;
+
+export const experimentBaseName = (release: Release): string =>
+  `${release.rollout.metadata.name}-${release.current.hash}-${release.current.revision}-${stepIndex(release)}`;
+
+/** The name in the status, if it is for this step of this revision. Argo may have put another hash in it. */
+export function experimentName(release: Release): string | undefined {
+  const name = release.status.canary?.currentExperiment;
+  const [, revision, step] = name?.slice(release.rollout.metadata.name.length + 1).split('-') ?? [];
+  const isForThisStep = Number(revision) === release.current.revision && Number(step) === stepIndex(release);
+  return currentStep(release)?.experiment && isForThisStep ? name : undefined;
+}
+
+export function currentExperiment(release: Release): Experiment | undefined {
+  const name = experimentName(release);
+  return release.trials.experiments.find(({ metadata }) => metadata.name === name);
+}
+
+/** The weighted templates that can carry their share now. */
+export function experimentRoutes(release: Release): Split['experiments'] {
+  const experiment = currentExperiment(release);
+  if (experiment?.status?.phase !== 'Running' || experiment.spec.terminate) return [];
+  return (currentStep(release)?.experiment?.templates ?? []).flatMap(({ name, weight, replicas = 1 }) => {
+    const live = experiment.status?.templateStatuses?.find((template) => template.name === name);
+    const hasPods = (live?.availableReplicas ?? 0) >= Math.max(replicas, 1);
+    if (!weight || !hasPods || !live?.serviceName || !live.podTemplateHash) return [];
+    return [{ service: live.serviceName, hash: live.podTemplateHash, weight }];
+  });
+}
+
+/** Creates the Experiment that the status has named, if it is not there. */
+export function createExperiment(release: Release): Parsed<Write[]> {
+  const { rollout, current } = release;
+  const name = experimentName(release);
+  const step = currentStep(release)?.experiment;
+  if (!name || !step || currentExperiment(release)) return { ok: true, value: [] };
+
+  const analyses = [];
+  for (const analysis of step.analyses ?? []) {
+    const args = resolveArguments(analysis.args, sourcesOf(release));
+    if (!args.ok) return args;
+    analyses.push({ ...analysis, args: args.value });
+  }
+  const experiment = {
+    metadata: {
+      name,
+      namespace: rollout.metadata.namespace,
+      ownerReferences: [controllerReference(argoKinds.rollout, rollout)],
+      labels: { ...rollout.metadata.labels, [argoLabels.podHash]: current.hash },
+      annotations: { [argoAnnotations.revision]: String(current.revision) },
+    },
+    spec: {
+      ...step,
+      analyses,
+      templates: step.templates.map((template) => templateFor(release, template)),
+      progressDeadlineSeconds: rollout.spec.progressDeadlineSeconds,
+    },
+  };
+  const events = [normal(rollout, 'ExperimentCreated', `Created Experiment ${name}`)];
+  return {
+    ok: true,
+    value: create(argoKinds.experiment, experiment, { reason: `create Experiment ${name}`, events }),
+  };
+}
+
+/** A copy of a live version's pods. The Experiment gives them a hash of their own. */
+function templateFor({ current, stable = current }: Release, wanted: ExperimentStep['templates'][number]) {
+  const { name, replicas, metadata = {}, service, weight } = wanted;
+  const source = (wanted.specRef === 'stable' ? stable : current).replicaSet.spec;
+  const selector = wanted.selector ?? source.selector;
+  return {
+    name,
+    replicas,
+    minReadySeconds: source.minReadySeconds,
+    service: service ?? (weight === undefined ? undefined : {}),
+    selector: { ...selector, matchLabels: { ...selector.matchLabels, ...metadata.labels } },
+    template: {
+      spec: source.template.spec,
+      metadata: {
+        labels: { ...source.template.metadata?.labels, ...metadata.labels },
+        annotations: { ...source.template.metadata?.annotations, ...metadata.annotations },
+      },
+    },
+  };
+}

@@ -1,0 +1,25 @@
+import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import { writeId } from '../../../shared/runtime/controller.ts';
+import type { Release } from '../release.ts';
+
+type Trial = 'analysisRun' | 'experiment';
+
+const owned = ({ trials }: Release, trial: Trial) =>
+  trial === 'analysisRun' ? trials.runs : trials.experiments;
+
+/** Whether creating it has shown that somebody else's object has the name. */
+export function isTaken(release: Release, trial: Trial, name: string): boolean {
+  const target = { kind: argoKinds[trial], namespace: release.rollout.metadata.namespace, name };
+  const isOurs = owned(release, trial).some(({ metadata }) => metadata.name === name);
+  return !isOurs && release.results.refusals.get(writeId({ op: 'create', target }))?.status === 409;
+}
+
+/** A name that no earlier attempt has, so that an old verdict is never mistaken for a new one. */
+export function unusedName(release: Release, trial: Trial, baseName: string): string {
+  const used = new Set(owned(release, trial).map(({ metadata }) => metadata.name));
+  const separator = trial === 'analysisRun' ? '.' : '-';
+  for (let attempt = 0; ; attempt++) {
+    const name = attempt === 0 ? baseName : `${baseName}${separator}${attempt}`;
+    if (!used.has(name) && !isTaken(release, trial, name)) return name;
+  }
+}

@@ -1,0 +1,78 @@
+import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
+import type { RolloutAnalysis, RolloutStatus } from '../../../shared/api/argo/rollout.ts';
+import { isFastTracked, isPromoted, type Release } from '../release.ts';
+import { isApproved } from '../strategies/blue-green.ts';
+import type { Course } from '../strategies/course.ts';
+import { canaryOf, currentStep, stepIndex } from '../strategies/steps.ts';
+
+export type RunStatus = NonNullable<NonNullable<RolloutStatus['canary']>['currentStepAnalysisRunStatus']>;
+
+/** Where each kind of run is named in the status. The keys are the values of the label `rollout-type`. */
+const places = {
+  Step: ['canary', 'currentStepAnalysisRunStatus'],
+  Background: ['canary', 'currentBackgroundAnalysisRunStatus'],
+  PrePromotion: ['blueGreen', 'prePromotionAnalysisRunStatus'],
+  PostPromotion: ['blueGreen', 'postPromotionAnalysisRunStatus'],
+} as const;
+
+export type SlotType = keyof typeof places;
+export const slotTypes = Object.keys(places) as SlotType[];
+
+export function recorded(status: RolloutStatus, type: SlotType): RunStatus | undefined {
+  const [strategy, field] = places[type];
+  return (status[strategy] as Record<string, RunStatus | undefined> | undefined)?.[field];
+}
+
+export function recording(status: RolloutStatus, type: SlotType, run: RunStatus | undefined): RolloutStatus {
+  const [strategy, field] = places[type];
+  return { [strategy]: { ...status[strategy], [field]: run } };
+}
+
+/** An analysis that the update calls for right now. */
+export interface Slot {
+  type: SlotType;
+  analysis: RolloutAnalysis;
+  /** A first run has this name. A later attempt adds `.1`, `.2` and so on. */
+  baseName: string;
+  /** Whether pods and traffic are where the analysis expects them. A run that has begun does not wait for this. */
+  mayStart: boolean;
+  /** What the status says of its run, once one has been named. */
+  record?: RunStatus;
+  /** Absent until it has been created. */
+  run?: AnalysisRun;
+}
+
+export function openSlots(release: Release, course: Course): Slot[] {
+  const { rollout, status, current, stable, trials } = release;
+  if (!stable || isPromoted(release) || status.abort || isFastTracked(release)) return [];
+
+  const slot = (
+    type: SlotType,
+    analysis: RolloutAnalysis | undefined,
+    suffix: string,
+    isReady = true,
+  ): Slot[] => {
+    if (!analysis?.templates?.length) return [];
+    const baseName = `${rollout.metadata.name}-${current.hash}-${current.revision}${suffix}`;
+    const stored = recorded(status, type);
+    const record = stored?.name.replace(/\.\d+$/, '') === baseName ? stored : undefined;
+    const run = trials.runs.find(({ metadata }) => metadata.name === record?.name);
+    return [{ type, analysis, baseName, mayStart: isReady && !rollout.spec.paused, record, run }];
+  };
+
+  const { blueGreen } = rollout.spec.strategy ?? {};
+  if (blueGreen) {
+    const isInPlace = course.move.length === 0 && !course.waitingFor;
+    const activeHash = course.seen?.blueGreen?.activeSelector;
+    if (activeHash === current.hash)
+      return slot('PostPromotion', blueGreen.postPromotionAnalysis, '-post', isInPlace);
+    if (isApproved(release)) return [];
+    return slot('PrePromotion', blueGreen.prePromotionAnalysis, '-pre', isInPlace);
+  }
+  const { analysis: background } = canaryOf(release);
+  const index = stepIndex(release);
+  return [
+    ...(index >= (background?.startingStep ?? 0) ? slot('Background', background, '') : []),
+    ...slot('Step', currentStep(release)?.analysis, `-${index}`, course.move.length === 0),
+  ];
+}
