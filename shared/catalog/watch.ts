@@ -17,6 +17,12 @@ export interface Watch {
   wakes: Route[];
   /** Also wake the roots whose `references` name the object. */
   wakesReferrers?: true;
+  /** Also wake every root in the object's namespace, or in all of them for an object in `everywhereFrom`. */
+  wakesNamespace?: { everywhereFrom: string };
+  /** Also watched, and resynced, in every member cluster. Its `wakes` name roots in the management cluster. */
+  inMembers?: true;
+  /** Narrows the watch to our own objects. Give one with `inMembers`. */
+  labelSelector?: string;
   /** On the watch of a root: the objects that it depends on and that may not point back at it. */
   references?: (root: KubeObject) => Ref[];
   /**

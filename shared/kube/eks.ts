@@ -1,14 +1,20 @@
-import { type Cluster, DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
+import { type Cluster, DescribeClusterCommand, EKSClient, type EKSClientConfig } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
 import { clientConfig } from '../runtime/aws-config.ts';
 import type { EksSettings } from '../runtime/settings.ts';
 import type { Endpoint } from './transport.ts';
 
-/** Signs in as this process's IAM role. A token lasts 15 minutes, and the transport renews it every minute. */
-export async function eksEndpoint({ name, endpoint }: EksSettings): Promise<Endpoint> {
-  const { url, ca: encoded } = endpoint ?? endpointOf(name, await describeCluster(name));
+/** By default, this process's region and IAM role. */
+type Identity = Pick<EKSClientConfig, 'region' | 'credentials'>;
+
+/** Signs in through IAM. A token lasts 15 minutes, and the transport renews it every minute. */
+export async function eksEndpoint(
+  { name, endpoint }: EksSettings,
+  identity: Identity = {},
+): Promise<Endpoint> {
+  const { url, ca: encoded } = endpoint ?? endpointOf(name, await describeCluster(name, identity));
   const ca = Buffer.from(encoded, 'base64');
-  const { config } = new EKSClient(clientConfig);
+  const { config } = new EKSClient({ ...clientConfig, ...identity });
   return {
     server: url,
     signIn: async () => ({ ca, headers: { authorization: `Bearer ${await token(name, config)}` } }),
@@ -16,8 +22,8 @@ export async function eksEndpoint({ name, endpoint }: EksSettings): Promise<Endp
 }
 
 /** A failure has the SDK's error as its cause. */
-export async function describeCluster(name: string): Promise<Cluster> {
-  const eks = new EKSClient(clientConfig);
+export async function describeCluster(name: string, identity: Identity = {}): Promise<Cluster> {
+  const eks = new EKSClient({ ...clientConfig, ...identity });
   const { cluster = {} } = await eks.send(new DescribeClusterCommand({ name })).catch((cause: Error) => {
     throw new Error(`Cannot describe the EKS cluster ${name}: ${cause.name}: ${cause.message}`, { cause });
   });

@@ -7,15 +7,28 @@ import type { Settings } from './settings.ts';
 /** What a controller supplies. The runtime does the rest: lease, loop, timers, retries and telemetry. */
 export interface Controller<Snapshot, Call = never, Value = never> {
   /** Makes every read. A deleted, foreign or unparsable root is a snapshot too, not an error. */
-  observe(key: Key, reads: Reads, settings: Settings): Promise<Snapshot>;
+  observe(key: Key, reads: Reads, settings: Settings, members: Members): Promise<Snapshot>;
   /** Pure: no I/O, clock or randomness. The loop ends on a plan with no writes and no new calls. */
   plan(snapshot: Snapshot, now: Date, results: Results<Value>): Plan<Call>;
   /** Runs one call, such as a measurement. The only place where secrets are read. */
   perform?(call: Call, ports: Ports): Promise<Value>;
 }
 
+/** The member clusters, by the names of their Cluster objects. */
+export interface Members {
+  /**
+   * Runs `work` against one member, within a few seconds. Never throws: a member that is down, unregistered or
+   * refuses us is snapshot data. One that gave no answer is not asked again in this reconcile, and any problem
+   * makes the runtime retry later, with backoff.
+   */
+  read<T>(name: string, work: (reads: Reads) => Promise<T>): Promise<MemberRead<T>>;
+}
+
+export type MemberRead<T> = { ok: true; value: T } | { ok: false; problem: string };
+
 export interface Ports {
   kube: Kube;
+  members: Members;
   settings: Settings;
   /** Aborts when the invocation is about to run out of time. */
   signal: AbortSignal;
@@ -24,7 +37,11 @@ export interface Ports {
 export interface Plan<Call = never> {
   /** Run in parallel after the writes, at least once. One whose id already has a result is not run again. */
   calls?: { id: string; call: Call }[];
-  /** Applied in order, up to the first failure. */
+  /**
+   * Applied in order for each cluster, up to that cluster's first failure. A write for a member also waits for
+   * every management write before it, so intent can be saved first. No write waits for another member's, and the
+   * management cluster waits for none: what must follow a member's write belongs in a later pass.
+   */
   writes: Write[];
   /** When to plan again if nothing else happens. Read from the last plan of an invocation. */
   wakeAt?: Date;
@@ -49,7 +66,7 @@ export interface Results<Value = never> {
 export type CallResult<Value> = { ok: true; value: Value } | { ok: false; error: string };
 
 export interface Refusal {
-  /** The HTTP status. */
+  /** The HTTP status, or 0 for a member that gave no answer: that write may or may not have happened. */
   status: number;
   message: string;
 }
@@ -67,6 +84,8 @@ export interface KubeEvent {
 /** One change to the cluster, as plain data. Its guard, not the lease, is what stops a stale write. */
 export type Write = {
   target: Ref;
+  /** The member cluster. Absent means the management cluster, which is also where every Event goes. */
+  cluster?: string;
   /** Why, for the log: "scale the canary from 2 to 4". */
   reason: string;
   /** Recorded once this write has succeeded. */
@@ -83,7 +102,8 @@ export type Write = {
 );
 
 /** Names a write across the passes of one invocation. */
-export function writeId(write: Pick<Write, 'op' | 'target'> & { subresource?: string }): string {
+export function writeId(write: Pick<Write, 'op' | 'target' | 'cluster'> & { subresource?: string }): string {
   const { kind, namespace = '', name } = write.target;
-  return `${write.op} ${kind.kind}/${namespace}/${name}${write.subresource ? `/${write.subresource}` : ''}`;
+  const path = `${kind.kind}/${namespace}/${name}${write.subresource ? `/${write.subresource}` : ''}`;
+  return `${write.op} ${path}${write.cluster === undefined ? '' : ` in ${write.cluster}`}`;
 }

@@ -20,6 +20,7 @@ export function followUp(outcome: Outcome, failures: number, now: number, random
     case 'pass-limit':
       return { at: now + MIN_DELAY_MS, failures };
     case 'refused':
+    case 'member-down':
     case 'repeated-plan':
       // A timer, such as a progress deadline, still fires while a write is being refused.
       return {

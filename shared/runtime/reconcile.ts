@@ -12,6 +12,7 @@ import {
 } from './controller.ts';
 import { EventRecorder } from './events.ts';
 import type { Key } from './key.ts';
+import { type Fleet, MemberVisits, noFleet } from './members.ts';
 import type { Settings } from './settings.ts';
 
 export const MAX_PASSES = 25;
@@ -31,6 +32,7 @@ export interface Observer {
 
 export interface ReconcileOptions {
   kube: Kube;
+  fleet?: Fleet;
   settings: Settings;
   clock?: () => Date;
   observer?: Observer;
@@ -47,6 +49,8 @@ type Ending =
   | { end: 'settled' | 'repeated-plan' | 'pass-limit' | 'out-of-time' }
   /** Nothing is left to send, but these writes were refused. */
   | { end: 'refused'; refusals: ReadonlyMap<string, Refusal> }
+  /** Nothing is left to send, but these members could not be read. */
+  | { end: 'member-down'; problems: ReadonlyMap<string, string> }
   | { end: 'failed'; error: unknown };
 
 /** Observes, plans and applies until a plan has nothing new to send. Never throws: a fault is an outcome. */
@@ -63,6 +67,7 @@ class Loop<Snapshot, Call, Value> {
   readonly #key: Key;
   readonly #options: Required<ReconcileOptions>;
   readonly #events: EventRecorder;
+  readonly #members: MemberVisits;
   readonly #calls = new Map<string, CallResult<Value>>();
   readonly #refusals = new Map<string, Refusal>();
   /** The refusals that are only a name in use. */
@@ -71,12 +76,13 @@ class Loop<Snapshot, Call, Value> {
   #plan: Plan<Call> | undefined;
 
   constructor(controller: Controller<Snapshot, Call, Value>, key: Key, options: ReconcileOptions) {
-    const { clock = () => new Date(), observer = {} } = options;
+    const { clock = () => new Date(), observer = {}, fleet = noFleet } = options;
     const start = clock().getTime();
     const { timeLimit = { start, end: start + DEFAULT_TIME_LIMIT_MS } } = options;
     this.#controller = controller;
     this.#key = key;
-    this.#options = { ...options, clock, observer, timeLimit };
+    this.#options = { ...options, clock, observer, timeLimit, fleet };
+    this.#members = new MemberVisits(fleet);
     this.#events = new EventRecorder(options.kube, (event, error) => observer.eventLost?.(event, error));
   }
 
@@ -115,7 +121,7 @@ class Loop<Snapshot, Call, Value> {
 
   async #observeAndPlan(): Promise<Plan<Call>> {
     const { kube, settings, clock, observer } = this.#options;
-    const snapshot = await this.#controller.observe(this.#key, kube, settings);
+    const snapshot = await this.#controller.observe(this.#key, kube, settings, this.#members);
     const results = { calls: new Map(this.#calls), refusals: new Map(this.#refusals) };
     const plan = this.#controller.plan(snapshot, clock(), results);
     this.#plan = plan;
@@ -124,32 +130,51 @@ class Loop<Snapshot, Call, Value> {
     return plan;
   }
 
-  /** A refused write is not sent again. Unless it is an eviction, it blocks all later writes but status. */
+  /**
+   * A refused write is not sent again. Unless it is an eviction, it blocks all later writes but status: in its own
+   * member, or everywhere if it was for the management cluster.
+   */
   #sendable(planned: Write[]): { writes: Write[]; blocked: boolean } {
     const writes = [];
-    let blocked = false;
+    const blocked = new Set<Write['cluster']>();
     for (const write of planned) {
-      if (this.#refusals.has(writeId(write))) blocked ||= write.op !== 'evict';
-      else if (!blocked || (write.op === 'patch' && write.subresource === 'status')) writes.push(write);
-    }
-    return { writes, blocked };
-  }
-
-  /** Whether it got to the end. */
-  async #apply(writes: Write[]): Promise<boolean> {
-    const { kube, clock, observer } = this.#options;
-    for (const write of writes) {
-      if (this.#isPast(UNTIL.startWrites)) return false;
-      const result = await applyWrite(kube, write);
-      observer.wrote?.(write, result);
-      if ('refusal' in result) this.#refusals.set(writeId(write), result.refusal);
-      if (result.outcome === 'taken') this.#taken.add(writeId(write));
-      if (result.outcome === 'applied') {
-        write.events?.forEach((event, n) => this.#events.record(event, JSON.stringify([write, n]), clock()));
-      } else if (result.outcome !== 'refused' || write.op !== 'evict') {
-        return false;
+      const isBlocked = blocked.has(undefined) || blocked.has(write.cluster);
+      if (this.#refusals.has(writeId(write))) {
+        if (write.op !== 'evict') blocked.add(write.cluster);
+      } else if (!isBlocked || (write.op === 'patch' && write.subresource === 'status')) {
+        writes.push(write);
       }
     }
+    return { writes, blocked: blocked.has(undefined) };
+  }
+
+  /** Whether they all got through. Each follows the last one for the management cluster and for its own. */
+  async #apply(writes: Write[]): Promise<boolean> {
+    const last = new Map<Write['cluster'], Promise<boolean>>();
+    const sent = writes.map((write) => {
+      const turn = Promise.all([last.get(undefined), last.get(write.cluster)].filter((each) => !!each));
+      const done = turn.then((earlier) => earlier.every(Boolean) && this.#send(write));
+      last.set(write.cluster, done);
+      return done;
+    });
+    // A fault in one cluster must not release the lease while another is still being written.
+    await Promise.allSettled(sent);
+    return (await Promise.all(sent)).every(Boolean);
+  }
+
+  /** Whether later writes may follow. */
+  async #send(write: Write): Promise<boolean> {
+    const { kube, clock, observer } = this.#options;
+    if (this.#isPast(UNTIL.startWrites)) return false;
+    const { cluster } = write;
+    const result = await (cluster === undefined
+      ? applyWrite(kube, write)
+      : this.#members.write(cluster, write));
+    observer.wrote?.(write, result);
+    if ('refusal' in result) this.#refusals.set(writeId(write), result.refusal);
+    if (result.outcome === 'taken') this.#taken.add(writeId(write));
+    if (result.outcome !== 'applied') return result.outcome === 'refused' && write.op === 'evict';
+    write.events?.forEach((event, n) => this.#events.record(event, JSON.stringify([write, n]), clock()));
     return true;
   }
 
@@ -161,7 +186,10 @@ class Loop<Snapshot, Call, Value> {
     await Promise.all(
       calls.map(async ({ id, call }) => {
         try {
-          const value = await abortable(perform(call, { kube, settings, signal }), signal);
+          const value = await abortable(
+            perform(call, { kube, members: this.#members, settings, signal }),
+            signal,
+          );
           this.#calls.set(id, { ok: true, value });
         } catch (error) {
           this.#calls.set(id, { ok: false, error: error instanceof Error ? error.message : String(error) });
@@ -174,7 +202,9 @@ class Loop<Snapshot, Call, Value> {
   #settle(plan: Plan<Call>): Ending {
     const wanted = new Set(plan.writes.map(writeId));
     const refusals = new Map([...this.#refusals].filter(([id]) => !this.#taken.has(id) || wanted.has(id)));
-    return refusals.size > 0 ? { end: 'refused', refusals } : { end: 'settled' };
+    if (refusals.size > 0) return { end: 'refused', refusals };
+    const { problems } = this.#members;
+    return problems.size > 0 ? { end: 'member-down', problems } : { end: 'settled' };
   }
 
   #msUntil(share: number): number {

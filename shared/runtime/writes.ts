@@ -73,6 +73,10 @@ export function remove(kind: Kind, object: KubeObject, why: Why): Write[] {
   return [{ op: 'delete', target: refTo(kind, object), guard: { uid, resourceVersion }, ...why }];
 }
 
+/** The same writes, for a member cluster. */
+export const inCluster = (cluster: string, writes: Write[]): Write[] =>
+  writes.map((write) => ({ ...write, cluster }));
+
 export const eventAbout = (
   kind: Kind,
   object: KubeObject,

@@ -1,0 +1,47 @@
+import { OVERRIDE_ANNOTATION } from '../api/shipper/rollout-block.ts';
+import type { KubeObject, NewMeta } from '../kube/object.ts';
+import { fields } from '../catalog/watch.ts';
+
+export interface Blockage {
+  blocked: boolean;
+  /** Why it is blocked. Empty when it is not. */
+  message: string;
+  /** The blocks that apply and that the object overrides, sorted, as `namespace/name`. */
+  overridden: string[];
+}
+
+const MAX_QUOTED_LENGTH = 200;
+
+export const qualifiedName = ({ metadata }: { metadata: NewMeta }): string =>
+  `${metadata.namespace}/${metadata.name}`;
+
+export const overridesOf = ({ metadata }: { metadata: NewMeta }): string[] =>
+  [...new Set(metadata.annotations?.[OVERRIDE_ANNOTATION]?.split(','))].filter(Boolean);
+
+/**
+ * `blocks` are those that apply to the object, from `readBlocks`. An override of any other block blocks too:
+ * left in place, it would let the object through a later block of that name.
+ */
+export function blockageOf(object: { metadata: NewMeta }, blocks: readonly KubeObject[]): Blockage {
+  const overrides = overridesOf(object);
+  const names = blocks.map(qualifiedName);
+  const causes = [
+    ...blocks
+      .filter((block) => !overrides.includes(qualifiedName(block)))
+      .map(describe)
+      .sort(),
+    ...overrides
+      .filter((name) => !names.includes(name))
+      .map((name) => `${OVERRIDE_ANNOTATION} names ${quote(name)}, but no such block applies here`),
+  ];
+  const overridden = names.filter((name) => overrides.includes(name)).sort();
+  return { blocked: causes.length > 0, message: causes.join('; '), overridden };
+}
+
+/** The block is not parsed, since a malformed one must still block. */
+function describe(block: KubeObject): string {
+  const [message] = fields(block.spec, ['message']);
+  return `blocked by RolloutBlock ${qualifiedName(block)}${typeof message === 'string' ? `: ${quote(message)}` : ''}`;
+}
+
+const quote = (text: string): string => JSON.stringify(text.slice(0, MAX_QUOTED_LENGTH));
