@@ -1,7 +1,10 @@
 import { resolve } from 'node:path';
 import { stringify } from 'yaml';
+import { catalog } from '../shared/catalog/index.ts';
 import { COMMAND, contentsOf, install as installInto } from '../shared/install/installation.ts';
+import { memberManifests } from '../shared/install/member.ts';
 import { connect } from '../shared/kube/connect.ts';
+import type { NewObject } from '../shared/kube/object.ts';
 
 export interface InstallOptions {
   print?: boolean;
@@ -14,7 +17,7 @@ export interface InstallOptions {
   webhookUrl?: string;
 }
 
-/** Deleting a CRD deletes users' pods, so these ask Argo CD, Flux and Helm never to. */
+/** A CRD or a namespace takes users' objects with it, so these ask Argo CD, Flux and Helm never to delete one. */
 const KEEP = {
   'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
   'kustomize.toolkit.fluxcd.io/prune': 'disabled',
@@ -27,12 +30,7 @@ export async function install(options: InstallOptions): Promise<void> {
 
   if (options.print) {
     const { crds, objects } = contentsOf(installation, COMMAND);
-    const kept = crds.map((crd) => ({ ...crd, metadata: { ...crd.metadata, annotations: KEEP } }));
-    const documents = [...(options.crds ? kept : []), ...objects.map(({ object }) => object)];
-    // Kubernetes reads YAML 1.1, in which a bare `on` or `y` is not text.
-    const format = { version: '1.1', aliasDuplicateObjects: false } as const;
-    process.stdout.write(documents.map((document) => stringify(document, format)).join('---\n'));
-    return;
+    return print([...(options.crds ? crds : []), ...objects.map(({ object }) => object)]);
   }
 
   if (!options.crds)
@@ -43,4 +41,18 @@ export async function install(options: InstallOptions): Promise<void> {
   for (const { object, outcome } of changes) {
     console.log(`${object}: ${outcome === 'foreign' ? 'not ours, left alone' : outcome}`);
   }
+}
+
+export const printMemberRbac = ({ token }: { token?: boolean }): void =>
+  print(memberManifests(catalog, { withToken: token }).map(({ object }) => object));
+
+function print(objects: NewObject[]): void {
+  const documents = objects.map((object) =>
+    object.kind === 'CustomResourceDefinition' || object.kind === 'Namespace'
+      ? { ...object, metadata: { ...object.metadata, annotations: KEEP } }
+      : object,
+  );
+  // Kubernetes reads YAML 1.1, in which a bare `on` or `y` is not text.
+  const format = { version: '1.1', aliasDuplicateObjects: false } as const;
+  process.stdout.write(documents.map((document) => stringify(document, format)).join('---\n'));
 }

@@ -1,9 +1,13 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { chooseControllers } from '../shared/install/controllers.ts';
-import { INTAKES, type Outbound, outboundSchema } from '../shared/runtime/settings.ts';
+import { CHART_SCOPES, INTAKES, type Outbound, outboundSchema } from '../shared/runtime/settings.ts';
 import type { InstallOptions } from './install.ts';
 import type { RunOptions } from './run.ts';
-import type { ServeOptions } from './serve.ts';
+import type { UpOptions } from './up.ts';
+
+/** Each is three processes. */
+const MAX_MEMBERS = 8;
+const DNS_LABEL = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 
 /** Each command is imported when it runs, so that help and mistakes are answered at once. */
 export function program(): Command {
@@ -13,7 +17,8 @@ export function program(): Command {
 
   withServeOptions(towpath.command('up'))
     .description('start a sandbox: a local Kubernetes control plane with Towpath running against it')
-    .action(async (options: ServeOptions) => (await import('./up.ts')).up(options));
+    .option('--members <a,b>', 'also start these member clusters, for the release controller', parseMembers)
+    .action(async (options: UpOptions) => (await import('./up.ts')).up(options));
 
   const run = towpath
     .command('run')
@@ -41,6 +46,12 @@ export function program(): Command {
     )
     .action(async (options: InstallOptions) => (await import('./install.ts')).install(options));
 
+  towpath
+    .command('member-rbac')
+    .description('print the RBAC that a member cluster must grant')
+    .option('--token', 'add a ServiceAccount with those rights, and a Secret that receives its token')
+    .action(async (options: { token?: boolean }) => (await import('./install.ts')).printMemberRbac(options));
+
   return towpath;
 }
 
@@ -65,12 +76,12 @@ function withServeOptions(command: Command): Command {
     .addOption(new Option('--intake <kind>', 'how to hear of changes').choices(INTAKES).default('watch'))
     .option(
       '--allow-host <host>',
-      'let metrics reach only this host or *.suffix; repeat for more (default: any)',
+      'let metrics and charts reach only this host or *.suffix; repeat for more (default: any)',
       addHost,
     )
     .option(
       '--override-address <from=to>',
-      'use the second URL where a metric names the first; repeat for more',
+      'use the second URL where a metric or chart names the first; repeat for more',
       addOverride,
     )
     .option('--prometheus-address <url>', 'for Prometheus metrics that give no address', parseAddress)
@@ -78,6 +89,11 @@ function withServeOptions(command: Command): Command {
       '--argo-namespace <name>',
       "where metric providers' Secrets are (default: argo-rollouts)",
       parseNamespace,
+    )
+    .addOption(
+      new Option('--chart-scope <scope>', 'where a chart may install objects (default: namespace)').choices(
+        CHART_SCOPES,
+      ),
     )
     .option(
       '--metrics-port <port>',
@@ -96,12 +112,20 @@ function parseControllers(list: string): string[] {
   }
 }
 
+function parseMembers(list: string): string[] {
+  const names = [...new Set(list.split(',').map((name) => name.trim()))];
+  if (names.length <= MAX_MEMBERS && names.every((name) => DNS_LABEL.test(name))) return names;
+  throw new InvalidArgumentError(
+    `Give up to ${MAX_MEMBERS} names of lower-case letters, digits and hyphens.`,
+  );
+}
+
 const addNamespace = (name: string, earlier: string[] = []): string[] => [
   ...new Set([...earlier, parseNamespace(name)]),
 ];
 
 function parseNamespace(name: string): string {
-  if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name)) return name;
+  if (DNS_LABEL.test(name)) return name;
   throw new InvalidArgumentError('A namespace has up to 63 lower-case letters, digits and hyphens.');
 }
 

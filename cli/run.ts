@@ -3,12 +3,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startRunner } from '../infra/local/runner.ts';
 import { crdsFor } from '../shared/api/crds.ts';
 import { installCrds } from '../shared/api/install.ts';
+import type { ControllerEntry } from '../shared/catalog/entry.ts';
 import { chooseControllers } from '../shared/install/controllers.ts';
+import { put } from '../shared/install/installation.ts';
+import { policiesFor } from '../shared/install/policies.ts';
 import type { Kube } from '../shared/kube/api.ts';
 import { connect } from '../shared/kube/connect.ts';
 import { ConnectionError, hasStatus, KubeError } from '../shared/kube/errors.ts';
-import type { NewObject } from '../shared/kube/object.ts';
 import { abortable } from '../shared/runtime/abortable.ts';
+import type { Scope } from '../shared/runtime/settings.ts';
 import { serve, type ServeOptions, warn } from './serve.ts';
 
 const MAX_BACKOFF_SECONDS = 30;
@@ -25,8 +28,10 @@ export async function run(options: RunOptions): Promise<void> {
   const kubeconfig = { path: resolve(options.kubeconfig), context: options.context };
   const kube = await connect({ signIn: 'kubeconfig', ...kubeconfig });
   await serve(options, async (shared) => {
-    const crds = crdsFor(chooseControllers(options.controllers));
-    await installPatiently(kube, crds, shared.signal).finally(() => kube.close());
+    const entries = chooseControllers(options.controllers);
+    await installPatiently(() => install(kube, entries, shared.scope), shared.signal).finally(() =>
+      kube.close(),
+    );
     return startRunner({
       ...shared,
       verifyTargetGroups: options.awsVerifyTargetGroup,
@@ -38,16 +43,22 @@ export async function run(options: RunOptions): Promise<void> {
   });
 }
 
-async function installPatiently(kube: Kube, crds: NewObject[], signal: AbortSignal): Promise<void> {
+async function install(kube: Kube, entries: ControllerEntry[], scope?: Scope): Promise<void> {
+  for (const { name, outcome } of await installCrds(kube, crdsFor(entries))) {
+    console.log(`CRD ${name}: ${outcome === 'foreign' ? 'not ours, left alone' : outcome}`);
+  }
+  for (const policy of policiesFor(entries, scope)) {
+    console.log(`${policy.kind.kind} ${policy.object.metadata.name}: ${await put(kube, policy)}`);
+  }
+}
+
+async function installPatiently(attempt: () => Promise<void>, signal: AbortSignal): Promise<void> {
   for (let seconds = 1; ; seconds = Math.min(seconds * 2, MAX_BACKOFF_SECONDS)) {
     try {
-      for (const { name, outcome } of await abortable(installCrds(kube, crds), signal)) {
-        console.log(`CRD ${name}: ${outcome === 'foreign' ? 'not ours, left alone' : outcome}`);
-      }
-      return;
+      return await abortable(attempt(), signal);
     } catch (error) {
       // Somebody with more rights may have installed them. If not, the watcher waits for them.
-      if (hasStatus(error, 403)) return warn(`CRDs are left as they are. ${error.message}`);
+      if (hasStatus(error, 403)) return warn(`CRDs and policies are left as they are. ${error.message}`);
       if (!mayPass(error)) throw error;
       warn(`${error.message}. Trying again in ${seconds} s.`);
       await sleep(seconds * 1000, undefined, { signal });

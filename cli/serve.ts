@@ -2,7 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import type { RunnerEvents } from '../infra/local/events.ts';
 import { formatLog, plainText } from '../infra/local/log-format.ts';
 import type { RunnerOptions } from '../infra/local/runner.ts';
-import type { Intake } from '../shared/runtime/settings.ts';
+import type { ChartScope, Intake } from '../shared/runtime/settings.ts';
 import { serveMetrics } from './metrics.ts';
 
 export interface ServeOptions {
@@ -14,13 +14,14 @@ export interface ServeOptions {
   overrideAddress?: Record<string, string>;
   prometheusAddress?: string;
   argoNamespace?: string;
+  chartScope?: ChartScope;
   metricsPort: number;
 }
 
 type Start = (
   options: Pick<
     RunnerOptions,
-    'controllers' | 'intake' | 'scope' | 'outbound' | 'argoNamespace' | 'events'
+    'controllers' | 'intake' | 'scope' | 'outbound' | 'argoNamespace' | 'chartScope' | 'events'
   > & {
     signal: AbortSignal;
   },
@@ -35,6 +36,7 @@ export async function serve(options: ServeOptions, start: Start): Promise<void> 
     scope: { namespaces, instanceId },
     outbound: { allow, overrides, prometheusAddress },
     argoNamespace,
+    chartScope: options.chartScope,
   };
   const events: RunnerEvents = new EventEmitter();
   events.on('log', (line) => console.log(formatLog(line)));

@@ -1,9 +1,15 @@
 import { startSandbox } from '../infra/local/sandbox.ts';
 import { serve, type ServeOptions } from './serve.ts';
 
-export const up = (options: ServeOptions): Promise<void> =>
+export interface UpOptions extends ServeOptions {
+  members?: string[];
+}
+
+export const up = (options: UpOptions): Promise<void> =>
   serve(options, async (shared) => {
-    const sandbox = await startSandbox(shared);
+    const sandbox = await startSandbox({ ...shared, members: options.members });
     console.log(`kubeconfig: ${sandbox.kubeconfig}`);
+    for (const [name, { kubeconfig }] of Object.entries(sandbox.members))
+      console.log(`member ${name}: ${kubeconfig}`);
     return sandbox;
   });

@@ -1,7 +1,9 @@
+import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Stack } from 'aws-cdk-lib/core';
 import type { AwsAccess, ControllerEntry } from '../../shared/catalog/entry.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
 import { READER_ROLE_VARIABLE } from '../../shared/runtime/settings.ts';
+import { TRANSITION_SOURCE } from '../../shared/runtime/transition-event.ts';
 import type { TowpathFunction } from './function.ts';
 import type { TowpathProps } from './props.ts';
 
@@ -21,6 +23,7 @@ export function grantAwsAccess(fn: TowpathFunction, entry: ControllerEntry, prop
   const verifies = entry.name === rollout.name && props.verifyTargetGroups;
   const readerRole = props.remoteCluster?.readerRole;
 
+  if (entry.transitions) allowTransitions(fn);
   for (const access of [...(entry.awsAccess ?? []), ...(verifies ? [VERIFICATION] : [])]) {
     const { actions, on, why } = access;
     if (readerRole && readsClustersAccount(access)) {
@@ -36,4 +39,17 @@ export function grantAwsAccess(fn: TowpathFunction, entry: ControllerEntry, prop
       );
     }
   }
+}
+
+/** Under our own source alone, so that the function cannot set off the account's other rules. */
+function allowTransitions(fn: TowpathFunction): void {
+  fn.role.addToPolicy(
+    new PolicyStatement({
+      actions: ['events:PutEvents'],
+      resources: [
+        Stack.of(fn).formatArn({ service: 'events', resource: 'event-bus', resourceName: 'default' }),
+      ],
+      conditions: { StringEquals: { 'events:source': TRANSITION_SOURCE } },
+    }),
+  );
 }

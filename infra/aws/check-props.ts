@@ -8,6 +8,7 @@ import { type Settings, settingsSchema } from '../../shared/runtime/settings.ts'
 import type { NetworkProps, RemoteClusterProps, TowpathProps } from './props.ts';
 
 export const CLUSTER_NAME_PATTERN = '^[0-9A-Za-z][A-Za-z0-9_-]{0,99}$';
+const REPOSITORY_ARN = /^arn:[\w-]+:ecr:[\w-]+:\d{12}:repository\/[^\s*?]+$/;
 const ROLE_ARN = /^arn:[\w-]+:iam::\d{12}:role\/[^\s*?]+$/;
 
 /** The props that reach the functions as they are. */
@@ -16,6 +17,7 @@ const chosenSchema = settingsSchema.pick({
   scope: true,
   outbound: true,
   argoNamespace: true,
+  chartScope: true,
   verifyTargetGroups: true,
   ignoreArgoLease: true,
 });
@@ -48,10 +50,17 @@ export function checkProps(props: TowpathProps): CheckedProps {
       'encryptionKey is an alias, which IAM policies cannot name: use Key.fromLookup or Key.fromKeyArn',
     );
   }
-  const notRole = props.analysisRoles?.find((arn) => !fits(arn, ROLE_ARN));
-  if (notRole !== undefined) {
+  checkRoles('analysisRoles', props.analysisRoles);
+  checkRoles('memberRoles', props.memberRoles);
+  if (props.memberRoles?.length && !chooseControllers(props.controllers).some((each) => each.memberAccess)) {
     throw new Error(
-      `analysisRoles must list whole role ARNs, with no wildcard, not ${JSON.stringify(notRole)}`,
+      'memberRoles is set, but no controller works in member clusters: add release to controllers',
+    );
+  }
+  const notRepository = props.chartRepositories?.find((arn) => !fits(arn, REPOSITORY_ARN));
+  if (notRepository !== undefined) {
+    throw new Error(
+      `chartRepositories must list whole ARNs of ECR repositories, not ${JSON.stringify(notRepository)}`,
     );
   }
   if (props.network) checkNetwork(props.network);
@@ -66,6 +75,12 @@ export function checkProps(props: TowpathProps): CheckedProps {
     chosen: checkChosen(props),
     cluster: { signIn: 'eks', name: clusterName, endpoint: remote && checkEndpoint(remote) },
   };
+}
+
+function checkRoles(prop: string, arns: readonly string[] = []): void {
+  const notRole = arns.find((arn) => !fits(arn, ROLE_ARN));
+  if (notRole === undefined) return;
+  throw new Error(`${prop} must list whole role ARNs, with no wildcard, not ${JSON.stringify(notRole)}`);
 }
 
 function checkControllers({ controllers: names, concurrency = {} }: TowpathProps): ControllerEntry[] {

@@ -22,6 +22,8 @@ export interface CommonProps {
 export interface FunctionProps extends Partial<CommonProps> {
   timeout: Duration;
   memorySize: number;
+  /** @default arm64 */
+  architecture?: lambda.Architecture;
 }
 
 /** Makes the functions of one installation, and remembers them. */
@@ -67,7 +69,7 @@ export class TowpathFunction extends Construct {
     this.function = new lambda.Function(this, 'Function', {
       description: `Towpath ${name}`,
       runtime: lambda.Runtime.NODEJS_24_X,
-      architecture: lambda.Architecture.ARM_64,
+      architecture: props.architecture ?? lambda.Architecture.ARM_64,
       code: lambda.Code.fromAsset(props.code),
       handler: 'index.handler',
       role: this.role,
@@ -90,6 +92,8 @@ export class TowpathFunction extends Construct {
         'The bundles are tested on Node 24, so the runtime moves with a release of Towpath and not before',
     });
     const resource = this.function.node.defaultChild as lambda.CfnFunction;
+    // The CDK makes a function depend on its role as well as refer to it, which cfn-lint calls redundant.
+    resource.addMetadata('cfn-lint', { config: { ignore_checks: ['W3005'] } });
     this.node.addValidation({
       validate: () => checkEnvironmentSize(Stack.of(this).resolve(resource.environment)),
     });

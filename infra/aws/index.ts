@@ -1,4 +1,4 @@
 // What `import … from 'towpath'` gives.
-export type { Intake, Outbound, Scope } from '../../shared/runtime/settings.ts';
+export type { Intake, Outbound, Scope } from '../../shared/runtime/choices.ts';
 export type * from './props.ts';
 export { Towpath } from './towpath.ts';

@@ -1,5 +1,7 @@
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
-import { Duration } from 'aws-cdk-lib/core';
+import type { IQueue } from 'aws-cdk-lib/aws-sqs';
+import { Duration, Stack } from 'aws-cdk-lib/core';
+import { type Settings, SETTINGS_VARIABLE } from '../../shared/runtime/settings.ts';
 import type { Functions, TowpathFunction } from './function.ts';
 import { invokeEvery } from './schedule.ts';
 
@@ -18,11 +20,28 @@ export function addWatcher(functions: Functions, queueArns: string[], table: ITa
   return watcher;
 }
 
-export function addResync(functions: Functions, queueArns: string[], period: Duration): TowpathFunction {
+interface ResyncProps {
+  /** Each controller's queue for resync's keys, by name. */
+  queues: Record<string, IQueue>;
+  settings: Settings;
+  period: Duration;
+}
+
+export function addResync(functions: Functions, { queues, settings, period }: ResyncProps): TowpathFunction {
   const resync = functions.add('resync', { timeout: RESYNC_TIMEOUT, memorySize: 512 });
-  resync.allow(['sqs:SendMessage'], queueArns);
-  // One round's keys have all arrived before the next round starts.
-  const spreadSeconds = Math.min((period.toSeconds() * 2) / 3, MAX_RESYNC_SPREAD.toSeconds());
-  invokeEvery(period, resync, { spreadSeconds });
+  const urls = Object.entries(queues).map(([name, queue]) => [name, queue.queueUrl] as const);
+  const own: Settings = { ...settings, queues: Object.fromEntries(urls) };
+  resync.function.addEnvironment(SETTINGS_VARIABLE, Stack.of(resync).toJsonString(own));
+  resync.allow(
+    ['sqs:SendMessage'],
+    Object.values(queues).map(({ queueArn }) => queueArn),
+  );
+  invokeEvery(period, resync, {
+    // One round's keys have all arrived before the next round starts.
+    spreadSeconds: Math.min((period.toSeconds() * 2) / 3, MAX_RESYNC_SPREAD.toSeconds()),
+    // With no watcher, the heartbeat is resync's. It outlasts one missed round.
+    heartbeatSeconds:
+      settings.intake === 'webhook' ? 2 * period.toSeconds() + RESYNC_TIMEOUT.toSeconds() : undefined,
+  });
   return resync;
 }

@@ -2,8 +2,9 @@ import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2'
 import type { IManagedPolicy, IRole } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { Duration } from 'aws-cdk-lib/core';
-import type { Intake, Outbound, Scope } from '../../shared/runtime/settings.ts';
+import type { ChartScope, Intake, Outbound, Scope } from '../../shared/runtime/choices.ts';
 
 export interface TowpathProps {
   /** The name of an existing EKS cluster in this region and, unless `remoteCluster` is set, this account. */
@@ -60,6 +61,22 @@ export interface TowpathProps {
    */
   readonly analysisRoles?: readonly string[];
   /**
+   * With `cluster`, a chart may install cluster-scoped objects, and objects in other namespaces. Whoever can write
+   * an Application then has all of Towpath's rights in the member clusters.
+   * @default namespace
+   */
+  readonly chartScope?: ChartScope;
+  /**
+   * The ARNs of the private ECR repositories that charts may come from.
+   * @default none
+   */
+  readonly chartRepositories?: readonly string[];
+  /**
+   * The ARNs of the roles that a Cluster may name in `towpath.dev/eks-role`, to reach a member cluster through IAM.
+   * @default none, so members are reached only with Secrets
+   */
+  readonly memberRoles?: readonly string[];
+  /**
    * Work even while Argo's own controller is running. Safe only if the two have different instance ids or namespaces.
    * @default false
    */
@@ -102,6 +119,11 @@ export interface TowpathProps {
    * @default RetentionDays.ONE_MONTH
    */
   readonly logRetention?: RetentionDays;
+  /**
+   * Told when an alarm is raised and when it clears. Its policy, and any key, must admit CloudWatch.
+   * @default alarms tell nobody
+   */
+  readonly alarmTopic?: ITopic;
 }
 
 export interface NetworkProps {

@@ -7,15 +7,19 @@ import type { TowpathFunction } from './function.ts';
 // Both as Lambda advises, so that throttling alone is unlikely to dead-letter a key.
 const VISIBILITY_IN_TIMEOUTS = 6;
 const MAX_RECEIVES = 5;
+/** The least that Lambda allows. It comes on top of the controller's own. */
+const RESYNC_CONCURRENCY = 2;
 
 interface KeyQueueProps {
   reconcilerTimeout: Duration;
   encryptionKey?: IKey;
 }
 
-/** A controller's queue of keys, and its dead-letter queue. */
+/** A controller's queues of keys, and their dead-letter queue. */
 export class KeyQueue extends Construct {
   readonly queue: Queue;
+  /** Resync's keys wait apart, so that no number of them stands in front of a change. */
+  readonly resyncQueue: Queue;
   readonly deadLetters: Queue;
 
   constructor(scope: Construct, id: string, { reconcilerTimeout, encryptionKey }: KeyQueueProps) {
@@ -27,32 +31,33 @@ export class KeyQueue extends Construct {
     };
     // A dead letter expires by the time it was first sent, so this queue must keep messages for longer.
     this.deadLetters = new Queue(this, 'DeadLetters', { ...secured, retentionPeriod: Duration.days(14) });
-    this.queue = new Queue(this, 'Keys', {
+    const ofKeys = {
       ...secured,
       retentionPeriod: Duration.days(4),
       visibilityTimeout: Duration.seconds(reconcilerTimeout.toSeconds() * VISIBILITY_IN_TIMEOUTS),
       deadLetterQueue: { queue: this.deadLetters, maxReceiveCount: MAX_RECEIVES },
-    });
+    };
+    this.queue = new Queue(this, 'Keys', ofKeys);
+    this.resyncQueue = new Queue(this, 'Resync', ofKeys);
   }
 
   /** Hands `reconciler` one key per invocation, and lets it send itself timers and retries. */
   deliverTo(reconciler: TowpathFunction, maxConcurrency: number): void {
-    const actions = [
-      'ReceiveMessage',
-      'DeleteMessage',
-      'GetQueueAttributes',
-      'ChangeMessageVisibility',
-      'SendMessage',
-    ];
-    reconciler.allow(
-      actions.map((action) => `sqs:${action}`),
-      [this.queue.queueArn],
-    );
-    reconciler.function.addEventSourceMapping('Keys', {
-      eventSourceArn: this.queue.queueArn,
-      batchSize: 1,
-      reportBatchItemFailures: true,
-      maxConcurrency,
-    });
+    reconciler.allow(['sqs:SendMessage'], [this.queue.queueArn]);
+    deliver(this.queue, reconciler, maxConcurrency);
+    deliver(this.resyncQueue, reconciler, RESYNC_CONCURRENCY);
   }
+}
+
+function deliver(queue: Queue, reconciler: TowpathFunction, maxConcurrency: number): void {
+  reconciler.allow(
+    ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes', 'sqs:ChangeMessageVisibility'],
+    [queue.queueArn],
+  );
+  reconciler.function.addEventSourceMapping(queue.node.id, {
+    eventSourceArn: queue.queueArn,
+    batchSize: 1,
+    reportBatchItemFailures: true,
+    maxConcurrency,
+  });
 }

@@ -3,13 +3,13 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { App, Duration, Stack } from 'aws-cdk-lib/core';
+import { Duration } from 'aws-cdk-lib/core';
 import { chooseControllers } from '../../shared/install/controllers.ts';
 import { readSettings } from '../../shared/runtime/settings.ts';
+import { type Props, synthesizeIn } from '../../test/support/stacks.ts';
 import { build } from '../build.ts';
 import { readTemplate } from '../local/template.ts';
 import type { TowpathProps } from './props.ts';
-import { Towpath } from './towpath.ts';
 
 const scratch = mkdtempSync(join(tmpdir(), 'towpath-synth-'));
 const newDirectory = () => mkdtempSync(join(scratch, 'out-'));
@@ -18,13 +18,7 @@ const templateIn = (directory: string) =>
 const controllers = chooseControllers();
 let template: any;
 
-function synth(props: Partial<TowpathProps> = {}) {
-  const outdir = newDirectory();
-  const app = new App({ outdir, context: { 'aws:cdk:enable-asset-metadata': true } });
-  new Towpath(new Stack(app, 'Towpath'), 'T', { clusterName: 'prod', ...props });
-  app.synth();
-  return templateIn(outdir);
-}
+const synth = (props?: Props) => synthesizeIn(scratch, props).template;
 
 /** The properties of each resource of a type whose logical id holds `part`. */
 const all = (type: string, part = ''): any[] =>

@@ -7,8 +7,10 @@ import { checkProps } from './check-props.ts';
 import { ClusterAccess } from './cluster-access.ts';
 import { admitLogs } from './encryption.ts';
 import { Functions } from './function.ts';
+import { addWithHelm } from './helm.ts';
 import { addInstaller } from './installer.ts';
 import { addResync, addWatcher } from './intake.ts';
+import { Monitoring } from './monitoring/index.ts';
 import { placeIn } from './network.ts';
 import { outputNextSteps } from './outputs.ts';
 import type { TowpathProps } from './props.ts';
@@ -21,7 +23,7 @@ export class Towpath extends Construct {
   constructor(parent: Construct, id: string, given: TowpathProps) {
     super(parent, id);
     const props = checkProps(given);
-    const { reconcilerTimeout, encryptionKey, intake = 'watch' } = props;
+    const { reconcilerTimeout, resyncPeriod, encryptionKey, intake = 'watch' } = props;
     if (props.permissionsBoundary) PermissionsBoundary.of(this).apply(props.permissionsBoundary);
     if (encryptionKey) admitLogs(this, encryptionKey);
 
@@ -50,16 +52,30 @@ export class Towpath extends Construct {
       props.installer ? addInstaller(functions, props, webhook) : undefined,
     );
 
-    for (const { entry, keys } of lanes) {
+    const controllers = lanes.map(({ entry, keys }) => {
       const reconciler = access.admit(
-        functions.add(entry.name, { timeout: reconcilerTimeout, memorySize: 1024 }),
+        entry.needsHelm
+          ? addWithHelm(functions, entry.name, props)
+          : functions.add(entry.name, { timeout: reconcilerTimeout, memorySize: 1024 }),
       );
       reconciler.allow(['dynamodb:GetItem', 'dynamodb:UpdateItem'], [table.tableArn]);
       grantAwsAccess(reconciler, entry, given);
       keys.deliverTo(reconciler, entry.concurrency);
+      return { entry, keys, reconciler };
+    });
+    const watcher = intake === 'webhook' ? undefined : access.admit(addWatcher(functions, queueArns, table));
+    const queues = Object.fromEntries(lanes.map(({ entry, keys }) => [entry.name, keys.resyncQueue]));
+    const resync = access.admit(addResync(functions, { queues, settings, period: resyncPeriod }));
+
+    const inMembers = controllers
+      .filter(({ entry }) => entry.memberAccess)
+      .map(({ reconciler }) => reconciler);
+    if (props.memberRoles?.length) {
+      for (const fn of [...inMembers, watcher, resync]) fn?.allow(['sts:AssumeRole'], [...props.memberRoles]);
     }
-    if (intake !== 'webhook') access.admit(addWatcher(functions, queueArns, table));
-    const resync = access.admit(addResync(functions, queueArns, props.resyncPeriod));
+
+    const subjects = { controllers, watcher, webhook: webhook?.handler, resync, resyncPeriod };
+    new Monitoring(this, 'Monitoring', { ...subjects, alarmTopic: props.alarmTopic });
 
     outputNextSteps(this, { props, access, resync, webhook });
   }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
+import { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { promisify } from 'node:util';
 import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import dynalite from 'dynalite';
 import { clientConfigFor, LOOPBACK } from './local-aws.ts';
@@ -16,15 +16,22 @@ export async function startDynamoDb(tables: TableSpec[]): Promise<EmbeddedDynamo
   await once(server, 'listening');
   const endpoint = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
 
-  const client = new DynamoDBClient(clientConfigFor(endpoint));
-  await Promise.all(tables.map((table) => client.send(new CreateTableCommand(table))));
-  client.destroy();
+  async function stop(): Promise<void> {
+    // dynalite's own `close` shuts its database too, and a request still under way then throws. The database is
+    // only memory, so it is left to the garbage collector.
+    const closed = once(Server.prototype.close.call(server), 'close');
+    server.closeAllConnections();
+    await closed;
+  }
 
-  return {
-    endpoint,
-    async stop() {
-      server.closeAllConnections();
-      await promisify(server.close.bind(server))();
-    },
-  };
+  const client = new DynamoDBClient(clientConfigFor(endpoint));
+  try {
+    await Promise.all(tables.map((table) => client.send(new CreateTableCommand(table))));
+    return { endpoint, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  } finally {
+    client.destroy();
+  }
 }

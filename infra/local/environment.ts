@@ -13,10 +13,10 @@ export interface Kubeconfig {
 }
 
 export interface Surroundings {
-  endpoints: { sqs: string; dynamoDb: string };
+  endpoints: { sqs: string; dynamoDb: string; eventBus: string };
   /** Evaluates a CloudFormation `Ref`. */
   ref: (logicalId: string) => string;
-  /** Lets the function call AWS as the user. Its queues and table stay on this machine. */
+  /** Lets the function call AWS as the user. Its queues, table and events stay on this machine. */
   asUser?: boolean;
   /** Added last. */
   extra?: Record<string, string>;
@@ -35,9 +35,10 @@ export function functionEnvironment(spec: FunctionSpec, surroundings: Surroundin
     AWS_LAMBDA_FUNCTION_NAME: spec.name,
     AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(spec.memoryMb),
     AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
-    ...(asUser ? usersAws() : cutOffFromAws(endpoints.sqs)),
+    ...(asUser ? usersAws() : cutOffFromAws(spec.name, endpoints.sqs)),
     AWS_ENDPOINT_URL_SQS: endpoints.sqs,
     AWS_ENDPOINT_URL_DYNAMODB: endpoints.dynamoDb,
+    AWS_ENDPOINT_URL_EVENTBRIDGE: endpoints.eventBus,
     ...extra,
   };
 }
@@ -48,9 +49,9 @@ const usersAws = () => ({
   AWS_IGNORE_CONFIGURED_ENDPOINT_URLS: 'false',
 });
 
-const cutOffFromAws = (endpoint: string) => ({
+const cutOffFromAws = (functionName: string, endpoint: string) => ({
   AWS_REGION: localAws.region,
-  AWS_ACCESS_KEY_ID: localAws.credentials.accessKeyId,
+  AWS_ACCESS_KEY_ID: `${localAws.credentials.accessKeyId}-${functionName}`,
   AWS_SECRET_ACCESS_KEY: localAws.credentials.secretAccessKey,
   AWS_CONFIG_FILE: '/dev/null',
   AWS_SHARED_CREDENTIALS_FILE: '/dev/null',

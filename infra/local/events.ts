@@ -14,6 +14,7 @@ export interface LogLine {
 
 /** One metric of a line in CloudWatch's embedded metric format. */
 export interface Metric {
+  namespace: string;
   name: string;
   unit: string;
   dimensions: Record<string, string>;
@@ -26,24 +27,49 @@ export interface Invocation {
   event: unknown;
 }
 
+/** An EventBridge event, as a rule sees it. */
+export interface BusEvent {
+  id: string;
+  source: string;
+  'detail-type': string;
+  account: string;
+  region: string;
+  time: string;
+  detail: unknown;
+}
+
 export type RunnerEvents = EventEmitter<{
   log: [LogLine];
   metric: [Metric];
+  published: [BusEvent];
   invoked: [Invocation];
   finished: [Invocation & { outcome: Outcome }];
 }>;
 
 const logSchema = z.looseObject({ level: z.string(), message: z.string() });
-const emfSchema = z.looseObject({
-  _aws: z.object({
-    CloudWatchMetrics: z.array(
-      z.object({
-        Dimensions: z.array(z.array(z.string())),
-        Metrics: z.array(z.object({ Name: z.string(), Unit: z.string().default('None') })),
-      }),
+const dimensionSchema = z.string().min(1).max(1024);
+const valuesSchema = z.union([z.number(), z.array(z.number()).max(100)]);
+/** With CloudWatch's limits, past which it takes no metric from a line. */
+const emfSchema = z
+  .looseObject({
+    _aws: z.object({
+      Timestamp: z.int(),
+      CloudWatchMetrics: z.array(
+        z.object({
+          Namespace: z.string().min(1),
+          Dimensions: z.array(z.array(z.string()).max(30)),
+          Metrics: z.array(z.object({ Name: z.string(), Unit: z.string().default('None') })).max(100),
+        }),
+      ),
+    }),
+  })
+  .refine((line) =>
+    line._aws.CloudWatchMetrics.every(
+      ({ Dimensions, Metrics }) =>
+        Dimensions.flat().every((name) => dimensionSchema.safeParse(line[name]).success) &&
+        Metrics.every(({ Name }) => valuesSchema.safeParse(line[Name]).success),
     ),
-  }),
-});
+  );
 
 /** Does with a line of a function's output what CloudWatch would: takes metrics from it, or logs it. */
 export function reportLine(events: RunnerEvents, functionName: string, text: string): void {
@@ -59,8 +85,9 @@ export function reportLine(events: RunnerEvents, functionName: string, text: str
 }
 
 const metricsIn = (line: z.infer<typeof emfSchema>): Metric[] =>
-  line._aws.CloudWatchMetrics.flatMap(({ Dimensions, Metrics }) =>
+  line._aws.CloudWatchMetrics.flatMap(({ Namespace, Dimensions, Metrics }) =>
     Metrics.map(({ Name, Unit }) => ({
+      namespace: Namespace,
       name: Name,
       unit: Unit,
       dimensions: Object.fromEntries(Dimensions.flat().map((name) => [name, String(line[name])])),

@@ -14,15 +14,24 @@ interface Source {
   /** The conda-forge package that holds the program, and the version we install. */
   package: string;
   version: string;
-  /** When present, a copy that is already on the machine counts only if its `--version` matches. */
+  /** When present, a copy that is already on the machine counts only if its version matches. */
   accept?: RegExp;
+  /** @default --version */
+  versionArgs?: string[];
 }
 
 const KUBERNETES = '1.34.3';
 
 const sources = {
-  'cfn-lint': { package: 'cfn-lint', version: '1.47.1' },
+  'cfn-lint': { package: 'cfn-lint', version: '1.47.1', accept: /^cfn-lint 1\.47\.1$/m },
   etcd: { package: 'etcd', version: '3.4.16' },
+  // The nearest on conda-forge to the one in the layer that is deployed.
+  helm: {
+    package: 'kubernetes-helm',
+    version: '4.1.3',
+    accept: /^v4\./,
+    versionArgs: ['version', '--short'],
+  },
   'kube-apiserver': { package: 'kubernetes-server', version: KUBERNETES },
   'kube-controller-manager': { package: 'kubernetes-server', version: KUBERNETES },
   kubectl: { package: 'kubernetes-client', version: KUBERNETES },
@@ -76,16 +85,16 @@ const cacheDirectory = (env: NodeJS.ProcessEnv): string =>
   resolve(env.TOWPATH_CACHE || join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'towpath'));
 
 async function findOnPath(name: ProgramName, path: string): Promise<string | undefined> {
-  const { accept }: Source = sources[name];
+  const { accept, versionArgs = ['--version'] }: Source = sources[name];
   for (const candidate of (await which(name, { path, all: true, nothrow: true })) ?? []) {
-    if (!accept || accept.test(await versionOf(candidate))) return resolve(candidate);
+    if (!accept || accept.test(await versionOf(candidate, versionArgs))) return resolve(candidate);
   }
   return undefined;
 }
 
 /** Empty for a copy that does not run, such as a version manager's shim with no version chosen. */
-const versionOf = (program: string): Promise<string> =>
-  promisify(execFile)(program, ['--version']).then(
+const versionOf = (program: string, args: string[]): Promise<string> =>
+  promisify(execFile)(program, args).then(
     ({ stdout }) => stdout,
     () => '',
   );

@@ -1,22 +1,36 @@
+import { randomBytes } from 'node:crypto';
 import { EventEmitter, on } from 'node:events';
 import { join } from 'node:path';
 import { analysis } from '../../shared/catalog/analysis.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
+import { WEBHOOK_SECRET_LENGTH, WEBHOOK_SECRET_VARIABLE } from '../../shared/install/webhook-secret.ts';
+import { HELM_VARIABLE, readSettings } from '../../shared/runtime/settings.ts';
 import { BOOTSTRAP } from '../bundles.ts';
 import { createWorkspace } from './cluster/tether.ts';
 import { withUsersPlugin } from './credential-plugin.ts';
 import { startDynamoDb } from './dynamodb.ts';
 import { functionEnvironment, type Kubeconfig, withCluster } from './environment.ts';
+import { startEventBus } from './event-bus.ts';
 import type { LogLine, RunnerEvents } from './events.ts';
+import { Iam } from './iam.ts';
 import { Mapping } from './mapping.ts';
 import { Pool } from './pool.ts';
+import { findPrograms } from './programs.ts';
 import { type Queue, startSqs } from './sqs.ts';
 import type { StackOptions } from './synthesize.ts';
+import type { MappingSpec } from './template.ts';
+import { unwinding } from './unwind.ts';
+import { startWebhook } from './webhook.ts';
 import type { Outcome } from './worker.ts';
 
 export interface RunnerOptions extends StackOptions {
-  /** How a function reaches the cluster. Asked only after synthesis, so a cluster can start meanwhile. */
-  kubeconfigFor(functionName: string): Promise<Kubeconfig>;
+  /**
+   * How a function reaches the cluster. Asked only after synthesis, so a cluster can start meanwhile. When absent,
+   * it signs in as it does on AWS, to the EKS cluster `local` at the endpoint that `env` names.
+   */
+  kubeconfigFor?(functionName: string): Promise<Kubeconfig>;
+  /** Registers the webhook, if the intake has one. */
+  administrator(): Promise<Kubeconfig>;
   /** The Node executable for the functions. By default, the one running now. */
   node?: string;
   /** Lets the analysis function read CloudWatch and Managed Prometheus as the user. */
@@ -29,7 +43,7 @@ export interface RunnerOptions extends StackOptions {
   signal?: AbortSignal;
 }
 
-/** The synthesized stack, running on this machine. `name` is a function's: watcher, resync or a controller. */
+/** The synthesized stack, running on this machine. `name` is a function's: watcher, webhook, resync or a controller. */
 export interface Runner {
   events: RunnerEvents;
   /** How many invocations have started, by function. */
@@ -38,30 +52,35 @@ export interface Runner {
   running(name: string): number;
   /** Kills the function's running invocations, and says how many there were. */
   kill(name: string): Promise<number>;
-  /** Fires a schedule now, and resolves when that invocation ends. The options default to the template's. */
+  /** Fires a schedule now, and resolves when that invocation ends. The options go over the template's. */
   fire(name: string, options?: { event?: object; timeoutSeconds?: number }): Promise<Outcome>;
   controller(name: string): RunningController;
+  iam: Pick<Iam, 'revoke'>;
   stop(): Promise<void>;
 }
 
-export interface RunningController {
+interface Lane {
   queue: Queue;
-  deadLetters: Queue;
   /** Pauses, resumes, duplicates and redelivers. */
   mapping: Mapping;
 }
 
-/** Resolves once the watcher is watching and a first resync has started. */
+export interface RunningController extends Lane {
+  deadLetters: Queue;
+  /** The lane for resync's keys. */
+  resync: Lane;
+}
+
+/** Lambda polls a queue with the role of the function that it feeds. */
+const POLLING_ACTIONS = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'];
+
+/** Resolves once each intake is hearing of changes and a first resync has started. */
 export async function startRunner(options: RunnerOptions): Promise<Runner> {
   const undo: (() => unknown)[] = [];
-  let stopping: Promise<void> | undefined;
-  const unwind = async () => {
-    for (const step of undo.toReversed()) await step();
-  };
-  const stop = () => (stopping ??= unwind());
+  const stop = unwinding(undo);
   try {
     const runner = { ...(await assemble(options, undo)), stop };
-    await startWatching(runner, options.signal);
+    if (options.intake !== 'webhook') await startWatching(runner, options.signal);
     void runner.fire('resync', { event: { spreadSeconds: 0 } });
     return runner;
   } catch (error) {
@@ -84,43 +103,75 @@ async function assemble(options: RunnerOptions, undo: (() => unknown)[]): Promis
   const sqs = await startSqs(blueprint.queues);
   const polling: Promise<void>[] = [];
   undo.push(() => Promise.all([sqs.stop(), ...polling]));
+  const eventBus = await startEventBus(events);
+  undo.push(() => eventBus.stop());
+  const iam = new Iam(blueprint.functions, events);
+  undo.push(() => iam.stop());
 
   const pools = new Map<string, Pool>();
-  const controllers = new Map<string, RunningController>();
+  const mappings: Mapping[] = [];
   undo.push(() =>
     Promise.all([
-      ...[...controllers.values()].map(({ mapping }) => mapping.stop()),
+      ...mappings.map((mapping) => mapping.stop()),
       ...[...pools.values()].map((pool) => pool.stop()),
     ]),
   );
 
+  const secret = randomBytes(WEBHOOK_SECRET_LENGTH / 2).toString('hex');
   for (const spec of blueprint.functions) {
-    const env = functionEnvironment(spec, {
-      endpoints: { sqs: sqs.endpoint, dynamoDb: dynamoDb.endpoint },
+    const unguarded = functionEnvironment(spec, {
+      endpoints: { sqs: sqs.endpoint, dynamoDb: dynamoDb.endpoint, eventBus: eventBus.endpoint },
       ref: (id) => sqs.queues.get(id)?.url ?? id,
       asUser: { [rollout.name]: options.verifyTargetGroups, [analysis.name]: options.awsMetrics }[spec.name],
       extra: options.env,
     });
-    const original = await options.kubeconfigFor(spec.name);
-    const kubeconfig = await withUsersPlugin(original, env, join(directory, `${spec.name}.kubeconfig`));
-    const launch = { node, bootstrap: join(directory, BOOTSTRAP), env: withCluster(env, kubeconfig) };
+    const env = await iam.guard(spec.name, unguarded);
+    // In the template it is a reference for CloudFormation to resolve.
+    env[WEBHOOK_SECRET_VARIABLE] &&= secret;
+    // In the template it is in a layer.
+    env[HELM_VARIABLE] &&= (await findPrograms(['helm'], { signal: options.signal })).helm;
+    const original = await options.kubeconfigFor?.(spec.name);
+    const kubeconfig =
+      original && (await withUsersPlugin(original, env, join(directory, `${spec.name}.kubeconfig`)));
+    const launch = {
+      node,
+      bootstrap: join(directory, BOOTSTRAP),
+      env: kubeconfig ? withCluster(env, kubeconfig) : env,
+    };
     pools.set(spec.name, new Pool(spec, launch, events));
   }
 
-  for (const spec of blueprint.mappings) {
+  function startLane(spec: MappingSpec): Lane {
     const queue = named(sqs.queues, spec.queue);
-    const redrive = blueprint.queues.find(({ name }) => name === spec.queue)?.redrive;
+    for (const action of POLLING_ACTIONS) iam.check(spec.function, { action, resource: queue.arn });
     const mapping = new Mapping(spec, queue, (event) => named(pools, spec.function).invoke(event));
-    controllers.set(spec.function, { queue, deadLetters: named(sqs.queues, redrive?.queue), mapping });
+    mappings.push(mapping);
     polling.push(mapping.run());
+    return { queue, mapping };
+  }
+  const lanes = new Map(blueprint.mappings.map((spec) => [spec.queue, startLane(spec)]));
+  const specs = new Map(blueprint.functions.map((spec) => [spec.name, spec]));
+  /** The queue to which `sender` sends the keys of a controller. */
+  const queueOf = (sender: string, controller: string) =>
+    readSettings(named(specs, sender).environment((id) => id)).queues[controller];
+  function controller(name: string): RunningController {
+    const queue = queueOf(name, name);
+    const redrive = blueprint.queues.find((each) => each.name === queue)?.redrive;
+    const resync = named(lanes, queueOf('resync', name));
+    return { ...named(lanes, queue), deadLetters: named(sqs.queues, redrive?.queue), resync };
   }
 
   const inputs = new Map(blueprint.schedules.map((schedule) => [schedule.function, schedule.input]));
   const fire: Runner['fire'] = (name, { event, timeoutSeconds } = {}) =>
-    named(pools, name).invoke(event ?? named(inputs, name), timeoutSeconds);
+    named(pools, name).invoke({ ...named(inputs, name), ...event }, timeoutSeconds);
   for (const schedule of blueprint.schedules) {
     const timer = setInterval(() => void fire(schedule.function), schedule.periodMs);
     undo.push(() => clearInterval(timer));
+  }
+
+  for (const name of blueprint.functionUrls) {
+    const kubeconfig = await options.administrator();
+    await startWebhook({ ...options, pool: named(pools, name), secret, kubeconfig, events }, undo);
   }
 
   return {
@@ -129,7 +180,8 @@ async function assemble(options: RunnerOptions, undo: (() => unknown)[]): Promis
     running: (name) => named(pools, name).running,
     kill: (name) => named(pools, name).kill(),
     fire,
-    controller: (name) => named(controllers, name),
+    controller,
+    iam,
   };
 }
 

@@ -2,26 +2,36 @@ import { crdsFor } from '../../shared/api/crds.ts';
 import { installCrds } from '../../shared/api/install.ts';
 import type { ControllerEntry } from '../../shared/catalog/entry.ts';
 import { chooseControllers } from '../../shared/install/controllers.ts';
+import { memberManifests } from '../../shared/install/member.ts';
+import { policiesFor } from '../../shared/install/policies.ts';
 import { groupOf, rbacFor } from '../../shared/install/rbac.ts';
 import type { Kube } from '../../shared/kube/api.ts';
 import type { NewObject } from '../../shared/kube/object.ts';
 import { type Cluster, type ClusterOptions, startCluster } from './cluster/index.ts';
+import { join, type Member } from './members.ts';
 import { findPrograms } from './programs.ts';
 import { type Runner, type RunnerOptions, startRunner } from './runner.ts';
 
-export interface SandboxOptions extends Omit<RunnerOptions, 'kubeconfigFor' | 'node'> {
+export interface SandboxOptions extends Omit<RunnerOptions, 'kubeconfigFor' | 'administrator' | 'node'> {
   cluster?: Omit<ClusterOptions, 'prepare'>;
   /** Installed before Towpath's own, which then leave any of the same name alone. */
   crds?: NewObject[];
+  /** Starts a control plane for each name, and registers it as a member in a region of that name. */
+  members?: string[];
+  /** Registers the management cluster as a member of itself too, under this name. */
+  selfMember?: string;
 }
 
 export interface Sandbox extends Cluster {
   runner: Runner;
+  members: Record<string, Member>;
 }
 
 /** A real control plane with Towpath installed, and each function on Node 24 with only its shipped RBAC. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const entries = chooseControllers(options.controllers);
+  const { members: names = [], selfMember } = options;
+  const memberRbac = names.length > 0 || selfMember ? memberManifests(entries) : [];
   const { node } = await findPrograms(['node']);
   const starting = startCluster({
     ...options.cluster,
@@ -30,18 +40,44 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   const kubeconfigFor = async (name: string) => ({
     path: await (await starting).kubeconfigFor(groupOf(name), [groupOf(name)]),
   });
-  const [, started] = await Promise.allSettled([starting, startRunner({ ...options, node, kubeconfigFor })]);
-  const cluster = await starting;
-  if (started.status === 'rejected') {
-    await cluster.stop();
-    throw started.reason;
+  const administrator = async () => ({ path: (await starting).kubeconfig });
+  const others = new Map(names.map((name) => [name, startCluster(options.cluster)]));
+  const joining = [...others, ...(selfMember ? [[selfMember, starting] as const] : [])].map(
+    async ([name, member]) => ({
+      name,
+      ...(await join((await starting).kube, name, await member, memberRbac)),
+    }),
+  );
+  // The functions wait for the members, so that the first watch finds them.
+  const running = startRunner({
+    ...options,
+    node,
+    kubeconfigFor: (name) => Promise.all(joining).then(() => kubeconfigFor(name)),
+    administrator,
+  });
+
+  const parts = [running, starting, ...others.values()];
+  async function stop(): Promise<void> {
+    for (const part of await Promise.allSettled(parts))
+      if (part.status === 'fulfilled') await part.value.stop();
+    for (const link of await Promise.allSettled(joining)) if (link.status === 'fulfilled') link.value.leave();
   }
-  const runner = started.value;
-  return { ...cluster, runner, stop: () => runner.stop().finally(() => cluster.stop()) };
+  await Promise.allSettled([...parts, ...joining]);
+  try {
+    const cluster = await starting;
+    const members = Object.fromEntries(
+      (await Promise.all(joining)).map(({ name, member }) => [name, member]),
+    );
+    return { ...cluster, members, runner: await running, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
 }
 
 async function install(kube: Kube, entries: ControllerEntry[], first: NewObject[] = []): Promise<void> {
-  await Promise.all(rbacFor(entries).map(({ kind, object }) => kube.create(kind, object)));
   await installCrds(kube, first);
   await installCrds(kube, crdsFor(entries));
+  for (const { kind, object } of [...rbacFor(entries), ...policiesFor(entries)])
+    await kube.create(kind, object);
 }

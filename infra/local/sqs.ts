@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { SQS } from '@aws-sdk/client-sqs';
 import { buildApp } from 'fauxqs';
 import { clientConfigFor, localAws, LOOPBACK } from './local-aws.ts';
+import { arnIn } from './policy.ts';
 import type { QueueSpec } from './template.ts';
 
 const MAX_DELAY_SECONDS = 900;
@@ -59,8 +60,6 @@ export async function startSqs(specs: QueueSpec[]): Promise<EmbeddedSqs> {
   }
 }
 
-const arnOf = (name: string) => `arn:aws:sqs:${localAws.region}:${localAws.accountId}:${name}`;
-
 async function createQueue(
   client: SQS,
   endpoint: string,
@@ -69,7 +68,7 @@ async function createQueue(
 ): Promise<Queue> {
   const { name, visibilitySeconds, redrive } = spec;
   const policy = redrive && {
-    deadLetterTargetArn: arnOf(redrive.queue),
+    deadLetterTargetArn: arnIn('sqs', redrive.queue),
     maxReceiveCount: redrive.maxReceiveCount,
   };
   const QueueUrl = `${endpoint}/${localAws.accountId}/${name}`;
@@ -80,7 +79,7 @@ async function createQueue(
 
   return {
     url: QueueUrl,
-    arn: arnOf(name),
+    arn: arnIn('sqs', name),
     async send(MessageBody) {
       await client.sendMessage({ QueueUrl, MessageBody });
     },
@@ -146,10 +145,14 @@ function refuseLongDelays(app: App): void {
   });
 }
 
-/** The SDK dials the host in a queue's URL, and fauxqs knows each queue under a name that may not resolve. */
+/**
+ * The SDK dials the host and port in a queue's URL, which are those of a function's IAM gate. fauxqs knows each
+ * queue by its own port, under a name that may not resolve.
+ */
 function acceptLoopbackUrls(app: App): void {
   app.addHook('preHandler', async (request) => {
     const body = request.body as { QueueUrl?: string } | undefined;
-    if (body?.QueueUrl) body.QueueUrl = body.QueueUrl.replace(LOOPBACK, `sqs.${localAws.region}.localhost`);
+    const origin = `http://sqs.${localAws.region}.localhost:${request.socket.localPort}`;
+    if (body?.QueueUrl) body.QueueUrl = origin + new URL(body.QueueUrl).pathname;
   });
 }

@@ -16,6 +16,7 @@ export interface StackOptions extends Pick<
   | 'verifyTargetGroups'
   | 'outbound'
   | 'argoNamespace'
+  | 'chartScope'
   | 'ignoreArgoLease'
 > {
   /** Shorten it to see a killed invocation's lease and message come back sooner. */
@@ -46,6 +47,7 @@ export async function synthesize(directory: string, options: StackOptions): Prom
     intake: options.intake,
     outbound: options.outbound,
     argoNamespace: options.argoNamespace,
+    chartScope: options.chartScope,
     ignoreArgoLease: options.ignoreArgoLease,
     installer: false,
   });

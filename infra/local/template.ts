@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { z } from 'zod';
+import { readPolicy, type Statement } from './policy.ts';
 
 // Queues and tables are named by their logical id, and functions by their service name.
 
@@ -10,6 +11,8 @@ export interface Blueprint {
   functions: FunctionSpec[];
   mappings: MappingSpec[];
   schedules: ScheduleSpec[];
+  /** The functions that have a URL. */
+  functionUrls: string[];
 }
 
 export interface QueueSpec {
@@ -26,6 +29,8 @@ export interface FunctionSpec {
   handler: { module: string; name: string };
   timeoutSeconds: number;
   memoryMb: number;
+  /** What its role may do. */
+  policy: Statement[];
   /** `ref` gives the value of a CloudFormation `Ref`, which is known only once the resource exists. */
   environment(ref: (logicalId: string) => string): Record<string, string>;
 }
@@ -41,7 +46,7 @@ export interface MappingSpec {
 export interface ScheduleSpec {
   function: string;
   periodMs: number;
-  input: unknown;
+  input: object;
 }
 
 const refSchema = z.object({ Ref: z.string() });
@@ -95,6 +100,8 @@ const scheduleSchema = z.object({
   Target: z.object({ Arn: arnOf, Input: z.string() }),
 });
 
+const urlSchema = z.object({ TargetFunctionArn: arnOf, AuthType: z.literal('NONE') });
+
 const MS_IN = { minute: 60_000, hour: 3_600_000, day: 86_400_000 };
 
 /** Throws on any value it cannot evaluate, rather than run something other than what would be deployed. */
@@ -124,6 +131,7 @@ export function readTemplate(template: unknown, assemblyDirectory: string): Blue
         handler: { module: join(assemblyDirectory, asset, `${file}.mjs`), name },
         timeoutSeconds: properties.Timeout,
         memoryMb: properties.MemorySize,
+        policy: readPolicy(resources, id),
         environment: (ref) => evaluateAll(properties.Environment.Variables, ref),
       };
     }),
@@ -134,11 +142,12 @@ export function readTemplate(template: unknown, assemblyDirectory: string): Blue
       maxConcurrency: mapping.ScalingConfig.MaximumConcurrency,
       partialResponses: mapping.FunctionResponseTypes.includes('ReportBatchItemFailures'),
     })),
+    functionUrls: all('AWS::Lambda::Url', urlSchema).map(([, url]) => nameOf(url.TargetFunctionArn)),
     schedules: all('AWS::Scheduler::Schedule', scheduleSchema).map(
       ([, { ScheduleExpression: rate, Target }]) => ({
         function: nameOf(Target.Arn),
         periodMs: Number(rate.count) * MS_IN[rate.unit],
-        input: JSON.parse(Target.Input) as unknown,
+        input: JSON.parse(Target.Input) as object,
       }),
     ),
   };

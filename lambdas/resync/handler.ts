@@ -2,9 +2,11 @@ import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
 import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
 import { z } from 'zod';
-import { enabledSources } from '../../shared/catalog/intake.ts';
+import { enabledMemberSources, enabledSources } from '../../shared/catalog/intake.ts';
 import { connect } from '../../shared/kube/connect.ts';
+import { Registry } from '../../shared/members/registry.ts';
 import { sqs } from '../../shared/runtime/aws.ts';
+import { renewHeartbeat } from '../../shared/runtime/heartbeat.ts';
 import { METRICS } from '../../shared/runtime/metrics.ts';
 import { Queues } from '../../shared/runtime/queue.ts';
 import { readSettings } from '../../shared/runtime/settings.ts';
@@ -15,8 +17,10 @@ import { resync } from './resync.ts';
 const EXIT_MS = 30_000;
 
 const eventSchema = z.object({
-  /** Keys arrive evenly over this long, so that the queues stay short for real changes. SQS allows 900. */
+  /** Keys arrive evenly over this long, to spare the API server. SQS allows 900. */
   spreadSeconds: z.int().min(0).max(900).default(600),
+  /** Given when there is no watcher: renew the heartbeat, for this long. */
+  heartbeatSeconds: z.int().positive().optional(),
 });
 
 const telemetry = createTelemetry('resync');
@@ -29,13 +33,22 @@ async function sendEveryKey(event: unknown, context: Context): Promise<void> {
   const options = { ...parsed.data, sources: enabledSources(settings), scope: settings.scope, signal };
 
   const kube = await connect(settings.cluster);
-  const { sent, failures } = await resync(options, { kube, queues: new Queues(sqs, settings.queues) });
+  const [membership, inMembers] = [new Registry(kube), enabledMemberSources(settings)];
+  const members = inMembers.length > 0 ? { membership, sources: inMembers } : undefined;
+  const queues = new Queues(sqs, settings.queues);
+  const { sent, failures, memberFailures } = await resync(options, { kube, members, queues });
+  membership.close();
+  const { heartbeatSeconds: validSeconds } = parsed.data;
+  if (validSeconds && failures.length === 0) {
+    await renewHeartbeat(kube, telemetry, { scope: settings.scope, holder: 'resync', validSeconds });
+  }
   kube.close();
 
   telemetry.logger.info('resynced', { sent, ...parsed.data });
-  for (const failure of failures) telemetry.logger.error('cannot resync', failure);
+  for (const failure of failures) telemetry.logger.error('cannot resync', { ...failure });
+  for (const failure of memberFailures) telemetry.logger.warn('cannot resync a member', { ...failure });
   telemetry.record(METRICS.keysSent, sent);
-  telemetry.record(METRICS.errors, failures.length);
+  telemetry.record(METRICS.errors, failures.length + memberFailures.length);
   telemetry.flush();
   const [first] = failures;
   if (first) throw new Error(`The resync is incomplete, first at ${first.source}: ${first.cause}`);

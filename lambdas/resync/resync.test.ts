@@ -5,7 +5,7 @@ import { KubeError } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { DelayedKey } from '../../shared/runtime/queue.ts';
 import { INSTANCE_LABEL } from '../../shared/runtime/scope.ts';
-import { FakeWatchServer } from '../../test/support/fake-watch.ts';
+import { FakeWatchServer, membershipOf } from '../../test/support/fake-watch.ts';
 import { aChildOf, anEntry, anObject } from '../../test/support/intake.ts';
 import { resync } from './resync.ts';
 
@@ -16,14 +16,19 @@ beforeEach(() => {
   cluster.put(kinds.replicaSet, aChildOf('web'));
 });
 
-async function run({ scope = {}, spreadSeconds = 0, signal = new AbortController().signal }: any = {}) {
+async function run({
+  members,
+  scope = {},
+  spreadSeconds = 0,
+  signal = new AbortController().signal,
+}: any = {}) {
   const messages: DelayedKey[] = [];
   // Children are declared before their roots, to show that the order in the catalog does not matter.
   const sources = sourcesFor([anEntry('rollout', rollout.watches.toReversed())], scope);
   const sendAll = async (batch: DelayedKey[]) => void messages.push(...batch);
   const outcome = await resync(
     { sources, scope, spreadSeconds, signal },
-    { kube: cluster, queues: { sendAll } },
+    { kube: cluster, members, queues: { sendAll } },
   );
   return {
     ...outcome,
@@ -35,7 +40,13 @@ async function run({ scope = {}, spreadSeconds = 0, signal = new AbortController
 it('sends each root once, and the owner of a leftover, from metadata alone', async () => {
   cluster.put(kinds.replicaSet, aChildOf('gone'));
   cluster.put(kinds.replicaSet, anObject('unrelated'));
-  expect(await run()).toEqual({ sent: 2, failures: [], names: ['web', 'gone'], delays: [0, 0] });
+  expect(await run()).toEqual({
+    sent: 2,
+    failures: [],
+    memberFailures: [],
+    names: ['web', 'gone'],
+    delays: [0, 0],
+  });
   expect(cluster.requests.filter(({ metadataOnly }) => !metadataOnly)).toEqual([]);
 });
 
@@ -69,6 +80,22 @@ it('names what it had no time for', async () => {
   const { failures } = await run({ signal: AbortSignal.abort(new Error('out of time')) });
   expect(failures.map(({ source }) => source)).toEqual([
     'argoproj.io/v1alpha1/rollouts',
+    'argoproj.io/v1alpha1/experiments',
+    'argoproj.io/v1alpha1/analysisruns',
     'apps/v1/replicasets',
   ]);
+});
+
+it("finds leftovers in one member while another is down, which is not the resync's failure", async () => {
+  const [east, west] = [new FakeWatchServer(), new FakeWatchServer()];
+  east.faults.set(kinds.replicaSet, new Error('down'));
+  west.put(kinds.replicaSet, aChildOf('gone'));
+  const sources = sourcesFor([rollout], {}).filter(({ kind }) => kind === kinds.replicaSet);
+  const membership = membershipOf(new Map(Object.entries({ east, west })));
+
+  expect(await run({ members: { membership, sources } })).toMatchObject({
+    names: ['web', 'gone'],
+    failures: [],
+    memberFailures: [{ source: 'apps/v1/replicasets of member east', cause: 'Error: down' }],
+  });
 });

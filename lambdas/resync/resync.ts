@@ -3,6 +3,7 @@ import { isOfRoots, keyFor, keysFor, type Source } from '../../shared/catalog/in
 import type { Kube } from '../../shared/kube/api.ts';
 import { hasStatus } from '../../shared/kube/errors.ts';
 import { type KubeObject, refTo } from '../../shared/kube/object.ts';
+import { inMember, type Membership, viewOf } from '../../shared/members/sources.ts';
 import { type Key, keyId } from '../../shared/runtime/key.ts';
 import type { Queues } from '../../shared/runtime/queue.ts';
 import { inScope } from '../../shared/runtime/scope.ts';
@@ -10,6 +11,8 @@ import type { Scope } from '../../shared/runtime/settings.ts';
 
 export interface ResyncPorts {
   kube: Pick<Kube, 'pages'>;
+  /** With what to list in each member. */
+  members?: { membership: Membership; sources: Source[] };
   queues: Pick<Queues, 'sendAll'>;
 }
 
@@ -23,13 +26,20 @@ export interface ResyncOptions {
 
 export interface Outcome {
   sent: number;
-  failures: { source: string; cause: string }[];
+  failures: Failure[];
+  /** Apart, since a member that is down says nothing about our own health. */
+  memberFailures: Failure[];
+}
+
+interface Failure {
+  source: string;
+  cause: string;
 }
 
 /** Sends every key once. A source that fails does not stop the others. */
 export async function resync(options: ResyncOptions, ports: ResyncPorts): Promise<Outcome> {
   const { sources, scope, spreadSeconds, signal } = options;
-  const outcome: Outcome = { sent: 0, failures: [] };
+  const outcome: Outcome = { sent: 0, failures: [], memberFailures: [] };
   /** Keys already sent, and those of another instance's roots. */
   const settled = new Set<string>();
 
@@ -50,25 +60,45 @@ export async function resync(options: ResyncOptions, ports: ResyncPorts): Promis
     outcome.sent += fresh.length;
   }
 
-  async function sendSource(source: Source): Promise<void> {
+  async function sendSource(source: Source, kube: ResyncPorts['kube'], failures: Failure[]): Promise<void> {
+    const { id, kind, namespace, labelSelector } = source;
     try {
       signal.throwIfAborted();
-      for await (const page of ports.kube.pages(source.kind, {
-        namespace: source.namespace,
-        metadataOnly: true,
-      })) {
+      for await (const page of kube.pages(kind, { namespace, labelSelector, metadataOnly: true })) {
         await sendPage(source, page.items);
         signal.throwIfAborted();
       }
     } catch (error) {
-      if (!hasStatus(error, 404)) outcome.failures.push({ source: source.id, cause: String(error) });
+      if (!hasStatus(error, 404)) failures.push({ source: id, cause: String(error) });
     }
+  }
+
+  /** Side by side, and each only up to its first failure, so that members that hang cost one time-out in all. */
+  async function sendMembers({
+    membership,
+    sources: inEach,
+  }: NonNullable<ResyncPorts['members']>): Promise<void> {
+    const visits = (await membership.members()).map(async (member) => {
+      const failures: Failure[] = [];
+      for (const source of inEach) {
+        if (failures.length === 0)
+          await sendSource(inMember(source, member), viewOf(membership, member.name), failures);
+      }
+      outcome.memberFailures.push(...failures);
+    });
+    await Promise.all(visits);
   }
 
   // Roots go first, so that a child of another instance's root is not taken for a leftover.
   const holdsRoots = ({ interests }: Source) => Number(interests.some(isOfRoots));
   const routed = sources.filter(({ interests }) => interests.some(({ wakes }) => wakes.length > 0));
-  for (const source of routed.toSorted((a, b) => holdsRoots(b) - holdsRoots(a))) await sendSource(source);
+  for (const source of routed.toSorted((a, b) => holdsRoots(b) - holdsRoots(a)))
+    await sendSource(source, ports.kube, outcome.failures);
+  if (ports.members) {
+    await sendMembers(ports.members).catch((error) =>
+      outcome.failures.push({ source: 'members', cause: String(error) }),
+    );
+  }
   return outcome;
 }
 

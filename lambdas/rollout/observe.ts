@@ -1,3 +1,4 @@
+import { podHash } from '../../shared/api/argo/hash.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { otherController } from '../../shared/api/argo/leader.ts';
 import { argoLabels } from '../../shared/api/argo/names.ts';
@@ -16,6 +17,7 @@ import type { Key } from '../../shared/runtime/key.ts';
 import { inScope } from '../../shared/runtime/scope.ts';
 import type { Settings } from '../../shared/runtime/settings.ts';
 import { readTrials } from './analysis/observe.ts';
+import { readFreeze } from './freeze.ts';
 import { isRestartPending } from './restart.ts';
 import { usesEphemeralMetadata } from './revisions/ephemeral-metadata.ts';
 import { isKnownToRun } from './revisions/identify.ts';
@@ -53,12 +55,14 @@ export async function observe({ namespace, name }: Key, reads: Reads, settings: 
   const badSelector = selectorProblem(source.selector);
   if (badSelector) return unreadable(badSelector);
 
-  const [replicaSets, objects, trials] = await Promise.all([
+  const [replicaSets, objects, trials, freeze] = await Promise.all([
     readReplicaSets(reads, rollout, source.selector),
     readAll(reads, trafficReferences(rollout)),
     readTrials(reads, settings.scope, rollout, source.selector),
+    readFreeze(reads, settings, rollout),
   ]);
-  const isKnown = replicaSets.some((replicaSet) => isKnownToRun(replicaSet, source.template));
+  const templateHash = podHash(source.template);
+  const isKnown = replicaSets.some((replicaSet) => isKnownToRun(replicaSet, templateHash));
   const needsPods = isRestartPending(rollout, rollout.status) || usesEphemeralMetadata(rollout, replicaSets);
   const [dryRun, pods] = await Promise.all([
     isKnown ? undefined : tryTemplate(reads, { rollout, ...source }),
@@ -72,9 +76,11 @@ export async function observe({ namespace, name }: Key, reads: Reads, settings: 
     rollout,
     workload,
     ...source,
+    templateHash,
     replicaSets,
     objects,
     trials,
+    freeze,
     dryRun,
     pods,
     verifyTargetGroups,

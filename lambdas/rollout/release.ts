@@ -36,8 +36,19 @@ export const replicasOf = ({ spec }: Rollout): number => spec.replicas ?? 1;
 
 export const isPromoted = ({ current, stable }: Release): boolean => current === stable;
 
-export const isPaused = ({ rollout, status }: Pick<Release, 'rollout' | 'status'>): boolean =>
-  Boolean(rollout.spec.paused || status.pauseConditions?.length);
+/** Why a RolloutBlock holds the update. Replacing a stable version that has been deleted is a repair, and goes on. */
+export function frozenBy(release: Release): string | undefined {
+  const { freeze, status, stable } = release;
+  const isRepair = status.stableRS && !stable;
+  return isPromoted(release) || status.abort || isRepair ? undefined : freeze;
+}
+
+/** Stopped from outside, by `spec.paused` or a RolloutBlock. */
+export const isSuspended = (release: Release): boolean =>
+  Boolean(release.rollout.spec.paused || frozenBy(release));
+
+export const isPaused = (release: Release): boolean =>
+  isSuspended(release) || Boolean(release.status.pauseConditions?.length);
 
 export const pausedFor = ({ status }: Release, reason: string) =>
   status.pauseConditions?.find((pause) => pause.reason === reason);
@@ -49,7 +60,7 @@ export const wasResumed = ({ status }: Release): boolean =>
 /** A halted update moves nothing forward. An abort and a change of replica count still go through. */
 export function isHalted(release: Release): boolean {
   if (isPromoted(release) || release.status.abort) return false;
-  return Boolean(release.rollout.spec.paused || pausedFor(release, 'InconclusiveAnalysisRun'));
+  return isSuspended(release) || Boolean(pausedFor(release, 'InconclusiveAnalysisRun'));
 }
 
 export function isInRollbackWindow({ rollout, versions, current, stable }: Release): boolean {

@@ -19,6 +19,8 @@ export interface Observed {
   rollout: Rollout;
   /** The template exactly as stored, in the Rollout or in the workload it refers to. */
   template: PodTemplate;
+  /** Of the template alone. A ReplicaSet's own hash may also depend on a name collision, or be Argo's. */
+  templateHash: string;
   selector: LabelSelector;
   /** The Rollout's own, and orphans that it may adopt. */
   replicaSets: ReplicaSet[];
@@ -29,6 +31,8 @@ export interface Observed {
   trials: Trials;
   /** The API server's view of the template. Asked for only when no ReplicaSet is known to run it. */
   dryRun?: { defaulted: PodTemplate } | { problem: string };
+  /** Why no update may move on, if a RolloutBlock applies. */
+  freeze?: string;
   /** Read only for a restart or for ephemeral metadata. */
   pods?: Pod[];
   /** Whether load balancer changes count only once AWS confirms them. */

@@ -1,5 +1,12 @@
 import { createHash } from 'node:crypto';
-import { type Interest, isOfRoots, keyFor, keysFor, type Source } from '../../shared/catalog/intake.ts';
+import {
+  type Interest,
+  isOfRoots,
+  keyFor,
+  keysFor,
+  reaches,
+  type Source,
+} from '../../shared/catalog/intake.ts';
 import type { WatchEvent } from '../../shared/kube/api.ts';
 import { type KubeObject, refTo } from '../../shared/kube/object.ts';
 import { type Key, keyId } from '../../shared/runtime/key.ts';
@@ -33,6 +40,11 @@ export class Changes {
     for (const interest of source.interests) this.#index(interest, 'LISTED', object);
   }
 
+  /** For a source that is no longer watched. */
+  forget(source: Source): void {
+    for (const interest of source.interests) this.#previous.delete(interest);
+  }
+
   keysFor(source: Source, change: Change, object: KubeObject): Key[] {
     return source.interests
       .flatMap((interest) => this.#keysOf(interest, change, object))
@@ -63,9 +75,12 @@ export class Changes {
   }
 
   #wokenBy(interest: Interest, object: KubeObject): Key[] {
-    const { controller, kind, wakesReferrers } = interest;
-    if (!inScope(this.#scope, kind, object)) return [];
+    const { controller, kind, wakesReferrers, wakesNamespace } = interest;
+    const roots = wakesNamespace ? this.#roots.of(controller) : [];
+    const neighbours = roots.filter((root) => reaches(interest, object.metadata.namespace, root));
+    if (!inScope(this.#scope, kind, object)) return neighbours;
     return [
+      ...neighbours,
       ...keysFor(interest, object.metadata, this.#scope),
       ...(wakesReferrers ? this.#roots.referrersOf(keyFor(controller, refTo(kind, object))) : []),
     ];
@@ -80,7 +95,7 @@ export class Changes {
     const refs =
       foreign || change === 'DELETED' ? [] : this.#tolerantly(interest, object, interest.references);
     const references = (refs ?? []).map((ref) => keyFor(controller, ref));
-    this.#roots.set(root, { foreign, references });
+    this.#roots.set(root, { foreign, gone: change === 'DELETED', references });
     return references;
   }
 

@@ -1,10 +1,12 @@
 import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
 import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
-import { enabledSources } from '../../shared/catalog/intake.ts';
+import { enabledMemberSources, enabledSources } from '../../shared/catalog/intake.ts';
 import type { Kube } from '../../shared/kube/api.ts';
 import { connect } from '../../shared/kube/connect.ts';
+import { Registry } from '../../shared/members/registry.ts';
 import { dynamodb, sqs } from '../../shared/runtime/aws.ts';
+import { renewHeartbeat } from '../../shared/runtime/heartbeat.ts';
 import { METRICS } from '../../shared/runtime/metrics.ts';
 import { Queues } from '../../shared/runtime/queue.ts';
 import { describeError } from '../../shared/runtime/report.ts';
@@ -17,21 +19,39 @@ import { backoff, pause } from './waiting.ts';
 /** Enough for two checkpoints at their slowest: the one under way and the last. */
 const EXIT_MS = 12_000;
 
+const BEAT_MS = 30_000;
+const BEAT_VALID_SECONDS = 120;
+
 const telemetry = createTelemetry('watcher');
 
 async function watch(_event: unknown, context: Context): Promise<void> {
   const signal = AbortSignal.timeout(Math.max(context.getRemainingTimeInMillis() - EXIT_MS, 0));
   const settings = readSettings();
   const sources = enabledSources(settings);
+  const inMembers = enabledMemberSources(settings);
   const checkpoints = checkpointsIn(dynamodb, settings, sources, new Date());
   const queues = new Queues(sqs, settings.queues);
 
   const kube = await connectPatiently(settings.cluster, signal);
+  const membership = new Registry(kube);
+  const members = inMembers.length > 0 ? { membership, sources: inMembers } : undefined;
+  let nextBeat = 0;
+  function onHealthy(): void {
+    if (Date.now() < nextBeat) return;
+    nextBeat = Date.now() + BEAT_MS;
+    void renewHeartbeat(kube, telemetry, {
+      scope: settings.scope,
+      holder: 'watcher',
+      validSeconds: BEAT_VALID_SECONDS,
+    });
+  }
   try {
-    const run = new Run({ sources, scope: settings.scope, signal }, { kube, checkpoints, queues, telemetry });
+    const ports = { kube, members, checkpoints, queues, telemetry, onHealthy };
+    const run = new Run({ sources, scope: settings.scope, signal }, ports);
     telemetry.logger.info(await run.watch());
   } finally {
     kube.close();
+    membership.close();
   }
 }
 

@@ -7,15 +7,21 @@ import { type Key, keyId } from '../../shared/runtime/key.ts';
  * so after whatever was dropped meanwhile.
  */
 export class Roots {
+  readonly #ours = new Map<string, Key>();
   readonly #foreign = new Set<string>();
   readonly #references = new Map<string, string[]>();
   readonly #referrers = new Map<string, Map<string, Key>>();
 
   /** A referenced object is named as a key is, under the controller of the root. */
-  set(root: Key, { foreign, references }: { foreign: boolean; references: Key[] }): void {
+  set(
+    root: Key,
+    { foreign, gone, references }: { foreign: boolean; gone: boolean; references: Key[] },
+  ): void {
     const id = keyId(root);
     if (foreign) this.#foreign.add(id);
     else this.#foreign.delete(id);
+    if (foreign || gone) this.#ours.delete(id);
+    else this.#ours.set(id, root);
 
     for (const target of this.#references.get(id) ?? []) {
       const referrers = this.#referrers.get(target);
@@ -29,6 +35,10 @@ export class Roots {
     for (const target of targets) {
       this.#referrers.set(target, (this.#referrers.get(target) ?? new Map<string, Key>()).set(id, root));
     }
+  }
+
+  of(controller: string): Key[] {
+    return [...this.#ours.values()].filter((root) => root.controller === controller);
   }
 
   isForeign(root: Key): boolean {

@@ -1,12 +1,12 @@
 import { jest } from '@jest/globals';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { sourcesFor } from '../../shared/catalog/intake.ts';
+import { memberSourcesFor, sourcesFor } from '../../shared/catalog/intake.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
-import { itself } from '../../shared/catalog/watch.ts';
+import { itself, namedByLabel } from '../../shared/catalog/watch.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { Scope } from '../../shared/runtime/settings.ts';
-import { FakeWatchServer } from '../../test/support/fake-watch.ts';
+import { FakeWatchServer, membershipOf } from '../../test/support/fake-watch.ts';
 import { aChildOf, anEntry, anObject } from '../../test/support/intake.ts';
 import type { Versions } from './checkpoints.ts';
 import { MAX_WATCHES, Run } from './run.ts';
@@ -23,6 +23,8 @@ class World {
   metrics: any[] = [];
   brokenQueue?: string;
   brokenTable = false;
+  members?: Map<string, FakeWatchServer>;
+  healthy = 0;
   #runs = 0;
 
   start(entries = [rollout], scope: Scope = {}) {
@@ -39,6 +41,11 @@ class World {
       { sources: sourcesFor(entries, scope), scope, signal: stop.signal },
       {
         kube: this.cluster,
+        members: this.members && {
+          membership: membershipOf(this.members),
+          sources: memberSourcesFor(entries, scope),
+        },
+        onHealthy: () => this.healthy++,
         checkpoints: {
           load: async () => (await table()).versions,
           save: async (versions) => (await table()).run <= run && Boolean((this.row = { run, versions })),
@@ -104,9 +111,9 @@ describe('a first run', () => {
     world.start([rollout], { namespaces: ['shop', 'blog'] });
     await pass(2);
     expect(world.sent).toEqual(['old']);
-    expect(new Set(world.cluster.requests.map(({ namespace }) => namespace))).toEqual(
-      new Set(['shop', 'blog']),
-    );
+    expect(
+      new Set(world.cluster.requests.filter(({ kind }) => kind.namespaced).map(({ namespace }) => namespace)),
+    ).toEqual(new Set(['shop', 'blog']));
   });
 
   it('refuses a scope that needs too many connections', () => {
@@ -260,5 +267,62 @@ describe('a Service that a root refers to', () => {
     world.cluster.faults.clear();
     await pass(2);
     expect(world.sent).toEqual(['old']);
+  });
+});
+
+describe('member clusters', () => {
+  const pods = { kind: kinds.pod, wakes: [namedByLabel(argoKinds.rollout, 'app')], labelSelector: 'app' };
+  const entries = [anEntry('release', [{ ...pods, inMembers: true, fingerprint: () => 'same' }])];
+  const podOf = (app: string) => anObject('pod', { metadata: { labels: { app } } });
+  let [east, west]: FakeWatchServer[] = [];
+  beforeEach(() => {
+    [east, west] = [new FakeWatchServer(), new FakeWatchServer()];
+    world.members = new Map(Object.entries({ east, west }));
+  });
+
+  it('are each watched by label, and objects of one name are told apart', async () => {
+    world.start(entries);
+    await pass(2);
+    for (const member of [east, west]) {
+      member.put(kinds.pod, podOf('web'));
+      await pass(2);
+    }
+    expect(world.sent).toEqual(['web', 'web']);
+    expect(new Set(east.requests.map(({ labelSelector }) => labelSelector))).toEqual(new Set(['app']));
+  });
+
+  it('go on, as does the heartbeat, while one is down, which catches up later', async () => {
+    east.faults.set(kinds.pod, new Error('down'));
+    east.put(kinds.pod, podOf('late'));
+    west.put(kinds.pod, podOf('web'));
+    world.start(entries);
+    await pass(12);
+    expect(world.sent).toEqual(['web']);
+    expect(world.logs).toContainEqual(expect.objectContaining({ message: 'watching' }));
+    expect(world.healthy).toBeGreaterThan(1);
+
+    east.faults.clear();
+    await pass(11);
+    expect(world.sent).toEqual(['web', 'late']);
+  });
+
+  it('are picked up and dropped as they come and go', async () => {
+    world.members!.delete('east');
+    world.start(entries);
+    await pass(2);
+    world.members!.set('east', east).delete('west');
+    await pass(6);
+    east.put(kinds.pod, podOf('new'));
+    west.put(kinds.pod, podOf('gone'));
+    await pass(2);
+    expect(world.sent).toEqual(['new']);
+  });
+
+  it('resume from the checkpoint', async () => {
+    east.put(kinds.pod, podOf('web'));
+    await world.runOnce(entries);
+    world.start(entries);
+    await pass(3);
+    expect(world.sent).toEqual([]);
   });
 });

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { isOfRoots, type Source } from '../../shared/catalog/intake.ts';
-import type { Kube } from '../../shared/kube/api.ts';
+import type { Membership, View } from '../../shared/members/sources.ts';
 import type { Key } from '../../shared/runtime/key.ts';
 import { METRICS } from '../../shared/runtime/metrics.ts';
 import type { Queues } from '../../shared/runtime/queue.ts';
@@ -9,6 +9,7 @@ import type { Scope } from '../../shared/runtime/settings.ts';
 import type { Telemetry } from '../../shared/runtime/telemetry.ts';
 import { Changes } from './changes.ts';
 import type { Checkpoints, Versions } from './checkpoints.ts';
+import { MemberWatches } from './members.ts';
 import { Outbox } from './outbox.ts';
 import { Stream } from './stream.ts';
 import { Monitor, pause } from './waiting.ts';
@@ -19,10 +20,14 @@ export const MAX_WATCHES = 500;
 const ACCEPT_MS = 2_000;
 
 export interface RunPorts {
-  kube: Pick<Kube, 'pages' | 'watch'>;
+  kube: View;
+  /** With what to watch in each member. No member is waited for, or counts against `onHealthy`. */
+  members?: { membership: Membership; sources: Source[] };
   checkpoints: Checkpoints;
   queues: Pick<Queues, 'sendAll'>;
   telemetry: Telemetry;
+  /** Told at each checkpoint at which every watch is working and its keys are getting through. */
+  onHealthy?: () => void;
 }
 
 export interface RunOptions {
@@ -32,6 +37,7 @@ export interface RunOptions {
   signal: AbortSignal;
   /** Between checkpoints. It also bounds how long two runs overlap. */
   checkpointMs?: number;
+  /** How often to look for kinds that are not installed, and for changes in who the members are. */
   absentMs?: number;
 }
 
@@ -42,6 +48,7 @@ export class Run {
   readonly #outboxes = new Map<string, Outbox>();
   readonly #states = new Monitor();
   #streams: Stream[] = [];
+  #members: MemberWatches | undefined;
   /** The latest versions before which every key was accepted. */
   #safe: Versions = {};
 
@@ -86,23 +93,32 @@ export class Run {
 
   async #follow(signal: AbortSignal): Promise<void> {
     const { sources, scope, absentMs = 5_000 } = this.#options;
-    const { kube, telemetry } = this.#ports;
+    const { members, telemetry } = this.#ports;
     const changes = new Changes(scope, (message, details) => telemetry.logger.warn(message, details));
-    const streamOf = (source: Source) =>
+    const streamOf = (source: Source, kube: View, until: AbortSignal) =>
       new Stream(source, this.#safe[source.id], {
         kube,
-        signal,
+        signal: until,
         absentMs,
         onChange: (change, object) => this.#enqueue(changes.keysFor(source, change, object), signal),
         onRelist: () => telemetry.record(METRICS.relists),
         onFailure: (error) => this.#fail('cannot watch', error, { source: source.id }),
         onState: () => this.#states.notify(),
       });
-    this.#streams = sources.map(streamOf);
+    this.#streams = sources.map((source) => streamOf(source, this.#ports.kube, signal));
+    this.#members =
+      members &&
+      new MemberWatches(members.sources, {
+        membership: members.membership,
+        streamOf,
+        onGone: (source) => changes.forget(source),
+        onFailure: (error) => this.#fail('cannot follow members', error),
+      });
 
     // Roots come first: a change to a Service can wake only the referrers that are known.
     const ofRoots = this.#streams.filter(({ source }) => source.interests.some(isOfRoots));
     await Promise.all(ofRoots.map((stream) => stream.survey((root) => changes.survey(stream.source, root))));
+    void this.#members?.follow({ signal, everyMs: absentMs, room: MAX_WATCHES - sources.length });
     await Promise.all(this.#streams.map((stream) => stream.follow()));
   }
 
@@ -133,21 +149,30 @@ export class Run {
 
   /** False when a newer run has taken over. */
   async #checkpoint(): Promise<boolean> {
-    const reached = this.#streams.flatMap(({ source, version }) =>
+    const inMembers = this.#members?.streams ?? [];
+    const reached = [...this.#streams, ...inMembers].flatMap(({ source, version }) =>
       version ? [[source.id, version] as const] : [],
     );
     const accepted = await Promise.all(
       [...this.#outboxes.values()].map((outbox) => outbox.accepted(ACCEPT_MS)),
     );
-    if (accepted.every(Boolean)) this.#safe = Object.fromEntries(reached);
+    // Until the members are known, their places from the last run are kept.
+    const kept = this.#members?.hasLooked === false ? this.#safe : {};
+    if (accepted.every(Boolean)) this.#safe = { ...kept, ...Object.fromEntries(reached) };
 
     const newest = await this.#ports.checkpoints.save(this.#safe).catch((error: unknown) => {
       this.#fail('cannot save the checkpoint', error);
       return true;
     });
     const { telemetry } = this.#ports;
+    const failing = this.#inState('failing').length;
+    const goesOn = newest && !this.#options.signal.aborted;
+    if (goesOn && failing === 0 && accepted.every(Boolean)) this.#ports.onHealthy?.();
     telemetry.record(METRICS.heartbeat);
-    telemetry.record(METRICS.failingWatches, this.#inState('failing').length);
+    telemetry.record(
+      METRICS.failingWatches,
+      failing + inMembers.filter(({ state }) => state === 'failing').length,
+    );
     telemetry.flush();
     return newest;
   }

@@ -85,10 +85,10 @@ export class Stream {
   }
 
   async #list(visit: (object: KubeObject) => Promise<void> | void): Promise<string> {
-    const { kind, namespace, interests } = this.source;
+    const { kind, namespace, labelSelector, interests } = this.source;
     const metadataOnly = !interests.some(({ references }) => references);
     let version = '';
-    for await (const page of this.#ports.kube.pages(kind, { namespace, metadataOnly })) {
+    for await (const page of this.#ports.kube.pages(kind, { namespace, labelSelector, metadataOnly })) {
       for (const object of page.items) await visit(object);
       this.#ports.signal.throwIfAborted();
       version = page.resourceVersion;
@@ -98,13 +98,20 @@ export class Stream {
 
   async #watch(resourceVersion: string): Promise<void> {
     const { kube, signal } = this.#ports;
-    const { kind, namespace, interests } = this.source;
+    const { kind, namespace, labelSelector, interests } = this.source;
     const metadataOnly = interests.every(
       (each) => !each.references && (!each.fingerprint || each.metadataOnly),
     );
     const timeoutSeconds = this.state === 'watching' ? WATCH_SECONDS.later : WATCH_SECONDS.first;
     const opened = Date.now();
-    const events = kube.watch(kind, { namespace, metadataOnly, resourceVersion, timeoutSeconds, signal });
+    const events = kube.watch(kind, {
+      namespace,
+      labelSelector,
+      metadataOnly,
+      resourceVersion,
+      timeoutSeconds,
+      signal,
+    });
     for await (const { type, object } of events) {
       if (type !== 'BOOKMARK') await this.#ports.onChange(type, object);
       this.version = object.metadata.resourceVersion;

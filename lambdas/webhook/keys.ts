@@ -54,7 +54,8 @@ function wokenByObject(interest: Interest, { before, after }: Write, scope: Scop
 
 /** An object that points at no root is named itself, for a reconciler to find the roots that refer to it. */
 function pointedAt(interest: Interest, object: KubeObject | undefined, scope: Scope): Key[] {
-  const { controller, kind, wakesReferrers } = interest;
+  const { controller, kind, wakesReferrers, wakesNamespace } = interest;
+  if (object && wakesNamespace) return [keyFor(controller, refTo(kind, object))];
   if (!object || !inScope(scope, kind, object)) return [];
   const keys = keysFor(interest, object.metadata, scope);
   return keys.length === 0 && wakesReferrers ? [keyFor(controller, refTo(kind, object))] : keys;

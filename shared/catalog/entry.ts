@@ -1,4 +1,5 @@
 import type { Kind } from '../kube/object.ts';
+import type { Transition } from '../runtime/transition-event.ts';
 import type { Watch } from './watch.ts';
 
 /** Everything that infrastructure and intake need to know about a controller, without importing it. */
@@ -14,8 +15,16 @@ export interface ControllerEntry {
   watches: Watch[];
   /** What its function may do in the cluster. */
   access: Access[];
+  /** What its function may do in each member cluster. With any, it may also read the registry of members. */
+  memberAccess?: Access[];
+  /** More watches and access, for when another controller is enabled too. */
+  alongside?: { controller: string; watches: Watch[]; access: Access[] };
+  /** Which of the Events that its writes carry also go to EventBridge, by reason. */
+  transitions?: Record<string, Transition>;
   /** What its function may do in AWS, beyond its queue, the table and signing in to the cluster. */
   awsAccess?: AwsAccess[];
+  /** Its function renders charts, and so is given Helm. */
+  needsHelm?: true;
 }
 
 export interface AwsAccess {
@@ -33,6 +42,8 @@ export interface Access {
   verbs: Verb[];
   /** Limits the grant to objects with these names. */
   names?: string[];
+  /** Limits the grant to one namespace, which is created if it is missing. */
+  namespace?: string;
   /** Why it is needed, for a security review. */
   why: string;
 }

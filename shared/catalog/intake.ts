@@ -4,6 +4,7 @@ import { coversNamespace, namespacesToRead } from '../runtime/scope.ts';
 import type { Scope, Settings } from '../runtime/settings.ts';
 import type { Access, ControllerEntry } from './entry.ts';
 import { catalog } from './index.ts';
+import { together } from './together.ts';
 import { itself, type Watch } from './watch.ts';
 
 /** One controller's interest in a kind. */
@@ -18,17 +19,20 @@ export interface Source {
   kind: Kind;
   /** Absent means the whole cluster. */
   namespace?: string;
+  /** Present when every interest has this one. */
+  labelSelector?: string;
   interests: Interest[];
 }
 
 export function sourcesFor(entries: readonly ControllerEntry[], scope: Scope): Source[] {
   const sources = new Map<string, Source>();
-  for (const { name, watches } of entries) {
+  for (const { name, watches } of together(entries)) {
     for (const watch of watches) {
-      const { kind } = watch;
-      for (const namespace of namespacesToRead(scope, kind)) {
+      const { kind, labelSelector } = watch;
+      for (const namespace of namespacesToWatch(watch, scope)) {
         const id = `${apiVersionOf(kind)}/${kind.plural}${namespace ? ` in ${namespace}` : ''}`;
-        const source = sources.get(id) ?? { id, kind, namespace, interests: [] };
+        const source = sources.get(id) ?? { id, kind, namespace, labelSelector, interests: [] };
+        if (source.labelSelector !== labelSelector) source.labelSelector = undefined;
         source.interests.push({ ...watch, controller: name });
         sources.set(id, source);
       }
@@ -37,12 +41,35 @@ export function sourcesFor(entries: readonly ControllerEntry[], scope: Scope): S
   return [...sources.values()];
 }
 
-/** The sources of the controllers that have a queue. */
-export const enabledSources = ({ queues, scope }: Settings): Source[] =>
+function namespacesToWatch({ kind, wakesNamespace }: Watch, scope: Scope): (string | undefined)[] {
+  if (!wakesNamespace || !scope.namespaces) return namespacesToRead(scope, kind);
+  return [...new Set([...scope.namespaces, wakesNamespace.everywhereFrom])];
+}
+
+/** What to watch in each member cluster. */
+export const memberSourcesFor = (entries: readonly ControllerEntry[], scope: Scope): Source[] =>
   sourcesFor(
-    catalog.filter(({ name }) => name in queues),
+    together(entries).map((entry) => ({
+      ...entry,
+      watches: entry.watches.filter(({ inMembers }) => inMembers),
+    })),
     scope,
   );
+
+const withQueues = ({ queues }: Settings) => catalog.filter(({ name }) => name in queues);
+
+/** The sources of the controllers that have a queue. */
+export const enabledSources = (settings: Settings): Source[] =>
+  sourcesFor(withQueues(settings), settings.scope);
+
+export const enabledMemberSources = (settings: Settings): Source[] =>
+  memberSourcesFor(withQueues(settings), settings.scope);
+
+/** Whether an object in `namespace` wakes a root only because of where the two are. */
+export const reaches = ({ kind, wakesNamespace }: Watch, namespace: string | undefined, root: Key): boolean =>
+  !!wakesNamespace &&
+  root.kind !== kind.kind &&
+  [root.namespace, wakesNamespace.everywhereFrom].includes(namespace ?? '');
 
 /** Whether the objects are roots of the controller, so that its keys name them. */
 export const isOfRoots = (interest: Interest): boolean => interest.wakes.includes(itself);
@@ -65,10 +92,12 @@ export const keysFor = ({ controller, kind, wakes }: Interest, metadata: NewMeta
     .map((root) => keyFor(controller, root))
     .filter((key) => keySchema.safeParse(key).success);
 
+export const watchAccess = ({ kind, interests }: Source): Access => ({
+  kind,
+  verbs: ['list', 'watch'],
+  why: `notice changes for: ${[...new Set(interests.map(({ controller }) => controller))].join(', ')}`,
+});
+
 /** What the watcher may do in the cluster. Resync uses only `list`. */
 export const intakeAccess = (entries: readonly ControllerEntry[]): Access[] =>
-  sourcesFor(entries, {}).map(({ kind, interests }) => ({
-    kind,
-    verbs: ['list', 'watch'],
-    why: `notice changes for: ${[...new Set(interests.map(({ controller }) => controller))].join(', ')}`,
-  }));
+  sourcesFor(entries, {}).map(watchAccess);

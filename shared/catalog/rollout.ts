@@ -1,4 +1,5 @@
 import { argoKinds } from '../api/argo/kinds.ts';
+import { blockAccess, BLOCKS_CONTROLLER, blockWatch } from '../blocks/index.ts';
 import { kinds } from '../kube/kinds.ts';
 import { targetGroupBindingKinds } from '../traffic/target-group-binding.ts';
 import { argoLeaseAccess } from './argo-lease.ts';
@@ -12,6 +13,7 @@ export const rollout: ControllerEntry = {
   concurrency: 10,
   roots: [argoKinds.rollout],
   watches: rolloutWatches,
+  alongside: { controller: BLOCKS_CONTROLLER, watches: [blockWatch], access: [blockAccess] },
   transitions: {
     RolloutNotCompleted: 'started',
     RolloutPaused: 'paused',

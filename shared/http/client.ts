@@ -1,6 +1,7 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { LookupFunction } from 'node:net';
+import type { Kube } from '../kube/api.ts';
 import { refusal } from '../kube/errors.ts';
 import { abortable } from '../runtime/abortable.ts';
 import type { Ports } from '../runtime/controller.ts';
@@ -29,6 +30,8 @@ export interface HttpRequest {
   insecure?: boolean;
 }
 
+type HttpPorts = Pick<Ports, 'settings' | 'signal'> & { kube: Pick<Kube, 'get' | 'proxy'> };
+
 /** The request for one URL in a chain of redirects. */
 interface Hop {
   url: URL;
@@ -41,7 +44,7 @@ interface Hop {
  * Sends a request to an address that a user chose, within the operator's rules. Any status is a reply; what
  * throws is a refusal or the lack of a whole reply.
  */
-export async function send(request: HttpRequest, ports: Ports): Promise<Reply> {
+export async function send(request: HttpRequest, ports: HttpPorts): Promise<Reply> {
   const { method = 'GET', headers = {}, body, timeoutMs = DEFAULT_TIMEOUT_MS } = request;
   const url = parseUrl(request.url);
   let hop: Hop = {
@@ -80,7 +83,7 @@ function redirected(hop: Hop, status: number, url: URL): Hop {
   return { ...next, headers: wireHeaders({}, url) };
 }
 
-async function exchange(hop: Hop, request: HttpRequest, ports: Ports): Promise<Reply> {
+async function exchange(hop: Hop, request: HttpRequest, ports: HttpPorts): Promise<Reply> {
   const { kube, settings, signal } = ports;
   const { maxBytes = DEFAULT_MAX_BYTES, insecure = false } = request;
   const route: Route = await abortable(routeTo(hop.url, kube, settings), signal);
@@ -104,7 +107,7 @@ function fromProxy(reply: Reply): Reply {
   return { ...reply, headers: { ...headers, location: headers.location?.replace(PROXY_PREFIX, '') } };
 }
 
-async function dial(hop: Hop, insecure: boolean, { settings, signal }: Ports): Promise<IncomingMessage> {
+async function dial(hop: Hop, insecure: boolean, { settings, signal }: HttpPorts): Promise<IncomingMessage> {
   const { url, method, headers, body } = hop;
   // Only `towpath run` and the sandbox sign in with a kubeconfig, so no deployed stack can turn this on.
   const allowLoopback = settings.cluster.signIn === 'kubeconfig';

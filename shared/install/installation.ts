@@ -6,8 +6,10 @@ import { kinds } from '../kube/kinds.ts';
 import { type Kind, type KubeObject, type NewObject, refTo } from '../kube/object.ts';
 import { settingsSchema } from '../runtime/settings.ts';
 import { chooseControllers } from './controllers.ts';
+import type { Manifest } from './manifest.ts';
 import { installationName } from './name.ts';
-import { type Manifest, rbacFor } from './rbac.ts';
+import { policiesFor } from './policies.ts';
+import { rbacFor } from './rbac.ts';
 import { webhookRegistration } from './webhook.ts';
 
 /** All that decides what goes into a cluster. */
@@ -34,8 +36,16 @@ const INSTALLATION_LABEL = 'towpath.dev/installation';
 const OWNER_LABEL = 'towpath.dev/installed-by';
 const STACK_ANNOTATION = 'towpath.dev/stack';
 
-/** Every kind that is ever removed, in order. Deleting a CRD deletes users' pods, so it must never be here. */
-const REMOVABLE: Kind[] = [kinds.validatingWebhookConfiguration, kinds.clusterRoleBinding, kinds.clusterRole];
+/** Every kind that is ever removed, in order. A CRD or a namespace takes users' objects with it, so neither is here. */
+const REMOVABLE: Kind[] = [
+  kinds.validatingWebhookConfiguration,
+  kinds.validatingAdmissionPolicyBinding,
+  kinds.validatingAdmissionPolicy,
+  kinds.clusterRoleBinding,
+  kinds.clusterRole,
+  kinds.roleBinding,
+  kinds.role,
+];
 
 export interface Contents {
   name: string;
@@ -53,6 +63,7 @@ export function contentsOf({ controllers, scope, webhookUrl: url }: Installation
   };
   const objects = [
     ...rbacFor(entries, scope),
+    ...policiesFor(entries, scope),
     ...(url ? [webhookRegistration(entries, scope, { url })] : []),
   ];
   return { name, crds: crdsFor(entries), objects: objects.map(mark) };
@@ -90,7 +101,8 @@ interface Found {
   object: KubeObject;
 }
 
-const titleOf = ({ kind, object }: Manifest | Found): string => `${kind.kind} ${object.metadata.name}`;
+const titleOf = ({ kind, object }: Manifest | Found): string =>
+  `${kind.kind} ${kind.namespaced ? `${object.metadata.namespace}/` : ''}${object.metadata.name}`;
 
 async function labelled(kube: Kube, labelSelector: string): Promise<Found[]> {
   const lists = REMOVABLE.map(async (kind) =>
@@ -108,11 +120,12 @@ function refuseAnotherStacks(earlier: Found[], name: string, ours: string): void
   const removable = REMOVABLE.map(({ plural }) => plural).join(',');
   throw new Error(
     `The stack ${other} already serves this scope, and the two would undo each other's writes. ` +
-      `Give this stack another scope. If that one is gone, run: kubectl delete ${removable} -l ${INSTALLATION_LABEL}=${name}`,
+      `Give this stack another scope. If that one is gone, run: kubectl delete ${removable} -A -l ${INSTALLATION_LABEL}=${name}`,
   );
 }
 
-async function put(kube: Kube, { kind, object }: Manifest): Promise<Change['outcome']> {
+/** Creates the object, or brings it up to date. */
+export async function put(kube: Kube, { kind, object }: Manifest): Promise<Change['outcome']> {
   const ref = refTo(kind, object);
   const existing = await kube.get(ref);
   if (!existing) return kube.create(kind, object).then(() => 'created');

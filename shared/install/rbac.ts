@@ -1,52 +1,61 @@
 import type { Access, ControllerEntry } from '../catalog/entry.ts';
-import { intakeAccess } from '../catalog/intake.ts';
+import { intakeAccess, memberSourcesFor } from '../catalog/intake.ts';
+import { together } from '../catalog/together.ts';
 import { kinds } from '../kube/kinds.ts';
-import { apiVersionOf, type Kind, type NewObject } from '../kube/object.ts';
+import { registryAccess } from '../members/access.ts';
 import type { Scope } from '../runtime/settings.ts';
+import { heartbeatAccess } from './heartbeat.ts';
+import { type Manifest, manifest } from './manifest.ts';
 import { installationName } from './name.ts';
-
-export interface Manifest {
-  kind: Kind;
-  object: NewObject;
-}
 
 /** The Kubernetes group that a function signs in as, and the name of its ClusterRole and binding. */
 export const groupOf = (functionName: string, scope: Scope = {}): string =>
   `${installationName(scope)}:${functionName}`;
 
 /** What each function may do in the cluster, by function name. */
-export function accessByFunction(entries: readonly ControllerEntry[]): Record<string, Access[]> {
+export function accessByFunction(
+  entries: readonly ControllerEntry[],
+  scope: Scope = {},
+): Record<string, Access[]> {
   const intake = intakeAccess(entries);
+  const both = [heartbeatAccess(scope), ...(memberSourcesFor(entries, {}).length > 0 ? registryAccess : [])];
   return {
-    watcher: intake,
-    resync: intake.map((access) => ({ ...access, verbs: ['list'] })),
-    ...Object.fromEntries(entries.map(({ name, access }) => [name, access])),
+    watcher: [...intake, ...both],
+    resync: [...intake.map((access): Access => ({ ...access, verbs: ['list'] })), ...both],
+    ...Object.fromEntries(
+      together(entries).map(({ name, access, memberAccess }) => [
+        name,
+        memberAccess ? [...access, ...registryAccess] : access,
+      ]),
+    ),
   };
 }
 
-/** One ClusterRole and one binding per function. */
-export const rbacFor = (entries: readonly ControllerEntry[], scope: Scope = {}): Manifest[] =>
-  Object.entries(accessByFunction(entries)).flatMap(([functionName, access]) => {
-    const name = groupOf(functionName, scope);
-    const apiGroup = kinds.clusterRole.group;
+/** Each function's roles and bindings, after the namespaces that some of them are in. */
+export function rbacFor(entries: readonly ControllerEntry[], scope: Scope = {}): Manifest[] {
+  const grants = Object.entries(accessByFunction(entries, scope)).flatMap(([functionName, access]) =>
+    grant(groupOf(functionName, scope), access),
+  );
+  const namespaces = new Set(grants.flatMap(({ object }) => object.metadata.namespace ?? []));
+  return [...[...namespaces].map((name) => manifest(kinds.namespace, { name })), ...grants];
+}
+
+/** A ClusterRole, and a Role for each namespace that `access` names, bound to the group `name` and to `others`. */
+export const grant = (name: string, access: Access[], others: object[] = []): Manifest[] =>
+  [...new Set([undefined, ...access.map(({ namespace }) => namespace)])].flatMap((namespace) => {
+    const [role, binding] = namespace
+      ? [kinds.role, kinds.roleBinding]
+      : [kinds.clusterRole, kinds.clusterRoleBinding];
+    const metadata = { name, ...(namespace && { namespace }) };
+    const apiGroup = role.group;
     return [
-      manifest(kinds.clusterRole, name, { rules: access.map(ruleFor) }),
-      manifest(kinds.clusterRoleBinding, name, {
-        roleRef: { apiGroup, kind: 'ClusterRole', name },
-        subjects: [{ apiGroup, kind: 'Group', name }],
+      manifest(role, metadata, { rules: access.filter((each) => each.namespace === namespace).map(ruleFor) }),
+      manifest(binding, metadata, {
+        roleRef: { apiGroup, kind: role.kind, name },
+        subjects: [{ apiGroup, kind: 'Group', name }, ...others],
       }),
     ];
   });
-
-const manifest = (kind: Kind, name: string, fields: object): Manifest => ({
-  kind,
-  object: {
-    apiVersion: apiVersionOf(kind),
-    kind: kind.kind,
-    metadata: { name, labels: { 'app.kubernetes.io/managed-by': 'towpath' } },
-    ...fields,
-  },
-});
 
 const ruleFor = ({ kind, subresource, verbs, names }: Access) => ({
   apiGroups: [kind.group],

@@ -5,8 +5,8 @@ import type { Mark } from '../catalog/watch.ts';
 import { kinds } from '../kube/kinds.ts';
 import { apiVersionOf } from '../kube/object.ts';
 import type { Scope } from '../runtime/settings.ts';
+import type { Manifest } from './manifest.ts';
 import { installationName } from './name.ts';
-import type { Manifest } from './rbac.ts';
 
 /** The longest that a write waits for us. The function carries on after it, so a cold start loses no key. */
 const TIMEOUT_SECONDS = 2;
@@ -35,7 +35,8 @@ export function webhookRegistration(
 ): Manifest {
   const kind = kinds.validatingWebhookConfiguration;
   const sources = sourcesFor(entries, {});
-  const inNamespaces = { key: 'kubernetes.io/metadata.name', operator: 'In', values: scope.namespaces };
+  const values = [...new Set(sourcesFor(entries, scope).flatMap(({ namespace }) => namespace ?? []))];
+  const inNamespaces = { key: 'kubernetes.io/metadata.name', operator: 'In', values };
   const webhook = {
     name: 'intake.towpath.dev',
     ...failingOpen(address),

@@ -62,6 +62,8 @@ export interface Kube extends Reads {
   /** Ends when the server closes the stream or `signal` aborts. An expired version throws status 410. */
   watch<T extends KubeObject = KubeObject>(kind: Kind, options: WatchOptions): AsyncIterable<WatchEvent<T>>;
   create<T extends KubeObject = KubeObject>(kind: Kind, object: NewObject): Promise<T>;
+  /** A server-side apply: creates the object, or takes over these fields of it. */
+  apply(kind: Kind, object: NewObject): Promise<void>;
   mergePatch<T extends KubeObject = KubeObject>(ref: Ref, patch: object, subresource?: string): Promise<T>;
   jsonPatch<T extends KubeObject = KubeObject>(ref: Ref, operations: Operation[]): Promise<T>;
   /** Dependents go in the background. An object that is already gone is a success. */

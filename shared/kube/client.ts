@@ -88,6 +88,16 @@ export class KubeClient implements Kube {
     });
   }
 
+  async apply(kind: Kind, object: NewObject): Promise<void> {
+    await this.#transport.json({
+      ...creation(kind, object),
+      method: 'PATCH',
+      path: objectPath({ kind, ...object.metadata }),
+      query: { fieldManager: 'towpath', force: true },
+      contentType: 'application/apply-patch+yaml',
+    });
+  }
+
   async mergePatch<T extends KubeObject>(ref: Ref, patch: object, subresource?: string): Promise<T> {
     const path = objectPath(ref, subresource);
     const contentType = 'application/merge-patch+json';

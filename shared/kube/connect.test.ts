@@ -1,10 +1,10 @@
-import { createHash, createHmac } from 'node:crypto';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { jest } from '@jest/globals';
 import { stringify } from 'yaml';
 import { createAuthority, kubeconfigOf } from '../../infra/local/cluster/credentials.ts';
+import { signatureOf, verifyToken } from '../../test/support/eks-token.ts';
 import { serve } from '../../test/support/http-server.ts';
 import { connect } from './connect.ts';
 import { kinds } from './kinds.ts';
@@ -26,7 +26,7 @@ const whoAmI = (kube) => kube.get({ kind: kinds.node, name: 'one' });
 const minutesPass = (minutes: number) =>
   jest.spyOn(Date, 'now').mockReturnValue(Date.now() + minutes * 60_000);
 
-afterEach(() => jest.restoreAllMocks());
+afterEach(() => jest.restoreAllMocks().useRealTimers());
 afterAll(async () => {
   await apiServer.stop();
   await rm(directory, { recursive: true });
@@ -119,8 +119,29 @@ describe('with EKS', () => {
       'X-Amz-Expires': '60',
       'X-Amz-Security-Token': 'a+b/c=',
       'X-Amz-SignedHeaders': 'host;x-k8s-aws-id',
-      'X-Amz-Signature': expectedSignature(url, 'prod'),
+      'X-Amz-Signature': signatureOf(url, 'prod', 'local'),
     });
+  });
+
+  it('makes a token that is good for one cluster, one key and 15 minutes, and renews it', async () => {
+    const kube = await connect({ signIn: 'eks', name: 'prod' });
+    const { token } = await whoAmI(kube);
+
+    expect(verifyToken(token, 'prod', 'local')).toBe('local');
+    expect(() => verifyToken(token, 'staging', 'local')).toThrow('a wrong signature');
+    expect(() => verifyToken(token, 'prod', 'another')).toThrow('a wrong signature');
+    jest.useFakeTimers({
+      now: Date.now() + 16 * 60_000,
+      doNotFake: ['nextTick', 'setImmediate', 'setTimeout', 'clearTimeout', 'queueMicrotask'],
+    });
+    expect(() => verifyToken(token, 'prod', 'local')).toThrow('expired');
+    expect(verifyToken((await whoAmI(kube)).token, 'prod', 'local')).toBe('local');
+  });
+
+  it('signs in to a cluster that it cannot describe, given its endpoint', async () => {
+    const endpoint = { url: apiServer.url, ca: Buffer.from(authority.cert).toString('base64') };
+    const { token } = await whoAmI(await connect({ signIn: 'eks', name: 'elsewhere', endpoint }));
+    expect(verifyToken(token, 'elsewhere', 'local')).toBe('local');
   });
 
   it('names a cluster that it cannot describe', async () => {
@@ -129,18 +150,3 @@ describe('with EKS', () => {
     );
   });
 });
-
-/** Signature Version 4 as STS would work it out, for the secret key "local". */
-function expectedSignature(url: URL, cluster: string): string {
-  const sha256 = (text: string) => createHash('sha256').update(text).digest('hex');
-  const query = new URLSearchParams(url.search);
-  query.delete('X-Amz-Signature');
-  query.sort();
-  const headers = `host:${url.host}\nx-k8s-aws-id:${cluster}\n`;
-  const request = ['GET', '/', query.toString(), headers, 'host;x-k8s-aws-id', sha256('')].join('\n');
-  const scope = query.get('X-Amz-Credential')!.split('/').slice(1);
-  const signed = ['AWS4-HMAC-SHA256', query.get('X-Amz-Date'), scope.join('/'), sha256(request)].join('\n');
-  return [...scope, signed]
-    .reduce((secret, part) => createHmac('sha256', secret).update(part).digest(), Buffer.from('AWS4local'))
-    .toString('hex');
-}

@@ -15,6 +15,7 @@ export const clusterKind = (apiVersion: string, kind: string, plural?: string): 
 export const kinds = {
   clusterRole: clusterKind('rbac.authorization.k8s.io/v1', 'ClusterRole'),
   clusterRoleBinding: clusterKind('rbac.authorization.k8s.io/v1', 'ClusterRoleBinding'),
+  configMap: namespacedKind('v1', 'ConfigMap'),
   customResourceDefinition: clusterKind('apiextensions.k8s.io/v1', 'CustomResourceDefinition'),
   deployment: namespacedKind('apps/v1', 'Deployment'),
   endpointSlice: namespacedKind('discovery.k8s.io/v1', 'EndpointSlice'),
@@ -27,9 +28,21 @@ export const kinds = {
   pod: namespacedKind('v1', 'Pod'),
   podTemplate: namespacedKind('v1', 'PodTemplate'),
   replicaSet: namespacedKind('apps/v1', 'ReplicaSet'),
+  role: namespacedKind('rbac.authorization.k8s.io/v1', 'Role'),
+  roleBinding: namespacedKind('rbac.authorization.k8s.io/v1', 'RoleBinding'),
   secret: namespacedKind('v1', 'Secret'),
   service: namespacedKind('v1', 'Service'),
   serviceAccount: namespacedKind('v1', 'ServiceAccount'),
+  validatingAdmissionPolicy: clusterKind(
+    'admissionregistration.k8s.io/v1',
+    'ValidatingAdmissionPolicy',
+    'validatingadmissionpolicies',
+  ),
+  validatingAdmissionPolicyBinding: clusterKind(
+    'admissionregistration.k8s.io/v1',
+    'ValidatingAdmissionPolicyBinding',
+  ),
+  statefulSet: namespacedKind('apps/v1', 'StatefulSet'),
   validatingWebhookConfiguration: clusterKind(
     'admissionregistration.k8s.io/v1',
     'ValidatingWebhookConfiguration',

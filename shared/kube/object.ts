@@ -40,6 +40,7 @@ export interface Meta extends NewMeta {
   /** Absent on kinds that do not count generations, such as Services. */
   generation?: number;
   deletionTimestamp?: string;
+  finalizers?: string[];
 }
 
 /** An object to create. `apiVersion` and `kind` come from the `Kind` it is sent to. */

@@ -16,7 +16,7 @@ type Recipe = { server: string } & ({ eks: Record<string, string> } | { secret: 
 export interface Member {
   name: string;
   /** Changes when the name may have come to mean another cluster. */
-  revision: string;
+  id: string;
 }
 
 /** The member clusters that the management cluster's Cluster objects describe. */
@@ -32,7 +32,7 @@ export class Registry implements Fleet {
     const clusters = await this.#home.list(shipperKinds.cluster, { metadataOnly: true });
     return clusters.map(({ metadata: { name, uid, generation } }) => ({
       name,
-      revision: `${uid}/${generation}`,
+      id: `${name} (${uid}/${generation})`,
     }));
   }
 
@@ -49,8 +49,8 @@ export class Registry implements Fleet {
     return client;
   }
 
-  async close(): Promise<void> {
-    await Promise.allSettled([...this.#clients.values()].map(async ({ client }) => (await client).close()));
+  close(): void {
+    void Promise.allSettled([...this.#clients.values()].map(async ({ client }) => (await client).close()));
   }
 
   async #recipeFor(name: string): Promise<Recipe> {

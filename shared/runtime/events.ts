@@ -5,7 +5,7 @@ import { kinds } from '../kube/kinds.ts';
 import { apiVersionOf, type NewObject, timestamp } from '../kube/object.ts';
 import type { KubeEvent } from './controller.ts';
 
-const MAX_MESSAGE_LENGTH = 1024;
+export const MAX_MESSAGE_LENGTH = 1024;
 
 /** Records Kubernetes Events in the background, in order. A failure is reported and goes no further. */
 export class EventRecorder {

@@ -7,7 +7,8 @@ import { startDynamoDb } from '../../infra/local/dynamodb.ts';
 import { serve } from '../../test/support/http-server.ts';
 import { stateTable } from '../../test/support/state-table.ts';
 import { kinds } from '../kube/kinds.ts';
-import { create } from './writes.ts';
+import { BURST, PACE_MS } from './runaway.ts';
+import { create, eventAbout } from './writes.ts';
 
 const directory = await mkdtemp(join(tmpdir(), 'towpath-handler-'));
 const dynamoDb = await startDynamoDb([stateTable]);
@@ -20,9 +21,19 @@ const sqs = await serve(({ body }, response) => {
       .digest('hex'),
   };
 });
-const apiServer = await serve(({ url }, response) =>
-  url!.includes('forbidden') ? response.writeHead(403).end('User "rollout" cannot get it') : {},
+let refusesWrites = false;
+const apiServer = await serve(({ url, method }, response) =>
+  url!.includes('forbidden') || (refusesWrites && method !== 'GET')
+    ? response.writeHead(403).end('User "rollout" cannot get it')
+    : {},
 );
+
+/** The error code of each of the next entries that EventBridge is to fail, with status 200. */
+let busFailures: string[] = [];
+const bus = await serve(() => {
+  const ErrorCode = busFailures.shift();
+  return { FailedEntryCount: ErrorCode ? 1 : 0, Entries: [ErrorCode ? { ErrorCode } : { EventId: 'e1' }] };
+});
 
 const path = join(directory, 'kubeconfig');
 const kubeconfig = {
@@ -31,6 +42,7 @@ const kubeconfig = {
 };
 await writeFile(path, JSON.stringify(kubeconfig));
 Object.assign(process.env, {
+  AWS_ENDPOINT_URL_EVENTBRIDGE: bus.url,
   AWS_ENDPOINT_URL_SQS: sqs.url,
   AWS_ENDPOINT_URL_DYNAMODB: dynamoDb.endpoint,
   TOWPATH_SETTINGS: JSON.stringify({
@@ -42,9 +54,17 @@ Object.assign(process.env, {
 
 // Imported only now, as the AWS clients read their endpoints when they are made.
 const { reconcilerHandler } = await import('./handler.ts');
+const { dynamodb } = await import('./aws.ts');
+const { tableLease } = await import('./lease-table.ts');
 
 afterAll(() =>
-  Promise.all([sqs.stop(), apiServer.stop(), dynamoDb.stop(), rm(directory, { recursive: true })]),
+  Promise.all([
+    sqs.stop(),
+    bus.stop(),
+    apiServer.stop(),
+    dynamoDb.stop(),
+    rm(directory, { recursive: true }),
+  ]),
 );
 
 const keyFor = (name: string) =>
@@ -66,8 +86,13 @@ async function invoke(body: string, plan) {
     plan,
   });
   const before = sqs.requests.length;
+  const busBefore = bus.requests.length;
   const reply = await handler(
-    { Records: [{ messageId: 'm1', receiptHandle: 'r1', body }] },
+    {
+      Records: [
+        { messageId: 'm1', receiptHandle: 'r1', eventSourceARN: 'arn:aws:sqs:us-east-1:0:resync', body },
+      ],
+    },
     { getRemainingTimeInMillis: () => 60_000 },
   ).finally(() => spies.forEach((spy) => spy.mockRestore()));
 
@@ -75,6 +100,9 @@ async function invoke(body: string, plan) {
   return {
     failed: reply.batchItemFailures.map(({ itemIdentifier }) => itemIdentifier),
     queued: sqs.requests.slice(before).map((request) => JSON.parse(request.body)),
+    published: bus.requests
+      .slice(busBefore)
+      .map(({ body }) => JSON.parse(JSON.parse(body).Entries[0].Detail)),
     logs: printed.filter((line) => !line._aws),
     metrics: printed.find((line) => line._aws),
   };
@@ -94,7 +122,9 @@ it('logs reasons but no objects, and counts by function alone', async () => {
   ]);
   expect(JSON.stringify(logs)).not.toMatch('hunter2');
   expect(metrics).toMatchObject({ service: 'rollout', Reconciles: 1, Writes: 1 });
-  expect(metrics._aws.CloudWatchMetrics).toMatchObject([{ Namespace: 'Towpath', Dimensions: [['service']] }]);
+  expect(metrics._aws.CloudWatchMetrics).toMatchObject([
+    { Namespace: 'Towpath', Dimensions: [['service', 'function']] },
+  ]);
 });
 
 it('sets one timer, as long as SQS allows, however often the key comes', async () => {
@@ -133,7 +163,9 @@ it('hurries a malformed message to the dead-letter queue', async () => {
   const { failed, queued, metrics } = await invoke('{', inAnHour);
 
   expect(failed).toEqual(['m1']);
-  expect(queued).toMatchObject([{ ReceiptHandle: 'r1', VisibilityTimeout: 1 }]);
+  expect(queued).toMatchObject([
+    { QueueUrl: `${sqs.url}/0/resync`, ReceiptHandle: 'r1', VisibilityTimeout: 1 },
+  ]);
   expect(metrics).toMatchObject({ MalformedMessages: 1 });
 });
 
@@ -141,4 +173,58 @@ it('keeps the message when it cannot set its timer', async () => {
   queueIsDown = true;
   const { failed } = await invoke(keyFor('unlucky'), inAnHour).finally(() => (queueIsDown = false));
   expect(failed).toEqual(['m1']);
+});
+
+it('puts off a key that has spent its budget, with one timer, and counts it', async () => {
+  const lease = tableLease(dynamodb, stateTable.TableName, JSON.parse(keyFor('restless')));
+  await lease.acquire(0, 1);
+  // An hour more than a key can really owe, so that none is earned back during the test.
+  await lease.release({ wakeAt: 0, failures: 0, refilledAt: Date.now() + BURST * PACE_MS + 3_600_000 });
+  const plan = jest.fn();
+
+  const first = await invoke(keyFor('restless'), plan);
+  const second = await invoke(keyFor('restless'), plan);
+
+  expect(plan).not.toHaveBeenCalled();
+  expect([first.failed, first.queued.length, second.queued.length]).toEqual([[], 1, 0]);
+  expect(first.logs).toMatchObject([{ message: 'runaway key slowed', key: 'rollout/Rollout/shop/restless' }]);
+  expect(first.metrics).toMatchObject({ Slowed: 1 });
+});
+
+describe('a write whose Events include a transition', () => {
+  function aborting(name: string) {
+    const pod: any = { metadata: { name, namespace: 'shop', uid: 'u1' } };
+    const events = ['ScalingReplicaSet', 'RolloutAborted'].map((reason) =>
+      eventAbout(kinds.pod, pod, { reason, message: 'why' }),
+    );
+    const writes = create(kinds.pod, pod, { reason: 'abort', events });
+    return jest.fn(() => ({ writes: [] })).mockReturnValueOnce({ writes });
+  }
+
+  it('sends it again, with the same id, if EventBridge fails the entry', async () => {
+    busFailures = ['InternalFailure'];
+    const { published, metrics } = await invoke(keyFor('web'), aborting('web'));
+
+    expect(published).toMatchObject([{ transition: 'aborted', message: 'why' }, published[0]]);
+    expect(metrics).not.toHaveProperty('LostTransitions');
+  });
+
+  it('succeeds even if EventBridge never takes it, and logs what was lost', async () => {
+    busFailures = Array(3).fill('ThrottlingException');
+    const { failed, queued, published, logs, metrics } = await invoke(keyFor('web'), aborting('web'));
+
+    expect([failed, queued]).toEqual([[], []]);
+    expect(logs.at(-1)).toMatchObject({ detail: published[0], cause: expect.stringContaining('Throttling') });
+    expect(metrics).toMatchObject({ LostTransitions: 1 });
+    expect(metrics).not.toHaveProperty('Errors');
+  });
+
+  it('publishes nothing if the write is refused', async () => {
+    const plan = aborting('web');
+    refusesWrites = true;
+    const { published, metrics } = await invoke(keyFor('refused'), plan).finally(
+      () => (refusesWrites = false),
+    );
+    expect([published, metrics.Errors]).toEqual([[], 1]);
+  });
 });

@@ -2,9 +2,10 @@ import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
 import { ChangeMessageVisibilityCommand } from '@aws-sdk/client-sqs';
 import middy from '@middy/core';
 import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
-import { catalog } from '../catalog/index.ts';
+import { catalogEntry } from '../catalog/index.ts';
 import type { Kube } from '../kube/api.ts';
 import { connect } from '../kube/connect.ts';
+import { Registry } from '../members/registry.ts';
 import { dynamodb, sqs } from './aws.ts';
 import type { Controller } from './controller.ts';
 import { followUp } from './follow-up.ts';
@@ -14,10 +15,19 @@ import { withLease } from './lease.ts';
 import { parseMessage } from './message.ts';
 import { METRICS } from './metrics.ts';
 import { Queues } from './queue.ts';
-import { type Outcome, reconcile } from './reconcile.ts';
-import { describeError, loggingObserver, reportOutcome } from './report.ts';
+import { type Observer, type Outcome, reconcile } from './reconcile.ts';
+import { neighboursOf, referrersOf, withRecheck } from './referrers.ts';
+import {
+  describeError,
+  loggingObserver,
+  reportLostTransition,
+  reportOutcome,
+  reportSlowed,
+} from './report.ts';
+import { withinBudget } from './runaway.ts';
 import { readSettings } from './settings.ts';
 import { createTelemetry } from './telemetry.ts';
+import { TransitionPublisher, transitionsIn } from './transitions.ts';
 
 /**
  * The Lambda handler for the catalog's controller of this name. A reconcile that fails is retried by a new, delayed
@@ -32,8 +42,20 @@ export function reconcilerHandler<Snapshot, Call, Value>(
   const queues = new Queues(sqs, settings.queues);
   const telemetry = createTelemetry(name);
   const { logger } = telemetry;
-  const observer = loggingObserver(telemetry);
+  const publisher = new TransitionPublisher((detail, error) =>
+    reportLostTransition(telemetry, detail, error),
+  );
+  const logging = loggingObserver(telemetry);
+  const observer: Observer = {
+    ...logging,
+    wrote(write, result) {
+      logging.wrote?.(write, result);
+      if (result.outcome !== 'applied') return;
+      for (const detail of transitionsIn(write, entry, settings.cluster)) publisher.publish(detail);
+    },
+  };
   let kube: Kube | undefined;
+  let fleet: Registry | undefined;
 
   async function attempt(key: Key, timeLimit: { start: number; end: number }): Promise<Outcome> {
     try {
@@ -41,7 +63,8 @@ export function reconcilerHandler<Snapshot, Call, Value>(
     } catch (error) {
       return { end: 'failed', error };
     }
-    return reconcile(controller, key, { kube, settings, observer, timeLimit });
+    if (entry.memberAccess) fleet ??= new Registry(kube);
+    return reconcile(controller, key, { kube, fleet, settings, observer, timeLimit });
   }
 
   async function handleKey(key: Key, context: Context): Promise<void> {
@@ -49,15 +72,34 @@ export function reconcilerHandler<Snapshot, Call, Value>(
     const deadline = start + context.getRemainingTimeInMillis();
     const lease = tableLease(dynamodb, settings.table, key);
     const send = (delaySeconds: number) => queues.send(key, delaySeconds);
+    const guard = { now: Date.now, onSlowed: (until: number) => reportSlowed(telemetry, until) };
 
-    const result = await withLease({ lease, send, now: Date.now, deadline }, async (failures) => {
+    const work = withinBudget(guard, async (failures) => {
       const began = Date.now();
       const outcome = await attempt(key, { start, end: deadline });
-      const next = followUp(outcome, failures, Date.now());
+      const now = Date.now();
+      const next = withRecheck(followUp(outcome, failures, now), outcome, {
+        entry,
+        intake: settings.intake,
+        now,
+      });
       reportOutcome(telemetry, outcome, next, Date.now() - began);
       return next;
     });
+    const result = await withLease({ lease, send, now: Date.now, deadline }, work);
     if (result === 'left-to-holder') logger.debug('left to the holder of the lease');
+  }
+
+  /** Not retried: the webhook sends each key several times, and resync comes after that. */
+  async function wake(find: typeof referrersOf, target: Key): Promise<void> {
+    try {
+      kube ??= await connect(settings.cluster);
+      const referrers = await find(target, entry, kube, settings.scope);
+      await queues.sendAll(referrers.map((key) => ({ key })));
+    } catch (error) {
+      logger.error('cannot wake referrers', describeError(error));
+      telemetry.record(METRICS.errors);
+    }
   }
 
   /** Whether the message may be acknowledged. */
@@ -65,13 +107,17 @@ export function reconcilerHandler<Snapshot, Call, Value>(
     const message = parseMessage(record.body, entry);
     if ('key' in message) {
       logger.appendKeys({ key: keyId(message.key) });
-      await handleKey(message.key, context);
+      const isRoot = entry.roots.some(({ kind }) => kind === message.key.kind);
+      if (settings.intake === 'webhook') await wake(neighboursOf, message.key);
+      await (isRoot ? handleKey(message.key, context) : wake(referrersOf, message.key));
       return true;
     }
     logger.error('malformed message', { messageId: record.messageId, cause: message.problem });
     telemetry.record(METRICS.malformedMessages);
     // It moves to the dead-letter queue after a number of receives, which would otherwise be minutes apart.
-    const receipt = { QueueUrl: queues.urlOf(name), ReceiptHandle: record.receiptHandle };
+    // It may have come from the resync queue, whose URL differs from our own only in the name.
+    const QueueUrl = new URL(record.eventSourceARN.replace(/.*:/, ''), queues.urlOf(name)).href;
+    const receipt = { QueueUrl, ReceiptHandle: record.receiptHandle };
     await sqs.send(new ChangeMessageVisibilityCommand({ ...receipt, VisibilityTimeout: 1 }));
     return false;
   }
@@ -87,6 +133,8 @@ export function reconcilerHandler<Snapshot, Call, Value>(
       logger.resetKeys();
       if (!done) batchItemFailures.push({ itemIdentifier: record.messageId });
     }
+    // Only now, with the lease released, so that a slow EventBridge holds up no key.
+    await publisher.finish();
     return { batchItemFailures };
   }
 
@@ -95,10 +143,4 @@ export function reconcilerHandler<Snapshot, Call, Value>(
     .use(injectLambdaContext(logger))
     .after(() => telemetry.flush())
     .handler(handleEvent);
-}
-
-function catalogEntry(name: string) {
-  const entry = catalog.find((each) => each.name === name);
-  if (!entry) throw new Error(`The catalog has no controller named ${name}`);
-  return entry;
 }

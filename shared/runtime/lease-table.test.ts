@@ -23,7 +23,7 @@ function rivals(count = 2) {
   return Array.from({ length: count }, () => tableLease(dynamodb, 'state', key));
 }
 
-const nothing = { wakeAt: 0, failures: 0 };
+const nothing = { wakeAt: 0, failures: 0, refilledAt: 0 };
 
 it('gives the lease to one of many racers', async () => {
   const results = await Promise.all(rivals(10).map((lease) => lease.acquire(0, 100)));
@@ -71,11 +71,12 @@ it('shows a late marker that the lease is free, and clears its mark on acquiring
   expect(await late.release(nothing)).toBe(true);
 });
 
-it('hands the timer and the count of failures to the next holder', async () => {
+it('hands the timer, the count of failures and the budget to the next holder', async () => {
   const [first, second] = rivals();
   expect(await first.read()).toEqual({ expiresAt: 0, guardAt: 0, ...nothing });
   await first.acquire(0, 100);
-  await first.release({ wakeAt: 1_800_000_000_123.5, failures: 3 });
+  const memory = { wakeAt: 1_800_000_000_123.5, failures: 3, refilledAt: 7 };
+  await first.release(memory);
 
-  expect(await second.acquire(1, 100)).toMatchObject({ wakeAt: 1_800_000_000_123.5, failures: 3 });
+  expect(await second.acquire(1, 100)).toMatchObject(memory);
 });

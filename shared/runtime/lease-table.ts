@@ -57,11 +57,16 @@ export function tableLease(dynamodb: DynamoDBClient, TableName: string, key: Key
       return written as LeaseRow; // With no condition, the write is never refused.
     },
 
-    async release({ wakeAt, failures }) {
+    async release({ wakeAt, failures, refilledAt }) {
       const written = await update(
-        'SET wakeAt = :wakeAt, failures = :failures REMOVE #owner, expiresAt',
+        'SET wakeAt = :wakeAt, failures = :failures, refilledAt = :refilledAt REMOVE #owner, expiresAt',
         '#owner = :me AND attribute_not_exists(dirty)',
-        { ':me': me, ':wakeAt': number(wakeAt), ':failures': number(failures) },
+        {
+          ':me': me,
+          ':wakeAt': number(wakeAt),
+          ':failures': number(failures),
+          ':refilledAt': number(refilledAt),
+        },
       );
       return written !== undefined;
     },
@@ -80,5 +85,6 @@ function toRow(item: Item = {}): LeaseRow {
     guardAt: read('guardAt'),
     wakeAt: read('wakeAt'),
     failures: read('failures'),
+    refilledAt: read('refilledAt'),
   };
 }

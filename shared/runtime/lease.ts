@@ -8,11 +8,18 @@ export const LEASE_MARGIN_MS = 5000;
 /** The longest delay that SQS allows. */
 export const MAX_DELAY_MS = 900_000;
 
+/** What one reconcile leaves for the next. */
+export interface History {
+  /** Retries in a row. */
+  failures: number;
+  /** When the runaway guard's budget will be whole again. */
+  refilledAt: number;
+}
+
 /** What one holder leaves for the next. */
-export interface Memory {
+export interface Memory extends History {
   /** A message is on its way that will arrive just after this time. */
   wakeAt: number;
-  failures: number;
 }
 
 /** A time that was never set reads as 0. */
@@ -57,18 +64,18 @@ export interface LeasePorts {
  */
 export async function withLease(
   ports: LeasePorts,
-  work: (failures: number) => Promise<FollowUp>,
+  work: (history: History) => Promise<FollowUp & History>,
 ): Promise<'worked' | 'left-to-holder'> {
   const { lease } = ports;
   const row = await acquireOrHandOver(ports);
   if (!row) return 'left-to-holder';
 
-  let { wakeAt, failures } = row;
+  let memory: Memory = row;
   do {
-    const next = await work(failures);
-    failures = next.failures;
-    if (next.at !== undefined) wakeAt = await setTimer(ports, next.at, wakeAt);
-  } while (!(await lease.release({ wakeAt, failures })) && (await lease.clearDirty()));
+    const { at, ...history } = await work(memory);
+    const wakeAt = at === undefined ? memory.wakeAt : await setTimer(ports, at, memory.wakeAt);
+    memory = { ...history, wakeAt };
+  } while (!(await lease.release(memory)) && (await lease.clearDirty()));
   return 'worked';
 }
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { ControllerEntry } from '../catalog/entry.ts';
+import { possibleWatches } from '../catalog/together.ts';
 import { isPathSegment } from '../kube/client.ts';
 import { type Key, keySchema } from './key.ts';
 
@@ -19,7 +20,9 @@ export function parseMessage(body: string, entry: ControllerEntry): { key: Key }
   if (error) return { problem: `the body is not a key: ${z.prettifyError(error)}` };
 
   // The webhook also names an object that roots may refer to.
-  const referred = entry.watches.filter(({ wakesReferrers }) => wakesReferrers).map(({ kind }) => kind);
+  const referred = possibleWatches(entry)
+    .filter(({ wakesReferrers, wakesNamespace }) => wakesReferrers ?? wakesNamespace)
+    .map(({ kind }) => kind);
   const named = [...entry.roots, ...referred].find(({ kind }) => kind === key.kind);
   if (key.controller !== entry.name)
     return { problem: `the key is for ${key.controller}, not ${entry.name}` };

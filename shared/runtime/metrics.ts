@@ -1,8 +1,9 @@
 export const METRICS_NAMESPACE = 'Towpath';
 
 /**
- * Every metric. Each has one dimension, `service`, which is the function's name. CloudWatch bills by the series,
- * so objects are named in logs and never here. `Duration` is in milliseconds; the others are counts.
+ * Every metric. Each has one series for each function: the dimension `service` is the name of its folder, and
+ * `function` is its name in Lambda, which keeps two stacks in one account apart. CloudWatch bills by the series, so
+ * objects are named in logs and never here. `Duration` is in milliseconds; the others are counts.
  */
 export const METRICS = {
   /** Runs of the observe, plan and apply loop. */
@@ -16,6 +17,10 @@ export const METRICS = {
   terminalErrors: 'TerminalErrors',
   /** Reconciles that repeated a plan or reached the limit of passes. */
   stalls: 'Stalls',
+  /** Reconciles that the runaway guard put off. */
+  slowed: 'Slowed',
+  /** Transitions that EventBridge was not seen to accept. */
+  lostTransitions: 'LostTransitions',
   malformedMessages: 'MalformedMessages',
   /** Keys that the watcher or resync has queued. */
   keysSent: 'KeysSent',

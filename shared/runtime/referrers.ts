@@ -1,12 +1,13 @@
 // The webhook cannot read the cluster, so it cannot know which roots refer to an object. Reconcilers make up for that.
 import type { ControllerEntry } from '../catalog/entry.ts';
-import { keyFor } from '../catalog/intake.ts';
+import { keyFor, reaches } from '../catalog/intake.ts';
+import { possibleWatches } from '../catalog/together.ts';
 import type { Reads } from '../kube/api.ts';
 import { refTo } from '../kube/object.ts';
 import { type Key, keyId } from './key.ts';
 import type { FollowUp } from './lease.ts';
 import type { Outcome } from './reconcile.ts';
-import { inScope, namespacesToRead } from './scope.ts';
+import { coversNamespace, inScope, namespacesToRead } from './scope.ts';
 import type { Scope, Settings } from './settings.ts';
 
 const RECHECK_MS = 20_000;
@@ -33,6 +34,28 @@ export async function referrersOf(
     }
   }
   return referrers;
+}
+
+/** The roots that `target` wakes because of its namespace. */
+export async function neighboursOf(
+  target: Key,
+  entry: ControllerEntry,
+  reads: Pick<Reads, 'list'>,
+  scope: Scope,
+): Promise<Key[]> {
+  const watch = possibleWatches(entry).find(
+    ({ kind, wakesNamespace }) => wakesNamespace && kind.kind === target.kind,
+  );
+  const isGlobal = target.namespace === watch?.wakesNamespace?.everywhereFrom;
+  if (!watch || !(isGlobal || coversNamespace(scope, target.namespace))) return [];
+  const lists = entry.roots.flatMap((kind) =>
+    (isGlobal ? namespacesToRead(scope, kind) : [target.namespace]).map(async (namespace) =>
+      (await reads.list(kind, { namespace, metadataOnly: true }))
+        .filter((root) => inScope(scope, kind, root))
+        .map((root) => keyFor(entry.name, refTo(kind, root))),
+    ),
+  );
+  return (await Promise.all(lists)).flat().filter((root) => reaches(watch, target.namespace, root));
 }
 
 /**

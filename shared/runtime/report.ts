@@ -3,6 +3,7 @@ import type { FollowUp } from './lease.ts';
 import { METRICS } from './metrics.ts';
 import type { Observer, Outcome } from './reconcile.ts';
 import type { Telemetry } from './telemetry.ts';
+import type { TransitionDetail } from './transition-event.ts';
 
 // Logs give reasons and names, never objects: a pod template may hold secrets.
 
@@ -67,10 +68,27 @@ export function reportOutcome(
       telemetry.record(METRICS.errors);
       return logger.warn('write refused', { ...fields, cause: refusals.join('; ') });
     }
+    case 'member-down':
+      telemetry.record(METRICS.errors);
+      return logger.warn('member not read', {
+        ...fields,
+        cause: [...outcome.problems].map((each) => each.join(': ')).join('; '),
+      });
     case 'failed':
       telemetry.record(METRICS.errors);
       return logger.error('reconcile failed', { ...fields, ...describeError(outcome.error) });
   }
+}
+
+export function reportSlowed(telemetry: Telemetry, until: number): void {
+  telemetry.record(METRICS.slowed);
+  telemetry.logger.warn('runaway key slowed', { nextAt: new Date(until) });
+}
+
+/** The line holds the whole event, so that it can be sent by hand. */
+export function reportLostTransition(telemetry: Telemetry, detail: TransitionDetail, error: unknown): void {
+  telemetry.record(METRICS.lostTransitions);
+  telemetry.logger.warn('transition not published', { detail, cause: String(error) });
 }
 
 /** A stack helps only with a fault in our own code; the client's errors already say what happened. */

@@ -1,19 +1,19 @@
 import { z } from 'zod';
+import { CHART_SCOPES, INTAKES, type Outbound, type Scope } from './choices.ts';
+
+export * from './choices.ts';
 
 const namespaceName = z
   .string()
   .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'must be the name of a namespace');
 
-/** Which objects are ours. Watcher, resync and reconcilers obey it alike. */
 const scopeSchema = z.strictObject({
-  /** Absent means every namespace. */
   namespaces: z.array(namespaceName).min(1).optional(),
-  /** Argo's instance id. When absent, only objects without the instance label are ours. */
   instanceId: z
     .string()
     .regex(/^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i, 'must be a label value')
     .optional(),
-});
+}) satisfies z.ZodType<Scope>;
 
 const clusterSchema = z.discriminatedUnion('signIn', [
   z.object({
@@ -28,9 +28,8 @@ const clusterSchema = z.discriminatedUnion('signIn', [
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL', abort: true });
 const origin = httpUrl.refine((text) => new URL(text).href === `${new URL(text).origin}/`);
 
-/** Where metric providers may connect. */
+/** Where metric providers may connect, and where charts may come from. */
 export const outboundSchema = z.strictObject({
-  /** Each is `host` or `*.suffix`, with an optional `:port`. Absent means anywhere. */
   allow: z
     .array(
       z
@@ -41,20 +40,14 @@ export const outboundSchema = z.strictObject({
         ),
     )
     .optional(),
-  /** From an origin that templates name to the URL to use in its place. */
   overrides: z
     .record(origin, httpUrl, {
       error: ({ code }) =>
         code === 'invalid_key' ? 'must be an origin such as http://host:9090' : undefined,
     })
     .optional(),
-  /** For Prometheus metrics that give no address. */
   prometheusAddress: httpUrl.optional(),
-});
-
-/** How changes in the cluster become keys. */
-export const INTAKES = ['watch', 'webhook', 'both'] as const;
-export type Intake = (typeof INTAKES)[number];
+}) satisfies z.ZodType<Outbound>;
 
 /** What the construct tells each function, as JSON in one environment variable. */
 export const settingsSchema = z.object({
@@ -73,19 +66,21 @@ export const settingsSchema = z.object({
   outbound: outboundSchema.optional(),
   /** Where Argo's controller ran: it holds the providers' Secrets, and the Services named by one word. */
   argoNamespace: namespaceName.optional(),
+  /** Absent means `namespace`. */
+  chartScope: z.enum(CHART_SCOPES).optional(),
 });
 
 export type Settings = z.infer<typeof settingsSchema>;
-export type Scope = Settings['scope'];
 export type ClusterSettings = Settings['cluster'];
 export type EksSettings = Extract<ClusterSettings, { signIn: 'eks' }>;
-export type Outbound = z.infer<typeof outboundSchema>;
 
 export const argoNamespaceOf = (settings: Settings): string => settings.argoNamespace ?? 'argo-rollouts';
 
 export const SETTINGS_VARIABLE = 'TOWPATH_SETTINGS';
 /** Set on a function that reads load balancers or CloudWatch in another account: the role to do it as. */
 export const READER_ROLE_VARIABLE = 'TOWPATH_READER_ROLE';
+/** Set on a function that renders charts: the path of Helm. */
+export const HELM_VARIABLE = 'TOWPATH_HELM';
 
 export function readSettings(env = process.env): Settings {
   const json = env[SETTINGS_VARIABLE];

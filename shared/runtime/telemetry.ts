@@ -11,7 +11,8 @@ export interface Telemetry {
 }
 
 export function createTelemetry(service: string): Telemetry {
-  const metrics = new Metrics({ namespace: METRICS_NAMESPACE, serviceName: service });
+  const defaultDimensions = { function: process.env['AWS_LAMBDA_FUNCTION_NAME'] ?? service };
+  const metrics = new Metrics({ namespace: METRICS_NAMESPACE, serviceName: service, defaultDimensions });
   return {
     logger: new Logger({ serviceName: service }),
     record(name, value = 1) {

@@ -21,14 +21,25 @@ const merged = <T extends object>(object: T, changes: object): T =>
 const isMap = (value: unknown): value is object =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+/** False if merging would change nothing. Most planned writes end here, before anything is copied. */
+const mayAlter = (object: object, changes: object): boolean =>
+  Object.entries(changes).some(([name, change]) => {
+    const value: unknown = Object.getOwnPropertyDescriptor(object, name)?.value;
+    if (isMap(change) && isMap(value)) return mayAlter(value, change);
+    return change !== undefined && !isDeepStrictEqual(change, value ?? null);
+  });
+
 /** The merge patch from one to the other. The packages for this trip over label keys such as `toJSON`. */
-export function difference(before: object, after: object): object | undefined {
-  const [old, next] = [new Map(Object.entries(asJson(before))), new Map(Object.entries(asJson(after)))];
+export const difference = (before: object, after: object): object | undefined =>
+  jsonDifference(asJson(before), asJson(after));
+
+function jsonDifference(before: object, after: object): object | undefined {
+  const [old, next] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
   const changes = [...new Set([...old.keys(), ...next.keys()])].flatMap((name) => {
     const [from, to]: unknown[] = [old.get(name) ?? null, next.get(name) ?? null];
-    if (isDeepStrictEqual(from, to)) return [];
-    const change = isMap(from) && isMap(to) ? difference(from, to) : to;
-    return change === undefined ? [] : [[name, change] as const];
+    if (!isMap(from) || !isMap(to)) return isDeepStrictEqual(from, to) ? [] : [[name, to] as const];
+    const change = jsonDifference(from, to);
+    return change ? [[name, change] as const] : [];
   });
   return changes.length > 0 ? Object.fromEntries(changes) : undefined;
 }
@@ -39,7 +50,7 @@ export const create = (kind: Kind, object: NewObject, why: Why): Write[] => [
 
 /** Merges `changes` into the object, provided that nobody has touched it since it was read. */
 export function patch(kind: Kind, object: KubeObject, changes: object, why: Why): Write[] {
-  const changed = difference(object, merged(object, changes));
+  const changed = mayAlter(object, changes) && difference(object, merged(object, changes));
   if (!changed) return [];
   const guard = { resourceVersion: object.metadata.resourceVersion };
   return [{ op: 'patch', target: refTo(kind, object), patch: changed, guard, ...why }];
@@ -47,7 +58,7 @@ export function patch(kind: Kind, object: KubeObject, changes: object, why: Why)
 
 /** Merges `changes` into the object, provided that its spec is as it was read. */
 export function edit(kind: Kind, object: KubeObject, changes: object, why: Why): Write[] {
-  const operations = createPatch(object, merged(object, changes));
+  const operations = mayAlter(object, changes) ? createPatch(object, merged(object, changes)) : [];
   if (operations.length === 0) return [];
   const guard = { uid: object.metadata.uid, generation: object.metadata.generation ?? 0 };
   return [{ op: 'edit', target: refTo(kind, object), operations, guard, ...why }];

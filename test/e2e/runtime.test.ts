@@ -153,6 +153,7 @@ describe('bad input', () => {
   });
 
   it('retries a write that RBAC refuses, and logs who was refused what', async () => {
+    t.allowDenials(/cannot (create|patch) resource "replicasets"/);
     const role = { kind: kinds.clusterRole, name: 'towpath:rollout' };
     const { rules } = await t.get(role.kind, role.name);
     const withoutCreate = rules.map((rule: any) =>

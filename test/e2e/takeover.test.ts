@@ -6,7 +6,7 @@ import { canaryRollout } from '../support/rollouts.ts';
 import { useSandbox } from '../support/sandbox.ts';
 import { HASH, livePods, selectedBy, untilPods } from '../support/versions.ts';
 
-const cluster = useSandbox({ cluster: { audit: true } });
+const cluster = useSandbox();
 
 const steps = [{ setWeight: 20 }, { pause: {} }];
 /** What Argo Rollouts computes for those steps. */

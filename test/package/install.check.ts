@@ -61,7 +61,7 @@ new Towpath(new Stack(app, 'Mine'), 'Towpath', { clusterName: 'shop', resyncPeri
 app.synth();
 `;
 
-/** Compiles only if the types have arrived, down to those that come from zod. */
+/** Compiles only if the types have arrived. */
 const mistakes = `
 import type { TowpathProps } from 'towpath';
 // @ts-expect-error

@@ -52,9 +52,14 @@ export class FakeWatchServer {
     yield { type: 'BOOKMARK', object: { metadata: { resourceVersion: String(next) } } };
   }
 
-  #admit(verb: 'list' | 'watch', kind: Kind, { namespace, metadataOnly }: ListOptions): void {
-    this.requests.push({ verb, kind, namespace, metadataOnly });
+  #admit(verb: 'list' | 'watch', kind: Kind, { namespace, metadataOnly, labelSelector }: ListOptions): void {
+    this.requests.push({ verb, kind, namespace, metadataOnly, labelSelector });
     const fault = this.faults.get(kind);
     if (fault) throw fault;
   }
 }
+
+export const membershipOf = (servers: Map<string, FakeWatchServer>) => ({
+  members: async () => [...servers.keys()].map((name) => ({ name, id: name })),
+  connect: async (name: string) => servers.get(name)!,
+});

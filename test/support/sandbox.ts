@@ -7,48 +7,69 @@ import { formatLog } from '../../infra/local/log-format.ts';
 import { type Sandbox, type SandboxOptions, startSandbox } from '../../infra/local/sandbox.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { catalog } from '../../shared/catalog/index.ts';
+import { hasStatus } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { type Kind, refTo } from '../../shared/kube/object.ts';
 import { argoPlugin } from './argo-plugin.ts';
+import { Denials } from './denials.ts';
 import { kubectl } from './kubectl.ts';
 import { until, type UntilOptions } from './until.ts';
 
 /** A first run installs the control plane. */
 export const START_TIMEOUT_MS = 300_000;
+const UNWIND_MS = 20_000;
 const LOG_LINES_SHOWN = 40;
 const ROOTS = catalog.flatMap(({ roots }) => roots);
 
 /**
  * Call at the top of a test file, for one sandbox that its tests share and a fresh namespace for each test.
- * The functions are built from the source as it is now.
+ * The functions are built from the source as it is now. A test fails if IAM or RBAC refuses a function anything.
  */
 export function useSandbox(options: SandboxOptions = {}): Harness {
   const harness = new Harness();
   const events: RunnerEvents = options.events ?? new EventEmitter();
   events.on('log', (line) => {
     harness.logs.push(line);
+    harness.denials.note(line);
     if (process.env.TOWPATH_TEST_LOGS) process.stderr.write(`${formatLog(line)}\n`);
   });
   let tests = 0;
 
   beforeAll(async () => {
+    // Jest gives up on a hook but cannot end it, and a start that went on would keep jest from exiting.
+    const signal = AbortSignal.timeout(START_TIMEOUT_MS - UNWIND_MS);
     await build();
-    harness.sandbox = await startSandbox({ ...options, events });
+    harness.sandbox = await startSandbox({
+      ...options,
+      events,
+      signal,
+      cluster: { ...options.cluster, audit: true, signal },
+    });
   }, START_TIMEOUT_MS);
   beforeEach(async () => {
     harness.logs = [];
+    harness.denials.expected = [];
     harness.namespace = `test-${++tests}`;
     await harness.kube.create(kinds.namespace, { metadata: { name: harness.namespace } });
   });
   afterEach(async () => {
     // Roots go first, or their controllers would spend the next test mending a namespace that is being emptied.
     for (const kind of ROOTS.filter(({ namespaced }) => namespaced)) {
-      await Promise.all((await harness.list(kind)).map((root) => harness.kube.delete(refTo(kind, root))));
+      await Promise.all(
+        (await harness.list(kind)).map((root) => harness.kube.delete(refTo(kind, root)).catch(unlessBlocked)),
+      );
     }
     await harness.kube.delete({ kind: kinds.namespace, name: harness.namespace });
+    for (const cluster of [harness.sandbox, ...Object.values(harness.members)])
+      await harness.denials.check(cluster);
   });
   afterAll(() => harness.sandbox?.stop());
   return harness;
+}
+
+/** What a RolloutBlock protects goes with its namespace. */
+function unlessBlocked(error: unknown): void {
+  if (!hasStatus(error, 403)) throw error;
 }
 
 /** Every method works in the namespace of the running test. */
@@ -57,10 +78,16 @@ export class Harness {
   namespace!: string;
   /** What the functions have logged during this test. */
   logs: LogLine[] = [];
+  readonly denials = new Denials();
 
   /** An administrator's client. */
   get kube() {
     return this.sandbox.kube;
+  }
+
+  /** `pause`, `cut` and `resume` affect only Towpath's view of one. A test makes its own namespaces there. */
+  get members() {
+    return this.sandbox.members;
   }
 
   get runner() {
@@ -70,6 +97,11 @@ export class Harness {
   /** promote, abort, retry, pause and setImage. */
   get argo() {
     return argoPlugin(this.kube, this.namespace);
+  }
+
+  /** Lets this test provoke refusals by IAM or RBAC, if they match. */
+  allowDenials(pattern: RegExp): void {
+    this.denials.expected.push(pattern);
   }
 
   kubectl(...args: string[]): Promise<string> {

@@ -17,7 +17,7 @@ export interface AuditEvent {
     namespace?: string;
     name?: string;
   };
-  responseStatus?: { code: number };
+  responseStatus?: { code: number; message?: string };
 }
 
 const LOG = 'audit.log';
@@ -35,10 +35,13 @@ export async function enableAudit(directory: string): Promise<string[]> {
   return ['--audit-policy-file=audit-policy.json', `--audit-log-path=${LOG}`, '--audit-log-maxsize=100000'];
 }
 
-export async function readAudit(directory: string): Promise<AuditEvent[]> {
+/** `containing` spares parsing the lines that lack it. */
+export async function readAudit(directory: string, containing = ''): Promise<AuditEvent[]> {
   // What follows the last newline is still being written.
   const lines = (await readFile(join(directory, LOG), 'utf8')).split('\n').slice(0, -1);
-  const events = lines.map((line) => JSON.parse(line) as AuditEvent);
+  const events = lines
+    .filter((line) => line.includes(containing))
+    .map((line) => JSON.parse(line) as AuditEvent);
   // A watch is logged when it starts and again when it ends.
   return [...new Map(events.map((event) => [event.auditID, event])).values()];
 }

@@ -5,6 +5,7 @@ import type { Kube } from '../../../shared/kube/api.ts';
 import { connect } from '../../../shared/kube/connect.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { findPrograms } from '../programs.ts';
+import { unwinding } from '../unwind.ts';
 import { enableAudit, readAudit, type AuditEvent } from './audit.ts';
 import { ANNOTATION_PREFIX } from './behaviour.ts';
 import { startApiServer, startControllerManager, startEtcd } from './control-plane.ts';
@@ -45,8 +46,8 @@ export interface Cluster {
   servePods(route: PodRoute): () => void;
   /** Fails or passes a running pod's readiness probe. Its status follows a moment later. */
   setPodReady(pod: { namespace?: string; name: string }, ready: boolean): Promise<void>;
-  /** Every request so far, oldest first, but for the API server's own. Needs the `audit` option. */
-  requests(): Promise<AuditEvent[]>;
+  /** Every request so far that got this status, or any: oldest first, and none of the API server's own. Needs `audit`. */
+  requests(status?: number): Promise<AuditEvent[]>;
   /** Ends every process and removes every file. Safe to call twice. */
   stop(): Promise<void>;
 }
@@ -54,11 +55,7 @@ export interface Cluster {
 /** A real Kubernetes control plane with simulated pods. It never outlives this process. */
 export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
   const steps: (() => unknown)[] = [];
-  let stopped: Promise<void> | undefined;
-  const unwind = async () => {
-    for (const step of steps.toReversed()) await step();
-  };
-  const stop = () => (stopped ??= unwind());
+  const stop = unwinding(steps);
   try {
     return { ...(await assemble(options, (step) => steps.push(step))), stop };
   } catch (error) {
@@ -118,9 +115,9 @@ async function assemble(options: ClusterOptions, onStop: Host['onStop']): Promis
       const annotations = { [`${ANNOTATION_PREFIX}ready`]: String(ready) };
       await kube.mergePatch({ kind: kinds.pod, namespace, name }, { metadata: { annotations } });
     },
-    async requests() {
+    async requests(status) {
       if (!options.audit) throw new Error('requests() needs a cluster started with { audit: true }');
-      return readAudit(directory);
+      return readAudit(directory, status === undefined ? '' : `"code":${status}`);
     },
   };
 }

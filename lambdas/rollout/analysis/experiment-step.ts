@@ -1,6 +1,6 @@
 import { abort } from '../progress/commands.ts';
 import { pause, type Transition, type Wait } from '../progress/transition.ts';
-import { type Release, wasResumed } from '../release.ts';
+import { isSuspended, type Release, wasResumed } from '../release.ts';
 import type { Course } from '../strategies/course.ts';
 import { currentStep } from '../strategies/steps.ts';
 import { currentExperiment, experimentBaseName, experimentName } from './experiment.ts';
@@ -16,7 +16,7 @@ export function judgeExperiment(release: Release, course: Course): Transition | 
   if (!name && release.status.canary?.currentExperiment) {
     return { reason: 'the Experiment is no longer needed', changes: naming(release, undefined) };
   }
-  const mayStart = course.move.length === 0 && !release.rollout.spec.paused;
+  const mayStart = course.move.length === 0 && !isSuspended(release);
   if (currentStep(release)?.experiment && mayStart && (!name || isTaken(release, 'experiment', name))) {
     const next = unusedName(release, 'experiment', experimentBaseName(release));
     return { reason: `start Experiment ${next}`, changes: naming(release, next) };

@@ -1,6 +1,6 @@
 import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
 import type { RolloutAnalysis, RolloutStatus } from '../../../shared/api/argo/rollout.ts';
-import { isFastTracked, isPromoted, type Release } from '../release.ts';
+import { isFastTracked, isPromoted, isSuspended, type Release } from '../release.ts';
 import { isApproved } from '../strategies/blue-green.ts';
 import type { Course } from '../strategies/course.ts';
 import { canaryOf, currentStep, stepIndex } from '../strategies/steps.ts';
@@ -57,7 +57,7 @@ export function openSlots(release: Release, course: Course): Slot[] {
     const stored = recorded(status, type);
     const record = stored?.name.replace(/\.\d+$/, '') === baseName ? stored : undefined;
     const run = trials.runs.find(({ metadata }) => metadata.name === record?.name);
-    return [{ type, analysis, baseName, mayStart: isReady && !rollout.spec.paused, record, run }];
+    return [{ type, analysis, baseName, mayStart: isReady && !isSuspended(release), record, run }];
   };
 
   const { blueGreen } = rollout.spec.strategy ?? {};

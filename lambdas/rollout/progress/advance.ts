@@ -1,6 +1,6 @@
 import { judgeExperiment } from '../analysis/experiment-step.ts';
 import { judgeRuns } from '../analysis/verdicts.ts';
-import { isPromoted, type Release, withStatus } from '../release.ts';
+import { frozenBy, isPromoted, type Release, withStatus } from '../release.ts';
 import { deadlineAbort } from '../status/deadline.ts';
 import type { Course } from '../strategies/course.ts';
 import { steer } from '../strategies/steer.ts';
@@ -39,6 +39,7 @@ function moveOn(release: Release, course: Course): Transition | Wait {
   const { rollout, status } = release;
   if (isPromoted(release)) return { waitingFor: course.waitingFor };
   if (status.abort) return { waitingFor: course.waitingFor ?? 'a retry or a new template' };
+  if (frozenBy(release)) return { waitingFor: 'a RolloutBlock to be deleted or overridden' };
   if (rollout.spec.paused) return { waitingFor: 'spec.paused to be cleared' };
   if (status.pauseConditions?.some(({ reason }) => reason.startsWith('Inconclusive'))) {
     return { waitingFor: 'a promote or an abort, since a verdict was inconclusive' };

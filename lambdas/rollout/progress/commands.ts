@@ -1,7 +1,15 @@
 import { stepHash } from '../../../shared/api/argo/hash.ts';
 import { withCondition } from '../../../shared/api/condition-list.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import { isInRollbackWindow, isPromoted, normal, type Release, warning, wasResumed } from '../release.ts';
+import {
+  isInRollbackWindow,
+  isPromoted,
+  isSuspended,
+  normal,
+  type Release,
+  warning,
+  wasResumed,
+} from '../release.ts';
 import { isRestartDone } from '../restart.ts';
 import { cleanSlate, promote, stepIndexOf, type Transition, unpaused } from './transition.ts';
 
@@ -66,7 +74,7 @@ function isStillStandingBy({ rollout, current, stable, now }: Release): boolean 
 }
 
 function firstDeploy(release: Release): Transition | undefined {
-  if (release.stable || release.rollout.spec.paused) return undefined;
+  if (release.stable || isSuspended(release)) return undefined;
   const promotion = promote(release, 'first deploy');
   // Left in place for the next rule to refuse.
   return { ...promotion, changes: { ...promotion.changes, abort: release.status.abort } };

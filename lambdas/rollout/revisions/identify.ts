@@ -1,4 +1,3 @@
-import { podHash } from '../../../shared/api/argo/hash.ts';
 import { argoLabels } from '../../../shared/api/argo/names.ts';
 import type { PodTemplate, ReplicaSet } from '../../../shared/api/core.ts';
 import { sameTemplate } from '../../../shared/api/pod-template.ts';
@@ -7,8 +6,8 @@ import { oldestFirst, ownAnnotations, type Version } from '../version.ts';
 import { withoutAntiAffinity } from './anti-affinity.ts';
 import { appliedMetadata } from './ephemeral-metadata.ts';
 
-export const isKnownToRun = (replicaSet: ReplicaSet, template: PodTemplate): boolean =>
-  replicaSet.metadata.annotations?.[ownAnnotations.templateHash] === podHash(template);
+export const isKnownToRun = (replicaSet: ReplicaSet, templateHash: string): boolean =>
+  replicaSet.metadata.annotations?.[ownAnnotations.templateHash] === templateHash;
 
 /** Finds the ReplicaSet that runs the template, whichever controller named it. */
 export function findCurrent(observed: Observed, versions: Version[]): Version | undefined {
@@ -19,7 +18,7 @@ export function findCurrent(observed: Observed, versions: Version[]): Version | 
   const wanted = dryRun && 'defaulted' in dryRun ? dryRun.defaulted : template;
 
   return (
-    candidates.find(({ replicaSet }) => isKnownToRun(replicaSet, template)) ??
+    candidates.find(({ replicaSet }) => isKnownToRun(replicaSet, observed.templateHash)) ??
     candidates.find(({ replicaSet }) => runs(replicaSet, wanted)) ??
     candidates.find((version) => wasChosenByPredecessor(observed, version))
   );

@@ -73,7 +73,14 @@ const only = <Spec>({ metadata, spec }: KubeObject & { spec: Spec }, field: keyo
 });
 
 /** Makes the current ReplicaSet the newest revision, renumbering it if the template is an old one come back. */
-export function numberRevision({ rollout, template, workload, versions, trials, current }: Release): Write[] {
+export function numberRevision({
+  rollout,
+  templateHash,
+  workload,
+  versions,
+  trials,
+  current,
+}: Release): Write[] {
   const revision = Math.max(current.revision, nextRevision(versions.filter((other) => other !== current)));
   const [first, ...later] = [...current.earlierRevisions, current.revision].filter((number) => number > 0);
   const history = [first, ...later.slice(1 - REMEMBERED_REVISIONS)].join(',');
@@ -84,7 +91,7 @@ export function numberRevision({ rollout, template, workload, versions, trials, 
         ...inheritedAnnotations(rollout),
         [argoAnnotations.revision]: String(revision),
         ...(revision > current.revision && history && { [argoAnnotations.revisionHistory]: history }),
-        [ownAnnotations.templateHash]: podHash(template),
+        [ownAnnotations.templateHash]: templateHash,
       },
     },
     spec: { minReadySeconds: rollout.spec.minReadySeconds || null },

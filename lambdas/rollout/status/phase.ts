@@ -1,6 +1,6 @@
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import { conditionOf } from '../../../shared/api/condition-list.ts';
-import { isPromoted, type Release } from '../release.ts';
+import { frozenBy, isPromoted, type Release } from '../release.ts';
 import { isRestartPending } from '../restart.ts';
 
 type Phase = Pick<RolloutStatus, 'phase' | 'message'>;
@@ -11,7 +11,9 @@ export function phaseOf(release: Release, status: RolloutStatus): Phase {
   if (progressing?.status === 'False') {
     return { phase: 'Degraded', message: `${progressing.reason}: ${progressing.message}` };
   }
-  const pause = release.rollout.spec.paused ? 'manually paused' : status.pauseConditions?.[0]?.reason;
+  const pause =
+    frozenBy(release) ??
+    (release.rollout.spec.paused ? 'manually paused' : status.pauseConditions?.[0]?.reason);
   if (pause) return { phase: 'Paused', message: pause };
   const message = unfinished(release, status);
   return { phase: message ? 'Progressing' : 'Healthy', message };

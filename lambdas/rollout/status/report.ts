@@ -4,7 +4,7 @@ import { conditionOf } from '../../../shared/api/condition-list.ts';
 import type { KubeEvent, Write } from '../../../shared/runtime/controller.ts';
 import { patchStatus } from '../../../shared/runtime/writes.ts';
 import type { Progress } from '../progress/advance.ts';
-import { normal, type Release, warning } from '../release.ts';
+import { frozenBy, normal, type Release, warning } from '../release.ts';
 import { conditionsFor } from './conditions.ts';
 import { withObservations } from './counts.ts';
 import { phaseOf } from './phase.ts';
@@ -25,15 +25,16 @@ export function report({ release, transitions, course }: Progress): Write[] {
   return patchStatus(argoKinds.rollout, rollout, { before, after }, { reason, events });
 }
 
-function changeEvents(
-  { rollout, current }: Release,
-  before: RolloutStatus,
-  after: RolloutStatus,
-): KubeEvent[] {
+function changeEvents(release: Release, before: RolloutStatus, after: RolloutStatus): KubeEvent[] {
+  const { rollout, current } = release;
   const events = [];
   if (after.currentPodHash !== before.currentPodHash && after.currentPodHash !== after.stableRS) {
     const message = `Began the update to revision ${current.revision} (${current.hash})`;
     events.push(normal(rollout, 'RolloutNotCompleted', message));
+  }
+  const freeze = frozenBy(release);
+  if (freeze && after.message === freeze && before.message !== freeze) {
+    events.push(warning(rollout, 'RolloutBlocked', `The update is ${freeze}`));
   }
   const weight = after.canary?.weights?.canary.weight;
   const earlierWeight = before.canary?.weights?.canary.weight ?? 0;

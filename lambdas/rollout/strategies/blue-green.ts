@@ -1,6 +1,6 @@
 import type { BlueGreenStrategy } from '../../../shared/api/argo/rollout.ts';
 import { earliest } from '../../../shared/runtime/time.ts';
-import { isHalted, isPromoted, type Release, versionWithHash } from '../release.ts';
+import { frozenBy, isHalted, isPromoted, type Release, versionWithHash } from '../release.ts';
 import type { Version } from '../version.ts';
 import { type Course, firstMove, missingPods } from './course.ts';
 import { grow, shrink } from './resize.ts';
@@ -66,7 +66,7 @@ export function blueGreen(release: Release, stable: Version, strategy: BlueGreen
 
 function previewSize(release: Release, { previewReplicaCount }: BlueGreenStrategy): number {
   const { current, replicas, status } = release;
-  if (status.abort) return Math.min(current.size, replicas);
+  if (status.abort || frozenBy(release)) return Math.min(current.size, replicas);
   if (replicas === 0 || isApproved(release)) return replicas;
   return previewReplicaCount ?? replicas;
 }

@@ -1,6 +1,7 @@
 import { Changes } from '../../../lambdas/watcher/changes.ts';
 import type { ControllerEntry } from '../../../shared/catalog/entry.ts';
-import { sourcesFor } from '../../../shared/catalog/intake.ts';
+import { memberSourcesFor, sourcesFor } from '../../../shared/catalog/intake.ts';
+import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import type { Kube } from '../../../shared/kube/api.ts';
 import type { Ref } from '../../../shared/kube/object.ts';
 import type { Controller, Plan, Write } from '../../../shared/runtime/controller.ts';
@@ -10,7 +11,8 @@ import { reconcile } from '../../../shared/runtime/reconcile.ts';
 import type { Settings } from '../../../shared/runtime/settings.ts';
 import { apiServer } from './api-server.ts';
 import { Clock, START } from './clock.ts';
-import { Store } from './store.ts';
+import { Member, UNREACHABLE } from './member.ts';
+import { type Change, Store } from './store.ts';
 import { Workloads, type WorkloadTiming } from './workloads.ts';
 
 export interface Installed {
@@ -61,6 +63,7 @@ export class World {
   readonly clock: Clock;
   readonly store: Store;
   readonly workloads: Workloads;
+  readonly members = new Map<string, Member>();
   readonly monitors: Monitor[] = [];
   /** Every write that took effect. */
   readonly writes: Write[] = [];
@@ -73,17 +76,20 @@ export class World {
   };
   lastPlan: Plan<unknown> | undefined;
   /** Sees each write arrive, and may throw a `KubeError` to refuse it. */
-  admission: ((target: Ref) => void) | undefined;
+  admission: ((target: Ref, cluster?: string) => void) | undefined;
   /** While set, changes wake nobody. */
   isWatchDown = false;
 
   readonly #installed: Installed[];
   readonly #kube: Kube;
+  readonly #timing: Timing;
+  readonly #changes = new Changes({}, (message) => demand(false, 'The watcher copes', () => message));
   readonly #queue = new Map<string, Queued>();
   #races: { writes: number; act: () => void }[] = [];
   #crash: { writes: number; downSeconds: number } | undefined;
 
   constructor(timing: Timing, install: (world: World) => Installed[]) {
+    this.#timing = timing;
     this.clock = new Clock(timing.seed);
     this.store = new Store(this.clock);
     this.workloads = new Workloads(this.store, this.clock, timing);
@@ -91,15 +97,35 @@ export class World {
 
     this.#installed = install(this);
 
-    const entries = this.#installed.map(({ entry }) => entry);
-    const sources = sourcesFor(entries, {});
-    const changes = new Changes({}, (message) => demand(false, 'The watcher copes', () => message));
-    this.store.listeners.push(({ kind, before, after }) => {
+    this.store.listeners.push(this.#watcherOf(sourcesFor));
+  }
+
+  /** Starts a member cluster and registers it, by default in a region of the same name. */
+  addMember(name: string, spec: object = {}): Member {
+    const member = new Member(this.clock, this.#timing, {
+      onWrite: (target) => this.#beforeWrite(target, name),
+      onChange: this.#watcherOf(memberSourcesFor),
+    });
+    this.members.set(name, member);
+    const apiMaster = `https://${name}.invalid`;
+    this.store.create(shipperKinds.cluster, {
+      metadata: { name },
+      spec: { region: name, apiMaster, ...spec },
+    });
+    return member;
+  }
+
+  #watcherOf(sourcesOf: typeof sourcesFor): (change: Change) => void {
+    const sources = sourcesOf(
+      this.#installed.map(({ entry }) => entry),
+      {},
+    );
+    return ({ kind, before, after }) => {
       const source = sources.find((each) => each.kind.kind === kind.kind && each.kind.group === kind.group);
       const change = !after ? 'DELETED' : before ? 'MODIFIED' : 'ADDED';
-      const keys = source ? changes.keysFor(source, change, after ?? before) : [];
-      if (!this.isWatchDown) for (const key of keys) this.#nudge(key, this.clock.upTo(timing.watch));
-    });
+      const keys = source ? this.#changes.keysFor(source, change, after ?? before) : [];
+      if (!this.isWatchDown) for (const key of keys) this.#nudge(key, this.clock.upTo(this.#timing.watch));
+    };
   }
 
   note(text: string): void {
@@ -182,11 +208,16 @@ export class World {
     };
     const outcome = await reconcile({ ...controller, observe }, queued.key, {
       kube: this.#kube,
+      fleet: { connect: async (name) => this.#memberNamed(name).kube },
       settings,
       clock: () => new Date(clock.now),
       observer: { wrote: (write, { outcome }) => this.#afterWrite(write, outcome, queued) },
     });
     if (outcome.end === 'failed' && !(outcome.error instanceof Crash)) throw outcome.error;
+    // The runtime takes any fault in a member for an outage, even a bug in the planner or the model.
+    for (const problem of outcome.end === 'member-down' ? outcome.problems.values() : []) {
+      if (!problem.startsWith(UNREACHABLE)) throw new Error(problem);
+    }
     demand(outcome.end !== 'repeated-plan', 'Every write changes something', () =>
       JSON.stringify(outcome.plan?.writes),
     );
@@ -195,10 +226,16 @@ export class World {
     Object.assign(queued, { timerAt: Math.ceil(at), failures });
   }
 
-  #beforeWrite(target: Ref): void {
+  #memberNamed(name: string): Member {
+    const member = this.store.get({ kind: shipperKinds.cluster, name }) && this.members.get(name);
+    if (!member) throw new Error(`${UNREACHABLE}: there is no Cluster named ${name}`);
+    return member;
+  }
+
+  #beforeWrite(target: Ref, cluster?: string): void {
     this.clock.advanceTo(this.clock.now + WRITE_MS);
     for (const race of this.#races) if (--race.writes === 0) race.act();
-    this.admission?.(target);
+    this.admission?.(target, cluster);
     for (const monitor of this.monitors) monitor.writing();
   }
 

@@ -1,4 +1,4 @@
-import { isFastTracked, isHalted, isPromoted, type Release } from '../../release.ts';
+import { frozenBy, isFastTracked, isHalted, isPromoted, type Release } from '../../release.ts';
 import type { Version } from '../../version.ts';
 import { canaryOf, enoughOf, lastWeightIn, stepIndex, stepsOf, stepWeight } from '../steps.ts';
 import { canarySizeAt } from './sizes.ts';
@@ -21,7 +21,9 @@ export function wantedWeight(release: Release, traffic: Traffic, stable: Version
   if (isPromoted(release) || release.status.abort) return 0;
   const { canary } = traffic;
   if (isHalted(release)) {
-    const reached = Math.max(isOn(canary, release.current) ? canary.weight : 0, weightOfStepsDone(release));
+    // A promote raises the step index by itself, and a freeze has to hold that too.
+    const earned = frozenBy(release) ? 0 : weightOfStepsDone(release);
+    const reached = Math.max(isOn(canary, release.current) ? canary.weight : 0, earned);
     return Math.min(stepWeight(release), reached);
   }
   return Math.max(stepWeight(release), isStableDown(release, traffic, stable) ? canary.weight : 0);

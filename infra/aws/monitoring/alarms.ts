@@ -1,0 +1,99 @@
+import {
+  ComparisonOperator,
+  MathExpression,
+  TreatMissingData,
+  type AlarmProps,
+} from 'aws-cdk-lib/aws-cloudwatch';
+import { Duration } from 'aws-cdk-lib/core';
+import { METRICS } from '../../../shared/runtime/metrics.ts';
+import type { TowpathFunction } from '../function.ts';
+import { metricOf, type Subjects } from './subjects.ts';
+
+/** A timer waits up to 900 s in its queue, which SQS may count as age. */
+const MAX_AGE_SECONDS = 1200;
+/** In 5 minutes: 20 a second. */
+const MAX_INVOCATIONS = 6000;
+
+export interface AlarmSpec extends AlarmProps {
+  id: string;
+  alarmDescription: string;
+}
+
+/** Periods are 5 minutes unless said otherwise. docs/operations.md says what to do about each. */
+export function alarmsFor({ controllers, watcher, webhook, resync, resyncPeriod }: Subjects): AlarmSpec[] {
+  return [
+    ...controllers.flatMap((controller) => [
+      deadLetters(controller),
+      queueAge(controller),
+      errors(controller.reconciler, Duration.minutes(5), 3),
+      runawayKey(controller.reconciler),
+      runawayInvocations(controller.reconciler),
+    ]),
+    ...(watcher ? [silent(watcher), errors(watcher, Duration.minutes(5), 3)] : []),
+    ...(webhook ? [errors(webhook, Duration.minutes(5), 1), runawayInvocations(webhook)] : []),
+    errors(resync, resyncPeriod, 2),
+  ];
+}
+
+type Controller = Subjects['controllers'][number];
+
+const deadLetters = ({ reconciler: { name }, keys }: Controller): AlarmSpec => ({
+  id: `${name}-DeadLetters`,
+  alarmDescription: `The ${name} controller has given up on messages. Read its log, then redrive them.`,
+  metric: keys.deadLetters.metricApproximateNumberOfMessagesVisible(),
+  threshold: 1,
+  evaluationPeriods: 1,
+});
+
+const queueAge = ({ reconciler: { name }, keys }: Controller): AlarmSpec => ({
+  id: `${name}-QueueAge`,
+  alarmDescription: `Keys are waiting for the ${name} controller. Look for throttling and slow reconciles.`,
+  metric: new MathExpression({
+    expression: 'MAX([changes, resync])',
+    usingMetrics: {
+      changes: keys.queue.metricApproximateAgeOfOldestMessage(),
+      resync: keys.resyncQueue.metricApproximateAgeOfOldestMessage(),
+    },
+  }),
+  threshold: MAX_AGE_SECONDS,
+  evaluationPeriods: 1,
+});
+
+/** Lambda counts only crashes and timeouts, and a function cannot count those itself. */
+const errors = (source: TowpathFunction, period: Duration, evaluationPeriods: number): AlarmSpec => ({
+  id: `${source.name}-Errors`,
+  alarmDescription: `The ${source.name} function is failing. Its log gives the cause.`,
+  metric: new MathExpression({
+    expression: 'handled + crashed',
+    usingMetrics: { handled: metricOf(source, METRICS.errors), crashed: source.function.metricErrors() },
+    period,
+  }),
+  threshold: 1,
+  evaluationPeriods,
+});
+
+const runawayKey = (reconciler: TowpathFunction): AlarmSpec => ({
+  id: `${reconciler.name}-RunawayKey`,
+  alarmDescription: `An object keeps waking the ${reconciler.name} controller. Its log names the key.`,
+  metric: metricOf(reconciler, METRICS.slowed),
+  threshold: 1,
+  evaluationPeriods: 3,
+});
+
+const runawayInvocations = (source: TowpathFunction): AlarmSpec => ({
+  id: `${source.name}-RunawayInvocations`,
+  alarmDescription: `The ${source.name} function has been invoked 20 times a second for 15 minutes.`,
+  metric: source.function.metricInvocations(),
+  threshold: MAX_INVOCATIONS,
+  evaluationPeriods: 3,
+});
+
+const silent = (watcher: TowpathFunction): AlarmSpec => ({
+  id: 'watcher-Silent',
+  alarmDescription: 'Nothing is watching the cluster, so changes wait for the next resync.',
+  metric: metricOf(watcher, METRICS.heartbeat),
+  comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
+  threshold: 1,
+  evaluationPeriods: 2,
+  treatMissingData: TreatMissingData.BREACHING,
+});

@@ -1,0 +1,25 @@
+import { Metric, type MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
+import type { Duration } from 'aws-cdk-lib/core';
+import type { ControllerEntry } from '../../../shared/catalog/entry.ts';
+import { type MetricName, METRICS_NAMESPACE } from '../../../shared/runtime/metrics.ts';
+import type { TowpathFunction } from '../function.ts';
+import type { KeyQueue } from '../queue.ts';
+
+/** What there is to monitor. */
+export interface Subjects {
+  controllers: { entry: ControllerEntry; reconciler: TowpathFunction; keys: KeyQueue }[];
+  watcher?: TowpathFunction;
+  webhook?: TowpathFunction;
+  resync: TowpathFunction;
+  resyncPeriod: Duration;
+}
+
+/** One of the metrics that a function writes to its log. By default, its sum over 5 minutes. */
+export const metricOf = (source: TowpathFunction, metricName: MetricName, options?: MetricOptions): Metric =>
+  new Metric({
+    namespace: METRICS_NAMESPACE,
+    metricName,
+    dimensionsMap: { service: source.name, function: source.function.functionName },
+    statistic: 'Sum',
+    ...options,
+  });

@@ -1,0 +1,19 @@
+// A stored format: users' EventBridge rules match on it. A new field keeps the version; any other change raises it.
+
+export const TRANSITION_SOURCE = 'towpath';
+export const TRANSITION_DETAIL_TYPE = 'Towpath Transition';
+
+export type Transition = 'started' | 'paused' | 'promoted' | 'aborted' | 'analysis-failed';
+
+export interface TransitionDetail {
+  version: 1;
+  /** The same in every copy of one event. */
+  id: string;
+  transition: Transition;
+  /** The EKS cluster's name. Absent with a kubeconfig. */
+  cluster?: string;
+  object: { apiVersion: string; kind: string; namespace?: string; name: string; uid: string };
+  /** From the Kubernetes Event that reports the same thing. */
+  reason: string;
+  message: string;
+}

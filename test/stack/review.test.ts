@@ -1,0 +1,129 @@
+import { execFile } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { Queue } from 'aws-cdk-lib/aws-sqs';
+import { App, Stack, Validations } from 'aws-cdk-lib/core';
+import { AwsSolutionsChecks } from 'cdk-nag';
+import { build } from '../../infra/build.ts';
+import { createAuthority } from '../../infra/local/cluster/credentials.ts';
+import { findPrograms } from '../../infra/local/programs.ts';
+import { catalog } from '../../shared/catalog/index.ts';
+import { START_TIMEOUT_MS } from '../support/sandbox.ts';
+import { fullest, fullestRemote, type Synthesized, synthesizeIn } from '../support/stacks.ts';
+import { quotedIn, rbacTables, tableUnder, withRbacTables } from './security-page.ts';
+
+// What a security review asks for: clean scans, and pages that say what the stack really grants.
+
+const scratch = mkdtempSync(join(tmpdir(), 'towpath-review-'));
+const security = readFileSync('docs/security.md', 'utf8');
+const stacks: Record<string, Synthesized> = {};
+let cfnLint: string;
+
+beforeAll(async () => {
+  const [programs, { cert }] = await Promise.all([findPrograms(['cfn-lint']), createAuthority(), build()]);
+  cfnLint = programs['cfn-lint'];
+  stacks.default = synthesizeIn(scratch);
+  stacks.fullest = synthesizeIn(scratch, fullest);
+  stacks.remote = synthesizeIn(scratch, fullestRemote(cert));
+}, START_TIMEOUT_MS);
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+describe("cdk-nag's AwsSolutions pack", () => {
+  const findingsIn = (app: App) =>
+    new AwsSolutionsChecks(app)
+      .validateScope(app)
+      .violations.flatMap(({ ruleName, violatingResources }) =>
+        violatingResources.map(({ constructPath }) => `${ruleName} at ${constructPath}`),
+      );
+
+  it.each(['default', 'fullest', 'remote'])(
+    'finds nothing in the %s stack, with no suppression by the user',
+    (name) => {
+      expect(findingsIn(stacks[name]!.app)).toEqual([]);
+    },
+  );
+
+  it('does find fault with a bare queue', () => {
+    const app = new App();
+    new Queue(new Stack(app), 'Bare');
+    expect(findingsIn(app)).toContainEqual(expect.stringContaining('AwsSolutions-SQS4'));
+  });
+});
+
+it('passes cfn-lint, warnings included, which does find fault with a wrong runtime', async () => {
+  const wrong = join(scratch, 'wrong.json');
+  const Properties = {
+    Runtime: 'nodejs1.x',
+    Handler: 'a.b',
+    Role: 'arn:aws:iam::111122223333:role/r',
+    Code: { S3Bucket: 'bucket', S3Key: 'k' },
+  };
+  writeFileSync(
+    wrong,
+    JSON.stringify({ Resources: { Wrong: { Type: 'AWS::Lambda::Function', Properties } } }),
+  );
+  const files = [wrong, ...Object.values(stacks).map(({ file }) => file)];
+
+  // It uses the schemas that it ships with, and goes to the network only when told to update them.
+  const { stdout } = await promisify(execFile)(cfnLint, ['--format', 'json', '--', ...files]).catch(
+    (failure) => failure,
+  );
+
+  const findings: any[] = JSON.parse(stdout);
+  const others = findings.filter(({ Filename }) => Filename !== wrong);
+  expect(
+    others.map(({ Rule, Message, Location }) => `${Rule.Id} at ${Location.Path?.join('/')}: ${Message}`),
+  ).toEqual([]);
+  expect(findings.map(({ Rule }) => Rule.Id)).toContain('E3030');
+});
+
+describe('docs/security.md', () => {
+  it('lists each RBAC grant with its reason (npm run docs:security rewrites them)', () => {
+    expect(rbacTables()).toContain('`secrets`');
+    const cells = (text: string) => text.replace(/ +/g, ' ').replace(/-{3,}/g, '---');
+    expect(cells(security)).toBe(cells(withRbacTables(security)));
+  });
+
+  it('lists each IAM grant, and says which have a wildcard', () => {
+    const granted = Object.values(stacks).flatMap(({ functions, statementsOf }) =>
+      Object.keys(functions).flatMap((name) =>
+        statementsOf(name).flatMap(({ Action, Resource }) =>
+          [Action]
+            .flat()
+            .map((action) => `${name} ${action}${JSON.stringify(Resource).includes('*') ? ' *' : ''}`),
+        ),
+      ),
+    );
+    const listed = tableUnder(security, '## IAM').flatMap(([holders = '', actions = '', on = '']) =>
+      [...quotedIn(holders), ...(/controller/i.test(holders) ? catalog.map(({ name }) => name) : [])].flatMap(
+        (name) => quotedIn(actions).map((action) => `${name} ${action}${on.includes('`*`') ? ' *' : ''}`),
+      ),
+    );
+    expect([...new Set(listed)].sort()).toEqual([...new Set(granted)].sort());
+    for (const { all } of Object.values(stacks)) {
+      expect(all('AWS::IAM::Role').flatMap(({ ManagedPolicyArns = [] }) => ManagedPolicyArns)).toEqual([]);
+    }
+  });
+
+  it('lists each suppressed rule, and the construct gives a reason for each', () => {
+    const suppressions = Object.values(stacks)
+      .flatMap(({ app }) => app.node.findAll())
+      .flatMap(({ node }) => node.metadata)
+      .filter(({ type }) => type === Validations.ACKNOWLEDGED_RULES_METADATA_KEY)
+      .flatMap(({ data }) => Object.entries<string>(data))
+      .filter(([id]) => id.includes('AwsSolutions'));
+    const listed = tableUnder(security, '## Scans').flatMap(([rule = '']) => quotedIn(rule));
+    expect(new Set(listed)).toEqual(new Set(suppressions.map(([id]) => id.split('::').at(-1))));
+    expect(suppressions.filter(([, reason]) => reason.split(' ').length < 3)).toEqual([]);
+  });
+});
+
+it('has every prop in docs/deploy.md', () => {
+  const props = Object.keys({ clusterName: '', ...fullestRemote('')(new Stack()) });
+  const listed = tableUnder(readFileSync('docs/deploy.md', 'utf8'), '## Props').flatMap(([prop = '']) =>
+    quotedIn(prop),
+  );
+  expect(new Set(listed.map((path) => path.split('.')[0]))).toEqual(new Set(props));
+});
