@@ -1,9 +1,10 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { analysisSubject } from './analysis/subject.ts';
 import { explore, play, type Subject } from './explore.ts';
 import { BrokenPromise } from './model/world.ts';
 import { rolloutSubject } from './rollout/subject.ts';
 
-const subjects: Subject[] = [rolloutSubject];
+const subjects: Subject[] = [rolloutSubject, analysisSubject];
 
 const TRACE_LINES = 40;
 

@@ -14,6 +14,7 @@ export const copy = <T>(value: T): T => JSON.parse(JSON.stringify(value));
 export const hasLabels = (object: any, wanted: Record<string, string>): boolean =>
   Object.keys(wanted).every((key) => object.metadata.labels?.[key] === wanted[key]);
 
+const WITHOUT_STATUS_SUBRESOURCE = new Set(['AnalysisRun', 'Experiment']);
 const WITHOUT_GENERATION = new Set(['Service', 'Event']);
 
 /** The cluster's objects. They are frozen, so readers share them and a planner that changes one throws. */
@@ -57,8 +58,10 @@ export class Store {
   update(kind: Kind, object: any): any {
     const before = this.get(refTo(kind, object));
     const after = withDefaults(kind, object);
-    if (before.status) after.status = before.status;
-    else delete after.status;
+    if (!WITHOUT_STATUS_SUBRESOURCE.has(kind.kind)) {
+      if (before.status) after.status = before.status;
+      else delete after.status;
+    }
     if (before.metadata.generation && !isDeepStrictEqual(before.spec, after.spec))
       after.metadata.generation++;
     return isDeepStrictEqual(before, after) ? before : this.#put(kind, before, after);

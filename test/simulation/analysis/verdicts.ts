@@ -1,0 +1,67 @@
+import { kinds } from '../../../shared/kube/kinds.ts';
+import { demand, type Monitor } from '../model/world.ts';
+import { stepsOf } from '../rollout/contract.ts';
+import { HASH, named } from '../rollout/manifests.ts';
+import { INTERVAL_SECONDS, type JudgedApp } from './judged-app.ts';
+
+/** An interval, the grace that a late measurement gets, and time for the writes of one pass. */
+const FRESH_MS = (INTERVAL_SECONDS + 7) * 1000;
+
+/** "No data is not success", judged by what the metric source really answered. */
+export class VerdictMonitor implements Monitor {
+  readonly #app: JudgedApp;
+  #before: any;
+  #attemptBegan = 0;
+
+  constructor(app: JudgedApp) {
+    this.#app = app;
+  }
+
+  writing(): void {
+    this.#before = this.#app.rollout;
+  }
+
+  wrote(): void {
+    const { rollout, status: is, world } = this.#app;
+    const was = this.#before.status ?? {};
+    this.#checkExperimentRoutes();
+    const startsOver = was.currentPodHash !== is.currentPodHash || Boolean(was.abortedAt);
+    if (startsOver) this.#attemptBegan = world.clock.now;
+    const maySkip = !was.stableRS || was.stableRS === is.currentPodHash || was.promoteFull || is.promoteFull;
+    if (this.#before === rollout || maySkip) return;
+
+    const image = this.#app.imageWith(is.currentPodHash);
+    const measuredAt = this.#app.metrics.lastSuccessAt.get(image) ?? -Infinity;
+    const needs = (since: number, what: string) =>
+      demand(measuredAt >= since, 'No data is not success', () => `${image} got past ${what} unmeasured`);
+
+    const { canary, blueGreen } = rollout.spec.strategy;
+    const isPromotion = was.stableRS !== is.stableRS;
+    const passed = stepsOf(rollout).slice(startsOver ? 0 : was.currentStepIndex, is.currentStepIndex);
+    const isOverruled = was.controllerPause && !was.pauseConditions;
+    if (passed.slice(isOverruled ? 1 : 0).some((step) => step.analysis ?? step.experiment)) {
+      needs(this.#attemptBegan, 'a step');
+    }
+    if (canary?.analysis && (isPromotion || passed.length > (isOverruled ? 1 : 0))) {
+      needs(world.clock.now - FRESH_MS, 'background analysis');
+    }
+    const isApproval = is.blueGreen?.scaleUpPreviewCheckPoint && !was.blueGreen?.scaleUpPreviewCheckPoint;
+    if (blueGreen?.prePromotionAnalysis && isApproval) needs(this.#attemptBegan, 'pre-promotion analysis');
+    if (blueGreen?.postPromotionAnalysis && isPromotion) needs(this.#attemptBegan, 'post-promotion analysis');
+  }
+
+  #checkExperimentRoutes(): void {
+    const { store } = this.#app.world;
+    const annotations = store.all(kinds.ingress)[0]?.metadata.annotations ?? {};
+    const actions = Object.entries<string>(annotations).filter(([name]) => name.includes('/actions.'));
+    const groups = actions.flatMap(([, json]) => JSON.parse(json).ForwardConfig.TargetGroups);
+    for (const { ServiceName, Weight } of groups) {
+      if (!ServiceName.endsWith('-trial') || Weight === 0) continue;
+      const hash = store.get(named(kinds.service, ServiceName))?.spec.selector[HASH];
+      const isRunning = store
+        .all(kinds.replicaSet)
+        .some((each) => each.metadata.labels[HASH] === hash && each.spec.replicas);
+      demand(isRunning, 'No route without pods', () => `${ServiceName} has weight ${Weight}`);
+    }
+  }
+}
