@@ -1,5 +1,4 @@
 import { reconcilerHandler } from '../../shared/runtime/handler.ts';
-import { observe } from './observe.ts';
-import { plan } from './plan.ts';
+import { experimentController } from './controller.ts';
 
-export const handler = reconcilerHandler('experiment', { observe, plan });
+export const handler = reconcilerHandler('experiment', experimentController);

@@ -18,8 +18,7 @@ export function credentialsIn({ metadata, data = {} }: Secret): RequestOptions {
   function certificate(key: string): string | undefined {
     const pem = read(key);
     try {
-      if (pem !== undefined) void new X509Certificate(pem);
-      return pem;
+      return pem && new X509Certificate(pem).raw.length > 0 ? pem : undefined;
     } catch {
       throw fault(`has a ${key} that is not a PEM certificate`);
     }

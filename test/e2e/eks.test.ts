@@ -23,7 +23,7 @@ import { serve } from '../support/http-server.ts';
 import { kubectl } from '../support/kubectl.ts';
 import { canaryRollout } from '../support/rollouts.ts';
 import { START_TIMEOUT_MS } from '../support/sandbox.ts';
-import { type Props, type Synthesized, synthesizeIn } from '../support/stacks.ts';
+import { type Synthesized, synthesizeIn } from '../support/stacks.ts';
 import { until } from '../support/until.ts';
 
 // One cluster's life, in order: each test starts where the last one ended.
@@ -31,7 +31,7 @@ import { until } from '../support/until.ts';
 const SECRET = 's'.repeat(48);
 const scope = { namespaces: ['default'] };
 const scratch = mkdtempSync(join(tmpdir(), 'towpath-eks-'));
-const synth = (props: Props) => synthesizeIn(scratch, { clusterName: CLUSTER_NAME, ...props });
+const synth = (props: object) => synthesizeIn(scratch, { clusterName: CLUSTER_NAME, ...props });
 const logs: any[] = [];
 const events: any = new EventEmitter().on('log', (line) => logs.push(line));
 /** Stands in for the presigned S3 URL that CloudFormation waits on. */
@@ -68,7 +68,8 @@ beforeAll(async () => {
 
 afterEach(() => {
   eks.description = {};
-  expect(logs.filter(({ message }) => message === DENIED)).toEqual([]);
+  const denied = logs.filter(({ message }) => message === DENIED);
+  if (denied.length > 0) throw new Error(`IAM refused: ${JSON.stringify(denied)}`);
 });
 
 afterAll(async () => {
@@ -124,7 +125,7 @@ const groupsOf = (stack: Synthesized): string[] =>
   stack
     .all('AWS::EKS::AccessEntry')
     .flatMap(({ KubernetesGroups = [] }) => KubernetesGroups)
-    .sort();
+    .sort((a, b) => a.localeCompare(b));
 const crds = async () =>
   (await eks.cluster.kube.list(kinds.customResourceDefinition)).map(
     ({ metadata: { name, uid, deletionTimestamp } }) => ({ name, uid, deletionTimestamp }),
