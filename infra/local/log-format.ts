@@ -21,7 +21,7 @@ function formatValue(value: unknown): string {
 }
 
 /** Anyone who can write to the cluster chooses some of our text, which must not drive the terminal or forge a line. */
-export const plainText = (text: string): string =>
-  stripVTControlCharacters(text)
-    .replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]+/gu, ' ')
-    .trimEnd();
+export const withoutControls = (text: string): string =>
+  stripVTControlCharacters(text).replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]+/gu, ' ');
+
+export const plainText = (text: string): string => withoutControls(text).trimEnd();

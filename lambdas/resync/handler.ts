@@ -40,7 +40,7 @@ async function sendEveryKey(event: unknown, context: Context): Promise<void> {
   membership.close();
   const { heartbeatSeconds: validSeconds } = parsed.data;
   if (validSeconds && failures.length === 0) {
-    await renewHeartbeat(kube, telemetry, { scope: settings.scope, holder: 'resync', validSeconds });
+    await renewHeartbeat(kube, telemetry, { settings, holder: 'resync', validSeconds });
   }
   kube.close();
 

@@ -40,7 +40,7 @@ async function watch(_event: unknown, context: Context): Promise<void> {
     if (Date.now() < nextBeat) return;
     nextBeat = Date.now() + BEAT_MS;
     void renewHeartbeat(kube, telemetry, {
-      scope: settings.scope,
+      settings,
       holder: 'watcher',
       validSeconds: BEAT_VALID_SECONDS,
     });

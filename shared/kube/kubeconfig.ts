@@ -3,19 +3,27 @@ import type { RequestOptions } from 'node:https';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import type { Endpoint } from './transport.ts';
 
-export function kubeconfigEndpoint(path: string, context?: string): Endpoint {
-  let loaded = load(path, context);
+export interface KubeconfigEndpoint extends Endpoint {
+  context: { name: string; cluster: string; namespace?: string };
+}
+
+/** Several files are merged as kubectl merges them: the first to define a name wins. */
+export function kubeconfigEndpoint(files: string | string[], context?: string): KubeconfigEndpoint {
+  const paths = [files].flat();
+  let loaded = load(paths, context);
   const { server } = loaded.cluster;
   // Stay with this context even if somebody switches the file's current one.
   const pinned = loaded.config.getCurrentContext();
 
   return {
     server,
+    context: loaded.context,
     async signIn({ refused }) {
       // Loading again picks up a rotated token, and forgets the one that a credential plugin gave.
-      if (refused) loaded = load(path, pinned);
+      if (refused) loaded = load(paths, pinned);
       const { config, cluster } = loaded;
-      if (cluster.server !== server) throw new Error(`${path} now names another server, ${cluster.server}`);
+      if (cluster.server !== server)
+        throw new Error(`${paths.join(', ')} now names another server, ${cluster.server}`);
       const options: RequestOptions = {};
       await config.applyToHTTPSOptions(options);
       // The library's agent keeps no connection alive, so it is used only to get through a proxy.
@@ -24,7 +32,7 @@ export function kubeconfigEndpoint(path: string, context?: string): Endpoint {
   };
 }
 
-function load(path: string, context: string | undefined) {
+function read(path: string): KubeConfig {
   const config = new KubeConfig();
   try {
     config.loadFromFile(path);
@@ -33,9 +41,23 @@ function load(path: string, context: string | undefined) {
     const [reason] = (cause as Error).message.split('\n');
     throw new Error(`Cannot read the kubeconfig ${path}: ${reason}`);
   }
+  return config;
+}
 
-  const name = context ?? config.getCurrentContext();
-  if (!config.getContextObject(name)) {
+function load(paths: string[], wantedContext: string | undefined) {
+  const files = paths.map(read);
+  const path = paths.join(', ');
+  const config = new KubeConfig();
+  config.loadFromOptions({
+    clusters: files.flatMap(({ clusters }) => clusters),
+    users: files.flatMap(({ users }) => users),
+    contexts: files.flatMap(({ contexts }) => contexts),
+    currentContext: files.find(({ currentContext }) => currentContext)?.currentContext ?? '',
+  });
+
+  const name = wantedContext ?? config.getCurrentContext();
+  const context = config.getContextObject(name);
+  if (!context) {
     const known = config.contexts.map((entry) => entry.name).join(', ') || 'none';
     const wanted = name ? `context "${name}"` : 'current context';
     throw new Error(`The kubeconfig ${path} has no ${wanted}. Its contexts: ${known}`);
@@ -48,5 +70,5 @@ function load(path: string, context: string | undefined) {
   }
   // kubectl accepts plain HTTP, as `kubectl proxy` serves; the library does only with this flag.
   if (cluster.server.startsWith('http:')) Object.assign(cluster, { skipTLSVerify: true });
-  return { config, cluster };
+  return { config, cluster, context };
 }

@@ -2,12 +2,13 @@ import { heartbeatOf } from '../install/heartbeat.ts';
 import type { Kube } from '../kube/api.ts';
 import { kinds } from '../kube/kinds.ts';
 import { METRICS } from './metrics.ts';
+import { publishedSettings, SETTINGS_ANNOTATION } from './published-settings.ts';
 import { describeError } from './report.ts';
-import type { Scope } from './settings.ts';
+import type { Settings } from './settings.ts';
 import type { Telemetry } from './telemetry.ts';
 
 export interface Beat {
-  scope: Scope;
+  settings: Settings;
   /** The function that renews it. */
   holder: string;
   /** After this long with no renewal, something is wrong. */
@@ -18,11 +19,17 @@ export interface Beat {
 export async function renewHeartbeat(
   kube: Pick<Kube, 'apply'>,
   telemetry: Telemetry,
-  { scope, holder, validSeconds }: Beat,
+  { settings, holder, validSeconds }: Beat,
 ): Promise<void> {
   try {
     await kube.apply(kinds.lease, {
-      metadata: { ...heartbeatOf(scope), labels: { 'app.kubernetes.io/managed-by': 'towpath' } },
+      metadata: {
+        ...heartbeatOf(settings.scope),
+        labels: { 'app.kubernetes.io/managed-by': 'towpath' },
+        annotations: {
+          [SETTINGS_ANNOTATION]: JSON.stringify(publishedSettings(settings, process.env.AWS_REGION)),
+        },
+      },
       spec: {
         holderIdentity: holder,
         leaseDurationSeconds: validSeconds,

@@ -22,7 +22,8 @@ const routersFor = (config: TrafficRouting): Router[] => [
   ...Object.keys(config.plugins ?? {}).flatMap((name) => plugins.get(name) ?? []),
 ];
 
-function unsupported(config: TrafficRouting): string | undefined {
+/** Why no cluster could make this configuration work. */
+export function unsupported(config: TrafficRouting): string | undefined {
   if (config.appMesh) return 'appMesh: not supported, since AWS has shut App Mesh down';
   const plugin = Object.keys(config.plugins ?? {}).find((name) => !plugins.has(name));
   if (plugin !== undefined) return `plugins[${JSON.stringify(plugin)}]: Go plugins are not supported`;

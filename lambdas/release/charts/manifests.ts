@@ -1,7 +1,8 @@
-import { type Document, parseAllDocuments, type ScalarTag } from 'yaml';
+import type { Document } from 'yaml';
 import { z } from 'zod';
 import { parseObject } from '../../../shared/api/parse.ts';
 import type { NewObject } from '../../../shared/kube/object.ts';
+import { yamlDocuments } from '../../../shared/kube/yaml.ts';
 import { ChartError } from './chart.ts';
 import { limits } from './limits.ts';
 
@@ -10,20 +11,6 @@ export interface Manifest extends NewObject {
   apiVersion: string;
   kind: string;
 }
-
-const scalar = (type: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag => ({
-  tag: `tag:yaml.org,2002:${type}`,
-  default: true,
-  test,
-  resolve,
-});
-
-/** Kubernetes has YAML 1.1's booleans, octals and merges. The library's 1.1 also takes dates, `1:30` and `e2`. */
-const KUBERNETES_SCALARS = [
-  scalar('bool', /^(y|Y|yes|Yes|YES|on|On|ON)$/, () => true),
-  scalar('bool', /^(n|N|no|No|NO|off|Off|OFF)$/, () => false),
-  scalar('int', /^[-+]?0[0-7]+$/, (text) => parseInt(text, 8)),
-];
 
 const strings = z.record(z.string(), z.string()).nullish();
 /** These parts go into a URL. */
@@ -41,13 +28,7 @@ const listSchema = z.object({ kind: z.string().endsWith('List'), items: z.array(
 
 /** Reads Helm's output as `kubectl apply` would. */
 export function parseManifests(output: string): Manifest[] {
-  const manifests = parseAllDocuments(output, {
-    customTags: (tags) => [...KUBERNETES_SCALARS, ...tags],
-    merge: true,
-    // Helm lets a repeated key pass, and the last one counts.
-    uniqueKeys: false,
-    logLevel: 'error',
-  }).flatMap((document) => {
+  const manifests = yamlDocuments(output).flatMap((document) => {
     try {
       return manifestsIn(document);
     } catch (error) {
@@ -62,7 +43,7 @@ export function parseManifests(output: string): Manifest[] {
   );
 }
 
-function manifestsIn(document: Document): Manifest[] {
+function manifestsIn(document: Document.Parsed): Manifest[] {
   if (document.errors[0]) throw new Error(`not YAML (${document.errors[0].code})`);
   const content: unknown = document.toJS();
   if (content === null) return [];
