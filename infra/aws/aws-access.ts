@@ -7,7 +7,7 @@ import { TRANSITION_SOURCE } from '../../shared/runtime/transition-event.ts';
 import type { TowpathFunction } from './function.ts';
 import type { TowpathProps } from './props.ts';
 
-const VERIFICATION: AwsAccess = {
+export const VERIFICATION: AwsAccess = {
   actions: ['LoadBalancers', 'Listeners', 'Rules', 'Tags', 'TargetHealth'].map(
     (subject) => `elasticloadbalancing:Describe${subject}`,
   ),

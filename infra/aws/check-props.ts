@@ -22,6 +22,35 @@ const chosenSchema = settingsSchema.pick({
   ignoreArgoLease: true,
 });
 
+/** For an app in JavaScript, where nothing else would notice a misspelt `permissionsBoundary`. */
+const KNOWN = Object.keys({
+  ...chosenSchema.shape,
+  clusterName: true,
+  controllers: true,
+  concurrency: true,
+  resyncPeriod: true,
+  reconcilerTimeout: true,
+  analysisRoles: true,
+  chartRepositories: true,
+  memberRoles: true,
+  network: true,
+  remoteCluster: true,
+  installer: true,
+  accessEntries: true,
+  permissionsBoundary: true,
+  encryptionKey: true,
+  logRetention: true,
+  alarmTopic: true,
+} satisfies Record<keyof TowpathProps, unknown>);
+
+/** Props that would do nothing without a certain controller. */
+const NEEDS: [prop: keyof TowpathProps, controller: string][] = [
+  ['verifyTargetGroups', 'rollout'],
+  ['analysisRoles', 'analysis'],
+  ['chartRepositories', 'release'],
+  ['memberRoles', 'release'],
+];
+
 type Defaulted = 'resyncPeriod' | 'reconcilerTimeout' | 'installer' | 'accessEntries' | 'logRetention';
 
 export interface CheckedProps
@@ -37,6 +66,9 @@ export function checkProps(props: TowpathProps): CheckedProps {
   const { clusterName, remoteCluster: remote, logRetention = RetentionDays.ONE_MONTH } = props;
   const { resyncPeriod = Duration.minutes(15), reconcilerTimeout = Duration.seconds(60) } = props;
 
+  checkKnown('', props, KNOWN);
+  checkKnown('network.', props.network, ['vpc', 'subnets', 'securityGroups']);
+  checkKnown('remoteCluster.', remote, ['endpoint', 'certificateAuthority', 'readerRole']);
   if (!fits(clusterName, new RegExp(CLUSTER_NAME_PATTERN))) {
     throw new Error(`clusterName must be the name of an EKS cluster, not ${JSON.stringify(clusterName)}`);
   }
@@ -52,11 +84,6 @@ export function checkProps(props: TowpathProps): CheckedProps {
   }
   checkRoles('analysisRoles', props.analysisRoles);
   checkRoles('memberRoles', props.memberRoles);
-  if (props.memberRoles?.length && !chooseControllers(props.controllers).some((each) => each.memberAccess)) {
-    throw new Error(
-      'memberRoles is set, but no controller works in member clusters: add release to controllers',
-    );
-  }
   const notRepository = props.chartRepositories?.find((arn) => !fits(arn, REPOSITORY_ARN));
   if (notRepository !== undefined) {
     throw new Error(
@@ -77,16 +104,29 @@ export function checkProps(props: TowpathProps): CheckedProps {
   };
 }
 
+function checkKnown(prefix: string, given: object | undefined, known: string[]): void {
+  const unknown = Object.keys(given ?? {}).find((name) => !known.includes(name));
+  if (unknown === undefined) return;
+  throw new Error(`${prefix}${unknown} is not a prop of Towpath: choose from ${known.toSorted().join(', ')}`);
+}
+
 function checkRoles(prop: string, arns: readonly string[] = []): void {
   const notRole = arns.find((arn) => !fits(arn, ROLE_ARN));
   if (notRole === undefined) return;
   throw new Error(`${prop} must list whole role ARNs, with no wildcard, not ${JSON.stringify(notRole)}`);
 }
 
-function checkControllers({ controllers: names, concurrency = {} }: TowpathProps): ControllerEntry[] {
-  const controllers = chooseControllers(names);
+function checkControllers(props: TowpathProps): ControllerEntry[] {
+  const { concurrency = {} } = props;
+  const controllers = chooseControllers(props.controllers);
+  const isOn = (name: string) => controllers.some((controller) => controller.name === name);
+  for (const [prop, controller] of NEEDS) {
+    if ([props[prop]].flat().some(Boolean) && !isOn(controller)) {
+      throw new Error(`${prop} is set, but would do nothing: add ${controller} to controllers`);
+    }
+  }
   for (const [name, limit] of Object.entries(concurrency)) {
-    if (!controllers.some((controller) => controller.name === name)) {
+    if (!isOn(name)) {
       throw new Error(`concurrency names ${JSON.stringify(name)}, which is not an enabled controller`);
     }
     checkWhole(`concurrency.${name}`, limit, 2, 1000);

@@ -9,7 +9,7 @@ import { Construct } from 'constructs';
 import { BUNDLES } from '../bundles.ts';
 import { allowKeyUse, isEncryptedService } from './encryption.ts';
 import { checkEnvironmentSize } from './environment-size.ts';
-import { NETWORK_ACTIONS, type Placement } from './network.ts';
+import { denyNetworkToCode, NETWORK_ACTIONS, type Placement } from './network.ts';
 
 /** What every function of one installation has in common. */
 export interface CommonProps {
@@ -26,9 +26,8 @@ export interface FunctionProps extends Partial<CommonProps> {
   architecture?: lambda.Architecture;
 }
 
-/** Makes the functions of one installation, and remembers them. */
+/** Makes the functions of one installation. */
 export class Functions {
-  readonly all: TowpathFunction[] = [];
   readonly #scope: Construct;
   readonly #common: CommonProps;
   readonly #bundles = realpathSync(BUNDLES);
@@ -41,9 +40,7 @@ export class Functions {
   /** `name` is its folder under `lambdas`. It has no way into the cluster until `ClusterAccess` admits it. */
   add(name: string, props: FunctionProps): TowpathFunction {
     const code = join(this.#bundles, name);
-    const added = new TowpathFunction(this.#scope, name, { ...this.#common, ...props, code });
-    this.all.push(added);
-    return added;
+    return new TowpathFunction(this.#scope, name, { ...this.#common, ...props, code });
   }
 }
 
@@ -83,8 +80,10 @@ export class TowpathFunction extends Construct {
       recursiveLoop: lambda.RecursiveLoop.ALLOW,
     });
     this.logGroup.grantWrite(this.function);
-    if (placement)
+    if (placement) {
       this.allow(NETWORK_ACTIONS, ['*'], 'Lambda requires these on * to attach a function to a VPC');
+      this.role.addToPolicy(denyNetworkToCode());
+    }
 
     Validations.of(this.function).acknowledge({
       id: 'AwsSolutions-L1',

@@ -1,4 +1,5 @@
 import { type ISecurityGroup, type IVpc, SecurityGroup, type SubnetSelection } from 'aws-cdk-lib/aws-ec2';
+import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
 import type { NetworkProps } from './props.ts';
 
@@ -10,6 +11,15 @@ export const NETWORK_ACTIONS = [
   'ec2:AssignPrivateIpAddresses',
   'ec2:UnassignPrivateIpAddresses',
 ];
+
+/** Lambda makes those calls with the function's role. This key is set only on calls from the function's own code. */
+export const denyNetworkToCode = (): PolicyStatement =>
+  new PolicyStatement({
+    effect: Effect.DENY,
+    actions: NETWORK_ACTIONS,
+    resources: ['*'],
+    conditions: { ArnLike: { 'lambda:SourceFunctionArn': 'arn:*:lambda:*:*:function:*' } },
+  });
 
 export interface Placement {
   vpc: IVpc;

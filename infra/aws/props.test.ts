@@ -18,7 +18,7 @@ import {
 } from '../../test/support/stacks.ts';
 import { build } from '../build.ts';
 import { createAuthority } from '../local/cluster/credentials.ts';
-import { readTemplate } from '../local/template.ts';
+import { allows } from '../local/policy.ts';
 
 const scratch = mkdtempSync(join(tmpdir(), 'towpath-props-'));
 const synth = (props: Props) => synthesizeIn(scratch, props);
@@ -29,11 +29,6 @@ const remoteCluster = {
 };
 const scope = { namespaces: ['bank', 'shop'], instanceId: 'blue' };
 const signingIn = [...catalog.map(({ name }) => name), 'watcher', 'resync'];
-
-const environmentOf = ({ template }: Synthesized, name: string) =>
-  readTemplate(template, '')
-    .functions.find((each) => each.name === name)!
-    .environment(String);
 
 beforeAll(build);
 afterAll(() => rmSync(scratch, { recursive: true }));
@@ -82,6 +77,13 @@ describe('with every prop', () => {
     expect(after).not.toBe(before);
   });
 
+  it("lets Lambda manage network interfaces with a function's role, and not the function's code", () => {
+    const { policy } = stack.blueprint().functions.find(({ name }) => name === 'analysis')!;
+    const call = { action: 'ec2:DeleteNetworkInterface', resource: '*' };
+    const context = { 'lambda:SourceFunctionArn': 'arn:aws:lambda:us-east-1:111122223333:function:analysis' };
+    expect([allows(policy, call), allows(policy, { ...call, context })]).toEqual([true, false]);
+  });
+
   it('applies the boundary, key, retention and network to everything', () => {
     const key = { 'Fn::GetAtt': [stack.all('AWS::KMS::Key')[0].id, 'Arn'] };
     const expectAll = (type: string, properties: object) => {
@@ -96,7 +98,7 @@ describe('with every prop', () => {
     expect(Object.keys(stack.functions).filter((name) => !stack.functions[name].VpcConfig)).toEqual([
       'webhook',
     ]);
-    expect(readSettings(environmentOf(stack, 'rollout')).ignoreArgoLease).toBe(true);
+    expect(readSettings(stack.environmentOf('rollout')).ignoreArgoLease).toBe(true);
   });
 });
 
@@ -105,11 +107,11 @@ describe('with a cluster in another account', () => {
   beforeAll(() => void (stack = synth(fullestRemote(cert))));
 
   it('carries the endpoint, and reads as the role there', () => {
-    expect(readSettings(environmentOf(stack, 'watcher')).cluster).toMatchObject({
+    expect(readSettings(stack.environmentOf('watcher')).cluster).toMatchObject({
       endpoint: { ca: remoteCluster.certificateAuthority },
     });
     const readers = signingIn.filter(
-      (name) => environmentOf(stack, name)[READER_ROLE_VARIABLE] === READER_ROLE,
+      (name) => stack.environmentOf(name)[READER_ROLE_VARIABLE] === READER_ROLE,
     );
     expect(readers).toEqual(['rollout', 'analysis']);
     expect(JSON.stringify(signingIn.map(stack.statementsOf))).not.toMatch(

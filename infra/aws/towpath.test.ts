@@ -3,13 +3,16 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { Duration } from 'aws-cdk-lib/core';
+import { Template } from 'aws-cdk-lib/assertions';
+import { App, Duration } from 'aws-cdk-lib/core';
 import { chooseControllers } from '../../shared/install/controllers.ts';
 import { readSettings } from '../../shared/runtime/settings.ts';
+import { serve } from '../../test/support/http-server.ts';
 import { type Props, synthesizeIn } from '../../test/support/stacks.ts';
 import { build } from '../build.ts';
 import { readTemplate } from '../local/template.ts';
 import type { TowpathProps } from './props.ts';
+import { addStack } from './stack.ts';
 
 const scratch = mkdtempSync(join(tmpdir(), 'towpath-synth-'));
 const newDirectory = () => mkdtempSync(join(scratch, 'out-'));
@@ -60,20 +63,33 @@ describe('the default stack', () => {
     expect(new Set(functions.map(({ Role }) => JSON.stringify(Role))).size).toBe(functions.length);
   });
 
-  it.each(controllers)('delivers $name one key at a time, under its cap', ({ name, concurrency }) => {
-    expect(all('Lambda::EventSourceMapping', `T${name}Function`)).toMatchObject([
-      {
-        BatchSize: 1,
-        FunctionResponseTypes: ['ReportBatchItemFailures'],
-        ScalingConfig: { MaximumConcurrency: concurrency },
-      },
-    ]);
-    const [queue] = all('SQS::Queue', `T${name}queueKeys`);
-    const deadLetters =
-      template.Resources[queue.RedrivePolicy.deadLetterTargetArn['Fn::GetAtt'][0]].Properties;
-    expect(queue).toMatchObject({ VisibilityTimeout: 360, RedrivePolicy: { maxReceiveCount: 5 } });
-    expect(deadLetters.MessageRetentionPeriod).toBeGreaterThan(queue.MessageRetentionPeriod);
+  it('has no URL, and nothing that a stranger may invoke', () => {
+    expect([all('Lambda::Url'), all('Lambda::Permission')]).toEqual([[], []]);
   });
+
+  it.each(controllers)(
+    'delivers $name one key at a time, under its cap, and resync’s apart',
+    ({ name, concurrency }) => {
+      expect(all('Lambda::EventSourceMapping', `T${name}Function`)).toMatchObject([
+        {
+          BatchSize: 1,
+          FunctionResponseTypes: ['ReportBatchItemFailures'],
+          ScalingConfig: { MaximumConcurrency: concurrency },
+        },
+        {
+          EventSourceArn: { 'Fn::GetAtt': [expect.stringContaining('Resync'), 'Arn'] },
+          BatchSize: 1,
+          FunctionResponseTypes: ['ReportBatchItemFailures'],
+          ScalingConfig: { MaximumConcurrency: 2 },
+        },
+      ]);
+      const [queue] = all('SQS::Queue', `T${name}queueKeys`);
+      const deadLetters =
+        template.Resources[queue.RedrivePolicy.deadLetterTargetArn['Fn::GetAtt'][0]].Properties;
+      expect(queue).toMatchObject({ VisibilityTimeout: 360, RedrivePolicy: { maxReceiveCount: 5 } });
+      expect(deadLetters.MessageRetentionPeriod).toBeGreaterThan(queue.MessageRetentionPeriod);
+    },
+  );
 
   it('starts each watcher before the last one ends, and never retries one', () => {
     expect(all('Scheduler::Schedule', 'watcher')).toMatchObject([
@@ -86,24 +102,27 @@ describe('the default stack', () => {
     expect(all('Scheduler::Schedule', 'resync')).toMatchObject([{ ScheduleExpression: 'rate(15 minutes)' }]);
   });
 
-  it('lets a reconciler reach only its own queue and log, the table and the one cluster', () => {
+  it('lets a reconciler reach only its own queues and log, the table, the bus and the one cluster', () => {
     expect(grants('rollout')).toEqual([
       'dynamodb:GetItem on Table',
       'dynamodb:UpdateItem on Table',
       'eks:DescribeCluster on :cluster/prod',
+      'events:PutEvents on :event-bus/default',
       'logs:CreateLogStream on rolloutLogs',
       'logs:PutLogEvents on rolloutLogs',
-      'sqs:ChangeMessageVisibility on rolloutqueueKeys',
-      'sqs:DeleteMessage on rolloutqueueKeys',
-      'sqs:GetQueueAttributes on rolloutqueueKeys',
-      'sqs:ReceiveMessage on rolloutqueueKeys',
+      ...['ChangeMessageVisibility', 'DeleteMessage', 'GetQueueAttributes', 'ReceiveMessage'].flatMap(
+        (action) => [`sqs:${action} on rolloutqueueKeys`, `sqs:${action} on rolloutqueueResync`],
+      ),
       'sqs:SendMessage on rolloutqueueKeys',
     ]);
   });
 
-  it.each(['watcher', 'resync'])('lets %s send to every queue, and receive from none', (name) => {
+  it.each([
+    ['watcher', 'Keys'],
+    ['resync', 'Resync'],
+  ])('lets %s send to the %s queues, and receive from none', (name, lane) => {
     expect(grants(name).filter((grant) => grant.startsWith('sqs:'))).toEqual(
-      controllers.map((controller) => `sqs:SendMessage on ${controller.name}queueKeys`).sort(),
+      controllers.map((controller) => `sqs:SendMessage on ${controller.name}queue${lane}`).sort(),
     );
   });
 
@@ -192,31 +211,54 @@ describe('props', () => {
     [{ outbound: { overrides: { 'http://a.b/path': 'https://c.test' } } }, 'must be an origin'],
     [{ outbound: { overrides: { 'http://a.b': 'c.test' } } }, 'must be an http or https URL'],
     [{ outbound: { allowLoopback: true } as object }, 'Unrecognized key: "allowLoopback"'],
+    [{ permissionBoundary: 'ours' } as object, 'permissionBoundary is not a prop of Towpath: choose from'],
+    [{ network: { vpcSubnets: {} } } as object, 'network.vpcSubnets is not a prop'],
+    [{ controllers: ['analysis'], verifyTargetGroups: true }, 'add rollout to controllers'],
+    [{ memberRoles: ['arn:aws:iam::111122223333:role/member'] }, 'add release to controllers'],
+    [{ intake: 'poll' } as object, 'intake is invalid'],
     [{ argoNamespace: 'Argo' }, 'argoNamespace is invalid'],
   ])('that cannot work fail at synth: case %#', (props, message) => {
     expect(() => synth(props)).toThrow(message);
   });
 });
 
-describe('cdk synth', () => {
-  async function cdkSynth(...args: string[]) {
-    const output = newDirectory();
-    const { AWS_ACCESS_KEY_ID: _id, AWS_SECRET_ACCESS_KEY: _secret, ...env } = process.env;
-    await promisify(execFile)('node_modules/.bin/cdk', ['synth', '--quiet', '--output', output, ...args], {
-      env,
-    });
-    return templateIn(output);
-  }
+describe('the app in a clone', () => {
+  const stackWith = (context: object) =>
+    addStack(
+      new App({
+        outdir: newDirectory(),
+        context: { 'aws:cdk:disable-asset-staging': true, ...context },
+        builtinCloudFormationValidation: false,
+      }),
+    );
 
-  it('works with no credentials, and leaves the cluster to a parameter with no default', async () => {
-    const { ClusterName } = (await cdkSynth()).Parameters;
-    expect(ClusterName.Type).toBe('String');
-    expect(ClusterName).not.toHaveProperty('Default');
+  it('synthesizes with cdk synth -c cluster=NAME, with no credentials and no call to AWS', async () => {
+    const [output, aws] = [newDirectory(), await serve(() => ({}))];
+    const { AWS_ACCESS_KEY_ID: _id, AWS_SECRET_ACCESS_KEY: _secret, ...env } = process.env;
+    const args = ['synth', '--quiet', '--output', output, '-c', 'cluster=staging'];
+    await promisify(execFile)('node_modules/.bin/cdk', args, {
+      env: { ...env, AWS_ENDPOINT_URL: aws.url },
+    }).finally(aws.stop);
+
+    expect(aws.requests).toEqual([]);
+    expect(templateIn(output).Parameters).not.toHaveProperty('ClusterName');
+    expect(JSON.stringify(templateIn(output))).toContain(':cluster/staging');
   });
 
-  it('takes the cluster from -c cluster=NAME', async () => {
-    const named = await cdkSynth('-c', 'cluster=staging');
-    expect(named.Parameters).not.toHaveProperty('ClusterName');
-    expect(JSON.stringify(named)).toContain(':cluster/staging');
+  it('leaves an unnamed cluster to a parameter with no default, and takes controllers and an intake', () => {
+    const made = Template.fromStack(stackWith({ controllers: 'rollout,service', intake: 'webhook' }));
+
+    expect(made.toJSON().Parameters.ClusterName).not.toHaveProperty('Default');
+    made.resourceCountIs('AWS::Lambda::EventSourceMapping', 4);
+    made.resourceCountIs('AWS::Lambda::Url', 1);
+  });
+
+  it('gives each cluster a stack of its own', () => {
+    const names = ['eu-prod', 'eu_prod'].map(
+      (cluster) => stackWith({ cluster, controllers: 'service' }).stackName,
+    );
+
+    expect(names).toEqual(['Towpath-eu-prod', expect.stringMatching(/^Towpath-eu-prod-[0-9a-f]{10}$/)]);
+    expect(() => stackWith({ cluster: 'arn:aws:eks:x' })).toThrow('clusterName must be the name');
   });
 });

@@ -18,7 +18,7 @@ const statementSchema = z.strictObject({
   Effect: z.enum(['Allow', 'Deny']),
   Action: oneOrMore,
   Resource: oneOrMore,
-  Condition: z.strictObject({ StringEquals: z.record(z.string(), oneOrMore) }).optional(),
+  Condition: z.partialRecord(z.enum(['StringEquals', 'ArnLike']), z.record(z.string(), oneOrMore)).optional(),
 });
 const roleOfSchema = z.object({ Role: z.object({ 'Fn::GetAtt': z.array(z.string()) }) });
 const policySchema = z.object({
@@ -69,14 +69,16 @@ interface Intrinsic {
 
 /** IAM's rule: some statement must allow the call, and none may deny it. */
 export function allows(policy: Statement[], { action, resource, context = {} }: AwsCall): boolean {
+  const holds = (tests: Record<string, string[]> = {}, fits: typeof matches) =>
+    Object.entries(tests).every(([key, values]) => {
+      const actual = context[key];
+      return actual !== undefined && values.some((value) => fits(value, actual));
+    });
   const effects = policy
     .filter(({ Action }) => Action.some((pattern) => matches(pattern.toLowerCase(), action.toLowerCase())))
     .filter(({ Resource }) => Resource.some((pattern) => matches(pattern, resource)))
-    .filter(({ Condition }) =>
-      Object.entries(Condition?.StringEquals ?? {}).every(([key, values]) =>
-        values.some((value) => value === context[key]),
-      ),
-    )
+    .filter(({ Condition }) => holds(Condition?.StringEquals, (value, actual) => value === actual))
+    .filter(({ Condition }) => holds(Condition?.ArnLike, matches))
     .map(({ Effect }) => Effect);
   return effects.includes('Allow') && !effects.includes('Deny');
 }

@@ -12,7 +12,8 @@ import { findPrograms } from '../../infra/local/programs.ts';
 import { catalog } from '../../shared/catalog/index.ts';
 import { START_TIMEOUT_MS } from '../support/sandbox.ts';
 import { fullest, fullestRemote, type Synthesized, synthesizeIn } from '../support/stacks.ts';
-import { quotedIn, rbacTables, tableUnder, withRbacTables } from './security-page.ts';
+import { EVERY_CONTROLLER } from './iam-table.ts';
+import { quotedIn, rbacTables, tableUnder, withTables } from './security-page.ts';
 
 // What a security review asks for: clean scans, and pages that say what the stack really grants.
 
@@ -68,7 +69,8 @@ it('passes cfn-lint, warnings included, which does find fault with a wrong runti
 
   // It uses the schemas that it ships with, and goes to the network only when told to update them.
   const { stdout } = await promisify(execFile)(cfnLint, ['--format', 'json', '--', ...files]).catch(
-    (failure) => failure,
+    // Findings make it fail too, but with a report.
+    (failure) => (failure.stdout ? failure : Promise.reject(failure)),
   );
 
   const findings: any[] = JSON.parse(stdout);
@@ -80,25 +82,30 @@ it('passes cfn-lint, warnings included, which does find fault with a wrong runti
 });
 
 describe('docs/security.md', () => {
-  it('lists each RBAC grant with its reason (npm run docs:security rewrites them)', () => {
+  it('is up to date with the catalog (npm run docs:security rewrites it)', () => {
     expect(rbacTables()).toContain('`secrets`');
     const cells = (text: string) => text.replace(/ +/g, ' ').replace(/-{3,}/g, '---');
-    expect(cells(security)).toBe(cells(withRbacTables(security)));
+    expect(cells(security)).toBe(cells(withTables(security)));
   });
 
   it('lists each IAM grant, and says which have a wildcard', () => {
     const granted = Object.values(stacks).flatMap(({ functions, statementsOf }) =>
       Object.keys(functions).flatMap((name) =>
-        statementsOf(name).flatMap(({ Action, Resource }) =>
-          [Action]
-            .flat()
-            .map((action) => `${name} ${action}${JSON.stringify(Resource).includes('*') ? ' *' : ''}`),
-        ),
+        statementsOf(name)
+          .filter(({ Effect }) => Effect === 'Allow')
+          .flatMap(({ Action, Resource }) =>
+            [Action]
+              .flat()
+              .map((action) => `${name} ${action}${JSON.stringify(Resource).includes('*') ? ' *' : ''}`),
+          ),
       ),
     );
     const listed = tableUnder(security, '## IAM').flatMap(([holders = '', actions = '', on = '']) =>
-      [...quotedIn(holders), ...(/controller/i.test(holders) ? catalog.map(({ name }) => name) : [])].flatMap(
-        (name) => quotedIn(actions).map((action) => `${name} ${action}${on.includes('`*`') ? ' *' : ''}`),
+      [
+        ...quotedIn(holders),
+        ...(holders.includes(EVERY_CONTROLLER) ? catalog.map(({ name }) => name) : []),
+      ].flatMap((name) =>
+        quotedIn(actions).map((action) => `${name} ${action}${on.includes('`*`') ? ' *' : ''}`),
       ),
     );
     expect([...new Set(listed)].sort()).toEqual([...new Set(granted)].sort());

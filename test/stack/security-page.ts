@@ -3,8 +3,9 @@ import { fileURLToPath } from 'node:url';
 import type { Access } from '../../shared/catalog/entry.ts';
 import { catalog } from '../../shared/catalog/index.ts';
 import { accessByFunction } from '../../shared/install/rbac.ts';
+import { iamTable } from './iam-table.ts';
 
-const GENERATED = /(?<=<!-- from the catalog: npm run docs:security -->\n)[^]*(?=<!-- end -->)/;
+const GENERATED = /(?<=<!-- (IAM|RBAC): npm run docs:security -->\n)[^]*?(?=<!-- end -->)/g;
 
 export const quotedIn = (cell: string): string[] =>
   [...cell.matchAll(/`([^`]+)`/g)].map(([, text = '']) => text);
@@ -19,8 +20,8 @@ export function tableUnder(page: string, heading: string): string[][] {
     .map((row) => row.split('|').slice(1, -1));
 }
 
-export const withRbacTables = (page: string): string =>
-  page.replace(GENERATED, () => `\n${rbacTables()}\n\n`);
+export const withTables = (page: string): string =>
+  page.replace(GENERATED, (_old, which) => `\n${which === 'IAM' ? iamTable() : rbacTables()}\n\n`);
 
 export const rbacTables = (): string =>
   Object.entries(accessByFunction(catalog))
@@ -48,5 +49,5 @@ function rowsOf(grants: Access[]): string[] {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  writeFileSync('docs/security.md', withRbacTables(readFileSync('docs/security.md', 'utf8')));
+  writeFileSync('docs/security.md', withTables(readFileSync('docs/security.md', 'utf8')));
 }

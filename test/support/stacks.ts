@@ -8,6 +8,7 @@ import { Topic } from 'aws-cdk-lib/aws-sns';
 import { App, Duration, Stack } from 'aws-cdk-lib/core';
 import type { TowpathProps } from '../../infra/aws/props.ts';
 import { Towpath } from '../../infra/aws/towpath.ts';
+import { readTemplate } from '../../infra/local/template.ts';
 import { catalog } from '../../shared/catalog/index.ts';
 
 export type Props = Partial<TowpathProps> | ((stack: Stack) => Partial<TowpathProps>);
@@ -21,6 +22,7 @@ export function synthesizeIn(parent: string, props: Props = {}) {
     outdir: directory,
     context,
     stackTraces: false,
+    treeMetadata: false,
     builtinCloudFormationValidation: false,
   });
   const stack = new Stack(app, 'Towpath');
@@ -44,6 +46,11 @@ export function synthesizeIn(parent: string, props: Props = {}) {
     template,
     all,
     functions,
+    blueprint: () => readTemplate(template, ''),
+    environmentOf: (name: string, ref: (id: string) => string = String) =>
+      readTemplate(template, '')
+        .functions.find((each) => each.name === name)!
+        .environment(ref),
     entryOf: (name: string) =>
       all('AWS::EKS::AccessEntry').find(({ PrincipalArn }) => PrincipalArn['Fn::GetAtt'][0] === roleOf(name)),
     statementsOf: (name: string): any[] =>
@@ -65,6 +72,8 @@ export const aVpc = (stack: Stack) =>
     publicSubnetRouteTableIds: ['rtb-0123456789abcdef1'],
   });
 
+const withRelease = (arn: string) => (catalog.some(({ name }) => name === 'release') ? [arn] : []);
+
 /** Every prop that goes with a cluster in this account. */
 export const fullest = (stack: Stack) =>
   ({
@@ -78,7 +87,8 @@ export const fullest = (stack: Stack) =>
     outbound: { allow: ['*.example.com'] },
     argoNamespace: 'argo',
     chartScope: 'cluster',
-    chartRepositories: ['arn:aws:ecr:us-east-1:111122223333:repository/charts/shop'],
+    chartRepositories: withRelease('arn:aws:ecr:us-east-1:111122223333:repository/charts/shop'),
+    memberRoles: withRelease('arn:aws:iam::777788889999:role/member'),
     analysisRoles: ['arn:aws:iam::111122223333:role/metrics'],
     ignoreArgoLease: true,
     network: { vpc: aVpc(stack) },

@@ -29,7 +29,9 @@ export function alarmsFor({ controllers, watcher, webhook, resync, resyncPeriod 
       runawayKey(controller.reconciler),
       runawayInvocations(controller.reconciler),
     ]),
-    ...(watcher ? [silent(watcher), errors(watcher, Duration.minutes(5), 3)] : []),
+    ...(watcher
+      ? [silent(watcher), errors(watcher, Duration.minutes(5), 3)]
+      : [silentResync(resync, resyncPeriod)]),
     ...(webhook ? [errors(webhook, Duration.minutes(5), 1), runawayInvocations(webhook)] : []),
     errors(resync, resyncPeriod, 2),
   ];
@@ -95,5 +97,16 @@ const silent = (watcher: TowpathFunction): AlarmSpec => ({
   comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
   threshold: 1,
   evaluationPeriods: 2,
+  treatMissingData: TreatMissingData.BREACHING,
+});
+
+/** With no watcher, only resync makes up for a call that the webhook missed. */
+const silentResync = (resync: TowpathFunction, period: Duration): AlarmSpec => ({
+  id: 'resync-Silent',
+  alarmDescription: 'Resync is not running, so a change that the webhook misses is never noticed.',
+  metric: resync.function.metricInvocations({ period }),
+  comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
+  threshold: 1,
+  evaluationPeriods: 3,
   treatMissingData: TreatMissingData.BREACHING,
 });

@@ -46,15 +46,21 @@ it('takes silence for trouble only in the watcher, and tells the topic of every 
   expect(resyncInput).not.toHaveProperty('heartbeatSeconds');
 });
 
-it('misses no watcher where there is none, and gives the heartbeat to resync', () => {
+it('misses no watcher where there is none, and gives the heartbeat and the alarm on silence to resync', () => {
   const { alarms, resyncInput } = synth(() => ({ intake: 'webhook' }));
 
   expect(Object.keys(alarms)).toEqual([
     ...OF_A_CONTROLLER,
+    'resyncSilent',
     'webhookErrors',
     'webhookRunawayInvocations',
     'resyncErrors',
   ]);
+  expect(alarms.resyncSilent).toMatchObject({
+    MetricName: 'Invocations',
+    Period: 900,
+    TreatMissingData: 'breaching',
+  });
   expect(alarms.resyncErrors.AlarmActions).toBeUndefined();
   expect(resyncInput.heartbeatSeconds).toBe(35 * 60);
 });

@@ -1,0 +1,54 @@
+import { VERIFICATION } from '../../infra/aws/aws-access.ts';
+import { NETWORK_ACTIONS } from '../../infra/aws/network.ts';
+import type { AwsAccess, ControllerEntry } from '../../shared/catalog/entry.ts';
+import { catalog } from '../../shared/catalog/index.ts';
+
+// The IAM table of docs/security.md. It is written apart from the construct, and review.test.ts compares the two.
+
+type Row = [holders: string[], actions: string[], on: string, why: string];
+
+export const EVERY_CONTROLLER = 'Controllers';
+
+const those = (have: (entry: ControllerEntry) => unknown) => catalog.filter(have).map(({ name }) => name);
+const of = (service: string, ...actions: string[]) => actions.map((action) => `${service}:${action}`);
+
+function resourceOf({ on }: AwsAccess): string {
+  if (on === '*') return '`*`';
+  return typeof on === 'string' ? `Each of \`${on}\`` : `The account's ${on.resource} \`*\``;
+}
+
+function rows(): Row[] {
+  const signingIn = [EVERY_CONTROLLER, 'watcher', 'resync'];
+  const [rendering, inMembers] = [those((entry) => entry.needsHelm), those((entry) => entry.memberAccess)];
+  const readers = those(({ awsAccess }) =>
+    awsAccess?.some(({ actions }) => actions[0]?.startsWith('cloudwatch:')),
+  );
+  // prettier-ignore
+  return [
+    [[...signingIn, 'webhook', 'installer'], of('logs', 'CreateLogStream', 'PutLogEvents'), 'Its own log group', 'logs, which also carry the metrics'],
+    [[...signingIn, 'installer'], ['eks:DescribeCluster'], 'The cluster', 'its endpoint and certificate authority'],
+    [[EVERY_CONTROLLER], of('sqs', 'ReceiveMessage', 'DeleteMessage', 'GetQueueAttributes', 'ChangeMessageVisibility'), 'Its own queues', 'take keys'],
+    [[EVERY_CONTROLLER], ['sqs:SendMessage'], 'Its own queue', 'timers and retries'],
+    [['watcher', 'resync', 'webhook'], ['sqs:SendMessage'], 'One queue of each controller', 'send keys'],
+    [[EVERY_CONTROLLER], of('dynamodb', 'GetItem', 'UpdateItem'), 'The table', 'leases'],
+    [['watcher'], of('dynamodb', 'GetItem', 'PutItem'), 'The table', 'checkpoints'],
+    [those((entry) => entry.transitions), ['events:PutEvents'], 'The default bus, as the source towpath', 'publish [transitions](operations.md#transition-events)'],
+    ...catalog.flatMap(({ name, awsAccess = [] }) => awsAccess.map((access): Row => [[name], access.actions, resourceOf(access), access.why])),
+    [['rollout'], VERIFICATION.actions, resourceOf(VERIFICATION), `only with \`verifyTargetGroups\`: ${VERIFICATION.why}`],
+    [['rollout', ...readers], ['sts:AssumeRole'], '`remoteCluster.readerRole`', 'in place of the ELB and CloudWatch actions'],
+    [inMembers.length > 0 ? [...inMembers, 'watcher', 'resync'] : [], ['sts:AssumeRole'], 'Each of `memberRoles`', 'sign in to member clusters'],
+    [rendering, of('ecr', 'BatchGetImage', 'GetDownloadUrlForLayer', 'ListImages'), 'Each of `chartRepositories`', 'fetch charts'],
+    [rendering, ['ecr:GetAuthorizationToken'], '`*`', 'only with `chartRepositories`: signing in to ECR takes no narrower resource'],
+    [[...signingIn, 'webhook'], of('kms', 'Decrypt', 'GenerateDataKey'), '`encryptionKey`, through SQS and DynamoDB only', 'use the encrypted queues and table'],
+    [[...signingIn, 'installer'], NETWORK_ACTIONS, '`*`', "only with `network`: Lambda needs them to join a VPC. They are denied to the function's own code"],
+  ];
+}
+
+export function iamTable(): string {
+  const quoted = (names: string[]) =>
+    names.map((name) => (name === EVERY_CONTROLLER ? name : `\`${name}\``)).join(', ');
+  const lines = rows()
+    .filter(([holders]) => holders.length > 0)
+    .map(([holders, actions, on, why]) => `| ${quoted(holders)} | ${quoted(actions)} | ${on} | ${why} |`);
+  return ['| Functions | Actions | On | Why |', '| --- | --- | --- | --- |', ...lines].join('\n');
+}
