@@ -9,7 +9,7 @@ import { HELM_VARIABLE } from '../../shared/runtime/settings.ts';
 import { serve } from './http-server.ts';
 
 /** By path within the chart. Undefined leaves one of the example's files out. */
-export type Files = Record<string, string | undefined>;
+export type Files = Record<string, string | Buffer | undefined>;
 
 const EXAMPLE = 'examples/charts/shop';
 const BLOCK = 512;

@@ -30,7 +30,8 @@ export class ChartError extends Error {
 
 /** One chart in an index repository or a registry. */
 export interface Source {
-  versions(): Promise<string[]>;
+  /** At least those that may fit `wanted`. `staleBecause` is why an earlier list had to be used. */
+  list(wanted: string): Promise<{ versions: string[]; staleBecause?: string }>;
   /** Checked against its digest. `version` is exact. */
   download(version: string): Promise<Buffer>;
 }

@@ -1,10 +1,12 @@
 import { createHash } from 'node:crypto';
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
 import type { z } from 'zod';
 import { type HttpRequest, send } from '../../../shared/http/client.ts';
 import type { Reply } from '../../../shared/http/message.ts';
 import type { Settings } from '../../../shared/runtime/settings.ts';
 import { ChartError } from './chart.ts';
-import { limits } from './limits.ts';
+import { limits, MIB } from './limits.ts';
 
 export type Get = (url: URL, options?: Pick<HttpRequest, 'headers' | 'maxBytes'>) => Promise<Reply>;
 
@@ -42,6 +44,17 @@ export function checkDigest(content: Buffer, digest: string, url: URL): void {
   const actual = createHash(algorithm).update(content).digest('hex');
   if (actual === digest.replace(`${algorithm}:`, '').toLowerCase()) return;
   throw fetchFailure(`${shown(url)} has the digest ${algorithm}:${actual}, but was published as ${digest}`);
+}
+
+/** What is not gzip may be a proxy's error page, so that fault can pass. */
+export async function checkArchive(archive: Buffer): Promise<void> {
+  await promisify(gunzip)(archive, { maxOutputLength: limits.expandedBytes }).catch(
+    ({ code, message }: NodeJS.ErrnoException) => {
+      if (code !== 'ERR_BUFFER_TOO_LARGE') throw fetchFailure(`the archive is not gzip: ${message}`);
+      const problem = `the archive expands to more than the limit of ${limits.expandedBytes / MIB} MiB`;
+      throw new ChartError('BrokenChartSpec', problem);
+    },
+  );
 }
 
 export function readJson<T>(schema: z.ZodType<T>, reply: Reply, url: URL, what: string): T {

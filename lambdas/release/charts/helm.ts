@@ -3,7 +3,6 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { gunzip } from 'node:zlib';
 import { HELM_VARIABLE } from '../../../shared/runtime/settings.ts';
 import { ChartError } from './chart.ts';
 import { limits, MIB } from './limits.ts';
@@ -44,7 +43,6 @@ export async function runHelm(
 ): Promise<string> {
   const helm = process.env[HELM_VARIABLE];
   if (!helm) throw new Error(`${HELM_VARIABLE} is not set`);
-  await checkArchive(archive);
   const cwd = await mkdtemp(join(tmpdir(), 'towpath-helm-'));
   try {
     await writeFile(join(cwd, 'chart.tgz'), archive);
@@ -71,18 +69,6 @@ export async function runHelm(
   } finally {
     await rm(cwd, { recursive: true, force: true });
   }
-}
-
-async function checkArchive(archive: Buffer): Promise<void> {
-  await promisify(gunzip)(archive, { maxOutputLength: limits.expandedBytes }).catch(
-    ({ code, message }: NodeJS.ErrnoException) => {
-      throw broken(
-        code === 'ERR_BUFFER_TOO_LARGE'
-          ? `the archive expands to more than the limit of ${limits.expandedBytes / MIB} MiB`
-          : `the archive is not gzip: ${message}`,
-      );
-    },
-  );
 }
 
 function explain({ code, killed, signal, stderr = '' }: ExecFileException, timeout: number): ChartError {

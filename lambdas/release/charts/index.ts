@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Settings } from '../../../shared/runtime/settings.ts';
 import { ResultCache } from './cache.ts';
 import { type Chart, ChartError, type ChartResult, type Source } from './chart.ts';
-import { clientFor } from './download.ts';
+import { checkArchive, clientFor } from './download.ts';
 import { type Rendering, runHelm } from './helm.ts';
 import { MIB } from './limits.ts';
 import { type Manifest, parseManifests } from './manifests.ts';
@@ -53,18 +53,20 @@ async function archiveOf(chart: Chart, settings: Settings): Promise<Buffer> {
   const archive = await source.download(
     isExact(chart.version) ? chart.version : await resolve(chart, source),
   );
+  await checkArchive(archive);
   if (isExact(chart.version)) archives.set(identityOf(chart), archive);
   return archive;
 }
 
 async function resolve({ version: range }: Chart, source: Source): Promise<string> {
   const pick = highestIn(range);
-  const versions = await source.versions();
+  const { versions, staleBecause } = await source.list(range);
   const version = pick(versions);
   if (version !== undefined) return version;
   throw new ChartError(
     'ChartVersionResolutionFailed',
-    versions.length === 0 ? 'the repository has no chart of that name' : 'no published version matches',
+    staleBecause ??
+      (versions.length === 0 ? 'the repository has no chart of that name' : 'no published version matches'),
   );
 }
 

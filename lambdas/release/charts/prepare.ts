@@ -68,7 +68,7 @@ function prepare(rendered: Manifest[], installation: Installation): Prepared {
     .map(({ object }) => object)
     .filter(({ metadata }) => metadata.namespace === installation.namespace);
   const replicas = prepareDeployment(own, release, labels);
-  prepareService(productionService(own), { application, release }, labels);
+  prepareService(productionService(own), { application, release });
   for (const { object } of objects) object.metadata.labels = { ...object.metadata.labels, ...labels };
   return { objects, replicas };
 }

@@ -4,6 +4,7 @@ import { ChartError, type Source } from './chart.ts';
 import { bodyOf, checkDigest, fetchFailure, type Get, readJson, shown } from './download.ts';
 import { limits } from './limits.ts';
 import { signedIn } from './registry-sign-in.ts';
+import { isExact } from './versions.ts';
 
 const MANIFEST = 'application/vnd.oci.image.manifest.v1+json';
 const CHART_LAYER = 'application/vnd.cncf.helm.chart.content.v1.tar+gzip';
@@ -26,10 +27,15 @@ export function inRegistry(repoUrl: URL, name: string, anonymous: Get): Source {
   const at = (path: string) => new URL(`/v2/${repository}/${path}`, repoUrl.origin);
 
   // A tag cannot hold the `+` of a version, so Helm writes `_`.
+  const layerOf = (version: string) => chartLayer(at(`manifests/${version.replace('+', '_')}`), get);
   return {
-    versions: async () => (await tagsAt(at('tags/list'), get)).map((tag) => tag.replace('_', '+')),
+    async list(wanted) {
+      // Some registries let a client pull but not list.
+      if (isExact(wanted)) return layerOf(wanted).then(() => ({ versions: [wanted] }));
+      return { versions: (await tagsAt(at('tags/list'), get)).map((tag) => tag.replace('_', '+')) };
+    },
     async download(version) {
-      const layer = await chartLayer(at(`manifests/${version.replace('+', '_')}`), get);
+      const layer = await layerOf(version);
       const url = at(`blobs/${layer}`);
       const archive = bodyOf(await get(url, { maxBytes: limits.archiveBytes }), url);
       checkDigest(archive, layer, url);

@@ -28,18 +28,21 @@ const lastGood = new LRUCache<string, Index>({ max: 100, maxSize: 2 * limits.ind
 /** A chart in a repository with an `index.yaml`. */
 export function inRepository(repoUrl: URL, name: string, get: Get): Source {
   const indexUrl = endpoint(repoUrl.href, '/index.yaml');
-  const entryIn = (index: Index | undefined, version: string) =>
-    index?.get(name)?.find((entry) => entry.version === version);
   return {
-    versions: async () => ((await refresh(indexUrl, get)).get(name) ?? []).map(({ version }) => version),
+    async list() {
+      const { index, staleBecause } = await refresh(indexUrl, get);
+      return { versions: (index.get(name) ?? []).map(({ version }) => version), staleBecause };
+    },
     async download(version) {
       // Always the newest index to be had, so that a mended address or digest is seen.
-      const entry = entryIn(await refresh(indexUrl, get), version);
-      const [address] = entry?.urls ?? [];
-      if (!address) throw fetchFailure(`${shown(indexUrl)} gives no address for version ${version}`);
+      const { index, staleBecause } = await refresh(indexUrl, get);
+      const entry = index.get(name)?.find((each) => each.version === version);
+      if (!entry) throw fetchFailure(staleBecause ?? `${shown(indexUrl)} does not list it`);
+      const [address] = entry.urls;
+      if (!address) throw fetchFailure(`${shown(indexUrl)} gives no address for it`);
       const url = archiveUrl(address, indexUrl);
       const archive = bodyOf(await get(url, { maxBytes: limits.archiveBytes }), url);
-      if (entry?.digest) checkDigest(archive, entry.digest, url);
+      if (entry.digest) checkDigest(archive, entry.digest, url);
       return archive;
     },
   };
@@ -59,17 +62,18 @@ function archiveUrl(address: string, indexUrl: URL): URL {
   return url;
 }
 
-async function refresh(url: URL, get: Get): Promise<Index> {
+async function refresh(url: URL, get: Get): Promise<{ index: Index; staleBecause?: string }> {
   const kept = lastGood.get(url.href);
   try {
     const body = bodyOf(await get(url, { maxBytes: limits.indexBytes }), url);
     const index = parseIndex(body, url);
-    if (kept && index.size === 0) return kept;
+    if (kept && index.size === 0) throw new Error(`${shown(url)} lists no charts`);
     lastGood.set(url.href, index, { size: body.length });
-    return index;
+    return { index };
   } catch (error) {
-    if (kept) return kept;
-    throw new ChartError('NoCachedChartRepoIndex', (error as Error).message);
+    const { message } = error as Error;
+    if (kept) return { index: kept, staleBecause: message };
+    throw new ChartError('NoCachedChartRepoIndex', message);
   }
 }
 

@@ -16,8 +16,6 @@ export class Unfit extends Error {
   }
 }
 
-const WORKAROUND = 'enable-helm-release-workaround';
-
 const labelsSchema = z.record(z.string(), z.string()).nullish();
 const deploymentSchema = z.object({
   spec: z.looseObject({
@@ -26,7 +24,8 @@ const deploymentSchema = z.object({
     template: z.looseObject({ metadata: z.looseObject({ labels: labelsSchema }).nullish() }),
   }),
 });
-const serviceSchema = z.object({ spec: z.looseObject({ selector: labelsSchema }) });
+const serviceSchema = z.object({ spec: z.looseObject({}) });
+const scalerSchema = z.object({ scaleTargetRef: z.object({ name: z.string() }) });
 
 export const describe = ({ kind, metadata }: Manifest): string => `${kind} ${JSON.stringify(metadata.name)}`;
 
@@ -52,9 +51,7 @@ export function prepareDeployment(objects: Manifest[], release: string, labels: 
       'WrongChartDeployments',
     );
   }
-  if (!deployment.metadata.name.includes(release)) {
-    throw new Unfit(`${describe(deployment)} must have {{ .Release.Name }} in its name`);
-  }
+  if (!deployment.metadata.name.includes(release)) rename(deployment, release, objects);
   const spec = specOf(deploymentSchema, deployment);
   const { selector, template } = spec;
   deployment.spec = {
@@ -69,6 +66,19 @@ export function prepareDeployment(objects: Manifest[], release: string, labels: 
   return spec.replicas ?? 1;
 }
 
+/** Each Release needs a Deployment of its own, and with `fullnameOverride` a chart gives them all one name. */
+function rename(deployment: Manifest, release: string, objects: Manifest[]): void {
+  const scaler = objects.find(
+    ({ spec }) => scalerSchema.safeParse(spec).data?.scaleTargetRef.name === deployment.metadata.name,
+  );
+  if (scaler) {
+    throw new Unfit(
+      `${describe(deployment)} needs {{ .Release.Name }} in its name, and cannot be renamed while ${describe(scaler)} scales it`,
+    );
+  }
+  deployment.metadata.name = release;
+}
+
 export function productionService(objects: Manifest[]): Manifest {
   const services = ofKind(objects, 'v1', 'Service');
   const labelled = services.filter(({ metadata }) => metadata.labels?.['shipper-lb'] === 'production');
@@ -79,33 +89,21 @@ export function productionService(objects: Manifest[]): Manifest {
   );
 }
 
-/** Every Release shares this Service, so neither its name nor its selector may belong to one of them. */
+/**
+ * Every Release shares this Service. The chart's selector is replaced: if it differed between two Releases,
+ * installing the contender would cut the incumbent off before the contender had a pod.
+ */
 export function prepareService(
   service: Manifest,
   { application, release }: { application: string; release: string },
-  labels: Labels,
 ): void {
   if (service.metadata.name.includes(release)) {
     throw new Unfit(
-      `${describe(service)} must have the same name in every Release: take {{ .Release.Name }} out of it`,
+      `${describe(service)} must have the same name in every Release: take {{ .Release.Name }} out of it, ` +
+        'or set fullnameOverride in the values of a chart from helm create',
     );
   }
-  const spec = specOf(serviceSchema, service);
-  const selector: Labels = {
-    ...spec.selector,
-    'shipper-app': application,
-    'shipper-traffic-status': 'enabled',
-  };
-  for (const [key, value] of Object.entries(selector)) {
-    if (!value.includes(release) && key !== 'release') continue;
-    if (labels[WORKAROUND] !== 'true') {
-      throw new Unfit(
-        `${describe(service)} selects pods by ${key}, so traffic could not move between Releases: ` +
-          `take that out, or label the Application ${WORKAROUND}=true`,
-      );
-    }
-    if (value.includes(release)) delete selector[key];
-  }
-  service.spec = { ...spec, selector };
+  const selector = { 'shipper-app': application, 'shipper-traffic-status': 'enabled' };
+  service.spec = { ...specOf(serviceSchema, service), selector };
   service.metadata.labels = { ...service.metadata.labels, 'shipper-lb': 'production' };
 }
