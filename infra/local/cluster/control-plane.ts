@@ -24,6 +24,7 @@ const CONTROLLERS = [
   'namespace',
   'replicaset',
   'serviceaccount',
+  'serviceaccount-token',
   'statefulset',
 ];
 
@@ -95,6 +96,8 @@ export const startControllerManager = (
     args: [
       `--kubeconfig=${kubeconfig}`,
       `--controllers=${CONTROLLERS.map((name) => `${name}-controller`).join(',')}`,
+      '--service-account-private-key-file=server.key',
+      '--root-ca-file=ca.crt',
       '--secure-port=0',
       '--leader-elect=false',
       '--kube-api-qps=1000',
