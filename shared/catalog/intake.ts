@@ -42,7 +42,7 @@ export function sourcesFor(entries: readonly ControllerEntry[], scope: Scope): S
 }
 
 function namespacesToWatch({ kind, wakesNamespace }: Watch, scope: Scope): (string | undefined)[] {
-  if (!wakesNamespace || !scope.namespaces) return namespacesToRead(scope, kind);
+  if (!wakesNamespace || !scope.namespaces || !kind.namespaced) return namespacesToRead(scope, kind);
   return [...new Set([...scope.namespaces, wakesNamespace.everywhereFrom])];
 }
 

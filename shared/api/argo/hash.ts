@@ -1,4 +1,5 @@
 import type { PodTemplate } from '../core.ts';
+import { fnv1a } from '../fnv.ts';
 import { goJson } from '../go-json.ts';
 import { normalTemplate } from '../pod-template.ts';
 import { stepsJson } from './steps-json.ts';
@@ -16,7 +17,5 @@ export const podHash = (template: PodTemplate, collisionCount = 0): string =>
 
 /** 32-bit FNV-1a, in decimal, spelled in an alphabet that forms no words. */
 function hash(text: string): string {
-  let sum = 0x811c9dc5;
-  for (const byte of Buffer.from(text)) sum = Math.imul(sum ^ byte, 0x01000193);
-  return String(sum >>> 0).replace(/\d/g, (digit) => '456789bcdf'.charAt(Number(digit)));
+  return String(fnv1a(text)).replace(/\d/g, (digit) => '456789bcdf'.charAt(Number(digit)));
 }

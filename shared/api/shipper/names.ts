@@ -1,0 +1,35 @@
+// Stored in clusters, and shared with Shipper: never change a value.
+
+export const shipperLabels = {
+  application: 'shipper-app',
+  release: 'shipper-release',
+  hash: 'shipper-release-hash',
+  ownedBy: 'shipper-owned-by',
+  loadBalancer: 'shipper-lb',
+  traffic: 'shipper-traffic-status',
+} as const;
+
+export const applicationAnnotations = {
+  highestGeneration: 'shipper.booking.com/app.highestObservedGeneration',
+  chartName: 'shipper.booking.com/app.chart.name',
+  rawVersion: 'shipper.booking.com/app.chart.version.raw',
+  resolvedVersion: 'shipper.booking.com/app.chart.version.resolved',
+  /** From the user: what moves each step on. */
+  advance: 'towpath.dev/advance',
+  /** From the user: the order in which clusters take a step. */
+  waves: 'towpath.dev/waves',
+  /** The hash of the newest Release. After an abort, it tells whether the template has been edited since. */
+  newestHash: 'towpath.dev/newest-hash',
+  /** The clusters that may hold something of the Application's. Absent means any. */
+  footprint: 'towpath.dev/clusters',
+  /** Why the controller last aborted a Release, which is gone. */
+  lastAbort: 'towpath.dev/last-abort',
+} as const;
+
+export const releaseAnnotations = {
+  generation: 'shipper.booking.com/release.generation',
+  iteration: 'shipper.booking.com/release.template.iteration',
+  clusters: 'shipper.booking.com/release.clusters',
+  /** The furthest step asked for, and when it was begun and reached. */
+  progress: 'towpath.dev/progress',
+} as const;
