@@ -38,6 +38,13 @@ export function blockageOf(object: { metadata: NewMeta }, blocks: readonly KubeO
   return { blocked: causes.length > 0, message: causes.join('; '), overridden };
 }
 
+/** Why an object is frozen, if it is, for kinds whose stale overrides nothing removes: those do not count against it. */
+export function freezeOf(object: { metadata: NewMeta }, blocks: readonly KubeObject[]): string | undefined {
+  const overrides = overridesOf(object);
+  const standing = blocks.filter((block) => !overrides.includes(qualifiedName(block)));
+  return standing.map(describe).sort().join('; ') || undefined;
+}
+
 /** The block is not parsed, since a malformed one must still block. */
 function describe(block: KubeObject): string {
   const [message] = fields(block.spec, ['message']);

@@ -1,3 +1,3 @@
-export { type Blockage, blockageOf, overridesOf, qualifiedName } from './blockage.ts';
+export { type Blockage, blockageOf, freezeOf, overridesOf, qualifiedName } from './blockage.ts';
 export { blockAccess, BLOCKS_CONTROLLER, blockUpkeep, blockWatch } from './catalog.ts';
 export { readBlocks } from './read.ts';

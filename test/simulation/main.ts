@@ -1,10 +1,11 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { analysisSubject } from './analysis/subject.ts';
 import { explore, play, type Subject } from './explore.ts';
+import { isbserviceSubject } from './isbservice/subject.ts';
 import { BrokenPromise } from './model/world.ts';
 import { rolloutSubject } from './rollout/subject.ts';
 
-const subjects: Subject[] = [rolloutSubject, analysisSubject];
+const subjects: Subject[] = [rolloutSubject, analysisSubject, isbserviceSubject];
 
 const TRACE_LINES = 40;
 

@@ -64,7 +64,10 @@ export class Store {
     }
     if (before.metadata.generation && !isDeepStrictEqual(before.spec, after.spec))
       after.metadata.generation++;
-    return isDeepStrictEqual(before, after) ? before : this.#put(kind, before, after);
+    if (isDeepStrictEqual(before, after)) return before;
+    const stored = this.#put(kind, before, after);
+    if (stored.metadata.deletionTimestamp) this.delete(refTo(kind, stored));
+    return stored;
   }
 
   setStatus(kind: Kind, object: any, status: object): any {
@@ -79,8 +82,16 @@ export class Store {
       : this.update(ref.kind, copy(mergePatch(before, patch)));
   }
 
+  /** An object with finalizers is only marked, and goes with the update that removes the last. */
   delete(ref: Ref): void {
     const before = this.get(ref);
+    if (before?.metadata.finalizers?.length) {
+      const { deletionTimestamp, generation } = before.metadata;
+      const marks = { deletionTimestamp: timestamp(new Date(this.#clock.now)), generation: generation + 1 };
+      if (!deletionTimestamp)
+        this.#put(ref.kind, before, { ...before, metadata: { ...before.metadata, ...marks } });
+      return;
+    }
     this.#ofKind(ref.kind).delete(`${ref.namespace}/${ref.name}`);
     for (const listener of this.listeners) listener({ kind: ref.kind, before });
   }

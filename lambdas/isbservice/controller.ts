@@ -1,0 +1,6 @@
+import type { Controller } from '../../shared/runtime/controller.ts';
+import { observe } from './observe.ts';
+import { plan } from './plan.ts';
+import type { Snapshot } from './snapshot.ts';
+
+export const isbserviceController: Controller<Snapshot> = { observe, plan };

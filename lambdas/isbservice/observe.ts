@@ -1,0 +1,94 @@
+import { numaflowKinds, numaplaneKinds, riderKinds } from '../../shared/api/numaplane/kinds.ts';
+import { numaflowLabels } from '../../shared/api/numaplane/names.ts';
+import type {
+  NumaflowObject,
+  Pipeline,
+  ServiceStatefulSet,
+  Vertex,
+} from '../../shared/api/numaplane/numaflow.ts';
+import { BLOCKS_CONTROLLER, readBlocks } from '../../shared/blocks/index.ts';
+import { fields } from '../../shared/catalog/watch.ts';
+import type { Reads } from '../../shared/kube/api.ts';
+import { kinds } from '../../shared/kube/kinds.ts';
+import type { Key } from '../../shared/runtime/key.ts';
+import { coversNamespace } from '../../shared/runtime/scope.ts';
+import type { Settings } from '../../shared/runtime/settings.ts';
+import { readConfig } from './config.ts';
+import { enrolledWith, serviceNamedBy } from './enrol.ts';
+import { kindsToRead } from './service/riders.ts';
+import type { Observed, ServiceRollout, Snapshot } from './snapshot.ts';
+import { asPipelineRollout, asServiceRollout } from './validate.ts';
+import { vetPipeline, vetService } from './vet.ts';
+
+export async function observe(
+  { kind, namespace, name }: Key,
+  reads: Reads,
+  settings: Settings,
+): Promise<Snapshot> {
+  if (!coversNamespace(settings.scope, namespace)) return { state: 'gone' };
+  if (kind === numaplaneKinds.pipelineRollout.kind) {
+    const rollout = await reads.get({ kind: numaplaneKinds.pipelineRollout, namespace, name });
+    if (!rollout) return { state: 'gone' };
+    const isDeployed = fields(rollout.status, ['phase'])[0] === 'Deployed';
+    const service = isDeployed ? undefined : enrolledWith(rollout);
+    const observed =
+      service === serviceNamedBy(rollout) ? await readAll(service, namespace, reads, settings) : undefined;
+    return { state: 'enrolling', rollout, observed };
+  }
+  const observed = await readAll(name, namespace, reads, settings);
+  return observed ? { state: 'observed', ...observed } : { state: 'gone' };
+}
+
+async function readAll(
+  name: string,
+  namespace: string,
+  reads: Reads,
+  { queues }: Settings,
+): Promise<Observed | undefined> {
+  const [root, pipelineRollouts, config, blocks, services, pipelines] = await Promise.all([
+    reads.get({ kind: numaplaneKinds.serviceRollout, namespace, name }),
+    reads.list(numaplaneKinds.pipelineRollout, { namespace }),
+    readConfig(reads, namespace),
+    BLOCKS_CONTROLLER in queues ? readBlocks(reads, namespace) : [],
+    reads.list<NumaflowObject>(numaflowKinds.service, { namespace }),
+    reads.list<Pipeline>(numaflowKinds.pipeline, { namespace }),
+  ]);
+  const naming = pipelineRollouts.filter((rollout) => serviceNamedBy(rollout) === name);
+  const members = naming.filter((rollout) => enrolledWith(rollout) === name);
+  if (!root && members.length === 0) return undefined;
+  const service = root && (await vetService(reads, asServiceRollout(root, config), services));
+
+  // After their owners: Numaflow updates these first, so none can be older than a status that we have read.
+  const ofPipelines = { namespace, labelSelector: numaflowLabels.pipeline };
+  const [statefulSets, vertices, pods, attachments, vetted] = await Promise.all([
+    reads.list<ServiceStatefulSet>(kinds.statefulSet, { namespace, labelSelector: numaflowLabels.service }),
+    members.length > 0 ? reads.list<Vertex>(numaflowKinds.vertex, ofPipelines) : [],
+    members.length > 0 ? reads.list(kinds.pod, { ...ofPipelines, metadataOnly: true }) : [],
+    service ? readAttachments(reads, namespace, service) : [],
+    Promise.all(members.map((rollout) => vetPipeline(reads, asPipelineRollout(rollout, config), pipelines))),
+  ]);
+  return {
+    name,
+    service,
+    members: vetted,
+    newcomers: naming.filter((rollout) => !members.includes(rollout)).map(({ metadata }) => metadata.name),
+    services,
+    pipelines,
+    statefulSets,
+    vertices,
+    pods,
+    attachments,
+    blocks,
+  };
+}
+
+async function readAttachments(
+  reads: Reads,
+  namespace: string,
+  { intent }: ServiceRollout,
+): Promise<Observed['attachments']> {
+  const lists = (intent ? kindsToRead(intent.spec) : [riderKinds.budget]).map(async (kind) =>
+    (await reads.list(kind, { namespace })).map((object) => ({ kind, object })),
+  );
+  return (await Promise.all(lists)).flat();
+}

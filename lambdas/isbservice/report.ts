@@ -1,0 +1,100 @@
+import type { PauseTimes } from '../../shared/api/numaplane/status.ts';
+import { timestamp } from '../../shared/kube/object.ts';
+import { refId } from '../../shared/kube/object-set.ts';
+import { type Plan, type Write, writeId } from '../../shared/runtime/controller.ts';
+import { secondsAfter } from '../../shared/runtime/time.ts';
+import { patchStatus } from '../../shared/runtime/writes.ts';
+import type { Draft, Health } from './draft.ts';
+import { DEPLOYED } from './snapshot.ts';
+
+/** For what no watch reports: a mended ConfigMap, a change of mind in a webhook, or the end of a pipeline that is not ours. */
+export const RECHECK_SECONDS = 20;
+const UNWATCHED: (string | undefined)[] = ['InvalidConfig', 'ChildRefused', 'InUse'];
+
+/** The status goes first. It holds the intent, and its guard stops every write that rests on an older spec. */
+export function report(draft: Draft): Plan {
+  const { object, side, scene } = draft;
+  const moves = sendable(draft);
+  setPhase(draft);
+  if (UNWATCHED.includes(draft.problem?.reason ?? draft.held?.reason)) {
+    draft.wake(secondsAfter(scene.now, RECHECK_SECONDS));
+  }
+  const saving = patchStatus(
+    side.kind,
+    object,
+    { before: draft.saved, after: draft.status },
+    { reason: `record ${object.metadata.name} as ${draft.status.phase}`, events: draft.events },
+  );
+  const isRefused = saving.some((write) => scene.results.refusals.has(writeId(write)));
+  // A write to the rollout itself would conflict with the one to its status, and needs none before it.
+  const toItself = moves.filter(({ target }) => target.kind === side.kind);
+  const writes = toItself.length > 0 ? toItself : isRefused ? [] : [...saving, ...moves];
+  const { problem, wakeAt, waitingFor, afterwards } = draft;
+  const terminal = problem?.reason === 'WriteRefused' ? undefined : problem?.message;
+  return {
+    writes,
+    wakeAt,
+    terminal,
+    waitingFor: problem ? `this to be mended: ${problem.message}` : (waitingFor ?? afterwards),
+  };
+}
+
+/**
+ * Cuts each sequence at a write that has been refused, so that it holds up nothing else, or whose object has
+ * already been written to in this pass, so that its guard would fail.
+ */
+function sendable(draft: Draft): Write[] {
+  const writes = new Map<string, Write>();
+  for (const sequence of draft.sequences) {
+    for (const write of sequence) {
+      // An earlier invocation's refusal stands in the status while the write is tried again.
+      const message = draft.refusalOf(write);
+      if (message) draft.problem ??= { reason: 'WriteRefused', message };
+      if (draft.scene.results.refusals.has(writeId(write)) || writes.has(refId(write.target))) break;
+      writes.set(refId(write.target), write);
+    }
+  }
+  return [...writes.values()];
+}
+
+function setPhase(draft: Draft): void {
+  const { status, problem, held, events } = draft;
+  status.observedGeneration = draft.object.metadata.generation;
+  if (problem) {
+    Object.assign(status, { phase: 'Failed', message: problem.message });
+    if (!draft.setCondition(DEPLOYED, ['False', problem.reason, problem.message])) return;
+    status.lastFailureTime = timestamp(draft.scene.now);
+    events.push(draft.event('ReconcileFailed', problem.message, 'Warning'));
+  } else if (held) {
+    Object.assign(status, { phase: 'Pending', message: 'Progressing' });
+    if (!draft.setCondition(DEPLOYED, ['False', held.reason, held.message])) return;
+    events.push(draft.event(held.reason, held.message, 'Warning'));
+  } else if (draft.waitingFor || status.upgradeInProgress) {
+    Object.assign(status, { phase: 'Pending', message: 'Progressing' });
+    status.conditions = status.conditions?.filter((each) => each.type !== DEPLOYED || each.status === 'True');
+  } else {
+    Object.assign(status, { phase: 'Deployed', message: 'Deployed' });
+    draft.setCondition(DEPLOYED, ['True', 'Successful', 'Successful']);
+    // Upstream's spelling, which users' alerts may match.
+    if (draft.saved.phase !== 'Deployed') events.push(draft.event('ReconcilationSuccessful', 'Deployed'));
+  }
+}
+
+export function reportHealth(draft: Draft, health: Health): void {
+  const [status, , message] = health;
+  draft.setCondition('ChildResourcesHealthy', health);
+  if (status === 'False') draft.afterwards ??= `a healthy child: ${message}`;
+}
+
+/** Stamps the beginning or the end of a pause, going by the condition that was last saved for it. */
+export function pauseTimes(
+  draft: Draft,
+  type: string,
+  isPaused: boolean,
+  times?: PauseTimes,
+): PauseTimes | undefined {
+  const wasPaused =
+    draft.saved.conditions?.some((each) => each.type === type && each.status === 'True') ?? false;
+  if (wasPaused === isPaused) return times;
+  return { ...times, [isPaused ? 'lastPauseBeginTime' : 'lastPauseEndTime']: timestamp(draft.scene.now) };
+}

@@ -1,0 +1,56 @@
+import { isObserved, type NumaflowObject } from '../../../shared/api/numaplane/numaflow.ts';
+import { familyOf } from '../family.ts';
+import { ailmentOf } from '../pipeline/health.ts';
+import { canIngest } from '../pipeline/spec.ts';
+import type { Verdict } from '../progressive.ts';
+import type { PipelineRollout, Scene } from '../snapshot.ts';
+import { serviceHealth } from './health.ts';
+
+/** Why a trial service may not be promoted, even by force. */
+export function unfitness(
+  scene: Scene,
+  trial: NumaflowObject,
+): { message: string; hasFailed: boolean } | undefined {
+  const [status, reason, message] = serviceHealth(scene, trial);
+  return status === 'True' ? undefined : { message, hasFailed: reason === 'ISBSvcFailed' };
+}
+
+/** A service is as good as the pipelines that have tried it. It has no deadline of its own. */
+export function assessService(scene: Scene, trial: NumaflowObject): Verdict {
+  const members = scene.members.filter(({ object }) => !object.metadata.deletionTimestamp);
+  const named = (result: Verdict['result']) =>
+    members
+      .filter((member) => resultOf(scene, member, trial) === result)
+      .map(({ object }) => object.metadata.name);
+  const failed = named('Failure');
+  if (failed.length > 0)
+    return { result: 'Failure', reasons: failed.map((name) => `Pipeline ${name} failed`) };
+
+  const { name } = trial.metadata;
+  const [undecided] = [...named('Unknown'), ...scene.newcomers];
+  if (!undecided && isObserved(trial) && trial.status?.phase === 'Failed') {
+    return { result: 'Failure', reasons: [`InterStepBufferService ${name} failed`] };
+  }
+  const unfit = unfitness(scene, trial);
+  if (unfit) return { result: 'Unknown', waitingFor: `a healthy trial: ${unfit.message}` };
+  return undecided
+    ? { result: 'Unknown', waitingFor: `PipelineRollout ${undecided} to try ${name}` }
+    : { result: 'Success' };
+}
+
+function resultOf(
+  scene: Scene,
+  { object, status }: PipelineRollout,
+  trial: NumaflowObject,
+): Verdict['result'] {
+  const { name } = trial.metadata;
+  const record = status.progressiveStatus?.upgradingPipelineStatus;
+  const hasTried = record?.interStepBufferServiceName === name && !record.discontinued;
+  if (hasTried && record.assessmentResult === 'Failure') return 'Failure';
+
+  const { promoted } = familyOf(object, scene.pipelines);
+  if (promoted?.spec.interStepBufferServiceName !== name) return 'Unknown';
+  if (hasTried) return record.assessmentResult === 'Success' ? 'Success' : 'Unknown';
+  // It was created on the trial service, with nothing to be compared against, so no assessment will ever come.
+  return canIngest(promoted.spec) && ailmentOf(scene, promoted) ? 'Unknown' : 'Success';
+}

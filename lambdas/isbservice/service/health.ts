@@ -1,0 +1,30 @@
+import { numaflowLabels } from '../../../shared/api/numaplane/names.ts';
+import { isObserved, type NumaflowObject } from '../../../shared/api/numaplane/numaflow.ts';
+import type { Health } from '../draft.ts';
+import type { Scene } from '../snapshot.ts';
+
+/** What remains before every server of a service runs its present spec. Undefined when nothing does. */
+export function unsettled({ statefulSets }: Scene, service: NumaflowObject): string | undefined {
+  const { name } = service.metadata;
+  if (!isObserved(service)) return `Numaflow has not seen the latest spec of ${name}`;
+  const own = statefulSets.filter(({ metadata }) => metadata.labels?.[numaflowLabels.service] === name);
+  const [servers] = own;
+  if (!servers || own.length > 1) return `${name} has ${own.length} StatefulSets, and should have one`;
+  const isUpdated =
+    isObserved(servers) && (servers.status?.updatedReplicas ?? 0) === (servers.spec.replicas ?? 1);
+  return isUpdated ? undefined : `StatefulSet ${servers.metadata.name} has pods to update`;
+}
+
+export function serviceHealth(scene: Scene, service: NumaflowObject): Health {
+  const { name } = service.metadata;
+  const { phase, conditions } = service.status ?? {};
+  const { status = 'True', reason } =
+    conditions?.find(({ type }) => type === 'ChildrenResourcesHealthy') ?? {};
+  if (status !== 'True' && reason === 'Progressing')
+    return ['False', 'Progressing', `${name} is progressing`];
+  if (phase === 'Failed' || status === 'False') return ['False', 'ISBSvcFailed', `${name} has failed`];
+  if (phase === 'Pending' || status === 'Unknown') return ['False', 'ISBSvcPending', `${name} is pending`];
+  if (!phase) return ['Unknown', 'ISBSvcUnknown', `${name} has no phase`];
+  const remaining = unsettled(scene, service);
+  return remaining ? ['False', 'Progressing', remaining] : ['True', 'Successful', 'Successful'];
+}

@@ -1,0 +1,66 @@
+import type {
+  NumaflowObject,
+  Pipeline,
+  ServiceStatefulSet,
+  Vertex,
+} from '../../shared/api/numaplane/numaflow.ts';
+import type {
+  PipelineRolloutSpec,
+  PipelineRolloutStatus,
+} from '../../shared/api/numaplane/pipeline-rollout.ts';
+import type { ServiceRolloutSpec, ServiceRolloutStatus } from '../../shared/api/numaplane/service-rollout.ts';
+import type { Kind, KubeObject } from '../../shared/kube/object.ts';
+import type { Results } from '../../shared/runtime/controller.ts';
+import type { Config } from './config.ts';
+import type { ChildRules } from './defaults.ts';
+
+export type Snapshot =
+  | { state: 'gone' }
+  /** Under a PipelineRollout's own key, which only enrols it. `observed` is there to say what it waits for. */
+  | { state: 'enrolling'; rollout: KubeObject; observed?: Observed }
+  | ({ state: 'observed' } & Observed);
+
+/** Everything under the key of one ISBServiceRollout. The lists are of the whole namespace. */
+export interface Observed {
+  name: string;
+  /** Absent when it does not exist. PipelineRollouts may name it all the same. */
+  service?: ServiceRollout;
+  /** The PipelineRollouts that name it and have been enrolled. Only this key writes to their pipelines. */
+  members: PipelineRollout[];
+  /** The PipelineRollouts that name it and have yet to be enrolled. */
+  newcomers: string[];
+  services: NumaflowObject[];
+  pipelines: Pipeline[];
+  statefulSets: ServiceStatefulSet[];
+  vertices: Vertex[];
+  /** Of pipelines. Metadata only. */
+  pods: KubeObject[];
+  /** Of every kind that a rider can have. */
+  attachments: { kind: Kind; object: KubeObject }[];
+  blocks: KubeObject[];
+}
+
+export type Scene = Observed & { now: Date; results: Results };
+
+export type RolloutStatus = ServiceRolloutStatus & PipelineRolloutStatus;
+
+/** The condition that reports a `Problem`. */
+export const DEPLOYED = 'ChildResourceDeployed';
+
+export interface Problem {
+  reason: 'InvalidSpec' | 'InvalidConfig' | 'ChildRefused' | 'ServiceNotFound' | 'WriteRefused';
+  message: string;
+}
+
+/** What a valid rollout asks for, with the settings that apply to it. */
+export interface Intent<Spec> extends ChildRules {
+  spec: Spec;
+  config: Config;
+}
+
+export type Rollout<Spec> = { object: KubeObject; status: RolloutStatus } & (
+  { intent: Intent<Spec>; problem?: undefined } | { intent?: undefined; problem: Problem }
+);
+
+export type ServiceRollout = Rollout<ServiceRolloutSpec>;
+export type PipelineRollout = Rollout<PipelineRolloutSpec>;

@@ -1,0 +1,15 @@
+import { PAUSE_AND_DRAIN, PROGRESSIVE } from '../../shared/api/numaplane/status.ts';
+import type { Config } from './config.ts';
+import type { Draft } from './draft.ts';
+import type { Risk } from './risk.ts';
+
+export type Strategy = typeof PROGRESSIVE | typeof PAUSE_AND_DRAIN | 'Direct';
+
+/** An upgrade that is under way ends by the strategy that it began with. */
+export function strategyFor({ family, saved }: Draft, risk: Risk, { strategy }: Config): Strategy {
+  if (family.trial || saved.upgradeInProgress === PROGRESSIVE) return PROGRESSIVE;
+  if (saved.upgradeInProgress === PAUSE_AND_DRAIN) return PAUSE_AND_DRAIN;
+  const canLoseData = risk === 'recreate' || risk === 'dataLoss';
+  if (strategy === 'progressive' && (canLoseData || risk === 'progressive')) return PROGRESSIVE;
+  return strategy === 'pause-and-drain' && canLoseData ? PAUSE_AND_DRAIN : 'Direct';
+}

@@ -1,0 +1,9 @@
+import { BRISK, scenarios } from '../../test/e2e/isbservice-scenarios.ts';
+import { aSimulatedStream } from '../../test/simulation/isbservice/scenario.ts';
+
+it.each(Object.entries(scenarios))('%s', async (_, scenario) => {
+  const { stream, world } = aSimulatedStream(BRISK);
+  await scenario(stream);
+  await world.comeToRest();
+  expect(world.lastPlan?.terminal).toBeUndefined();
+});
