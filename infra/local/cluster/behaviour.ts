@@ -17,6 +17,7 @@ const exitCode = z
 
 const behaviourSchema = z.object({
   'start-seconds': seconds.default(0),
+  'ready-seconds': seconds.default(0),
   'run-seconds': seconds.default(0),
   'exit-code': exitCode.optional(),
   ready: flag.default(true),
@@ -25,6 +26,9 @@ const behaviourSchema = z.object({
 
 /** How a simulated pod acts. Each key is an annotation under `ANNOTATION_PREFIX`. */
 export type Behaviour = z.infer<typeof behaviourSchema>;
+
+/** Stands in for annotations, for pods whose manifests are somebody else's. Tags and real annotations outrank it. */
+export type PodScript = (pod: Pod) => Partial<Behaviour>;
 
 /** Words in an image's tag that stand for an annotation, so that `kubectl set image` can choose a behaviour. */
 const tagWords = new Map<string, [keyof Behaviour, string]>([
@@ -37,9 +41,13 @@ const tagWords = new Map<string, [keyof Behaviour, string]>([
 const wordsOf = (image: string): string[] => /^[^@]*:([\w.-]+)(@|$)/.exec(image)?.[1]?.split(/[-_.]/) ?? [];
 
 /** What the pod asks for, or why that cannot be understood. Annotations outrank tags. */
-export function behaviourOf({ metadata, spec }: Pod): Behaviour | { invalid: string } {
+export function behaviourOf(pod: Pod, script?: PodScript): Behaviour | { invalid: string } {
+  const { metadata, spec } = pod;
   const words = spec.containers.flatMap(({ image }) => wordsOf(image));
-  const asked = new Map<string, string>(words.map((word) => tagWords.get(word)).filter((pair) => !!pair));
+  const asked = new Map<string, string>([
+    ...Object.entries(script?.(pod) ?? {}).map(([name, value]) => [name, String(value)] as const),
+    ...words.map((word) => tagWords.get(word)).filter((pair) => !!pair),
+  ]);
   const known: string[] = behaviourSchema.keyof().options;
   for (const [annotation, value] of Object.entries(metadata.annotations ?? {})) {
     if (!annotation.startsWith(ANNOTATION_PREFIX)) continue;

@@ -7,7 +7,7 @@ import { kinds } from '../../../shared/kube/kinds.ts';
 import { findPrograms } from '../programs.ts';
 import { unwinding } from '../unwind.ts';
 import { enableAudit, readAudit, type AuditEvent } from './audit.ts';
-import { ANNOTATION_PREFIX } from './behaviour.ts';
+import { ANNOTATION_PREFIX, type PodScript } from './behaviour.ts';
 import { startApiServer, startControllerManager, startEtcd } from './control-plane.ts';
 import { createAuthority, kubeconfigOf, type Authority } from './credentials.ts';
 import type { Host } from './daemon.ts';
@@ -25,6 +25,7 @@ export interface ClusterOptions {
    * takes up to 30 s to notice a kind that is added later.
    */
   prepare?: (kube: Kube) => Promise<unknown>;
+  podScript?: PodScript;
   /** Told when a program dies after the start, or the kubelet cannot write. @default a line on stderr */
   onError?: (error: Error) => void;
   /** Abandons the start, and any installation. Needed by a caller that handles SIGINT itself. */
@@ -99,7 +100,7 @@ async function assemble(options: ClusterOptions, onStop: Host['onStop']): Promis
   const kubeconfig = await superuser('admin');
   const kube = await clientFor(kubeconfig);
   await options.prepare?.(kube);
-  kubelet = new Kubelet(await clientFor(await superuser('system:kubelet')), host);
+  kubelet = new Kubelet(await clientFor(await superuser('system:kubelet')), host, options.podScript);
   await kubelet.start();
   const managerKubeconfig = await superuser('system:kube-controller-manager');
   await startControllerManager(host, programs['kube-controller-manager'], managerKubeconfig, kube);

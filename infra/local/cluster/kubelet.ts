@@ -5,6 +5,7 @@ import { KubeError } from '../../../shared/kube/errors.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { refTo, type Meta } from '../../../shared/kube/object.ts';
 import { NODE_ADDRESS, podAddress } from './addresses.ts';
+import type { PodScript } from './behaviour.ts';
 import type { Host } from './daemon.ts';
 import { isFinished, statusOf, type Placement } from './lifecycle.ts';
 import type { Pod } from './pod.ts';
@@ -35,6 +36,7 @@ export class Kubelet {
   constructor(
     private readonly kube: Kube,
     private readonly host: Host,
+    private readonly script?: PodScript,
   ) {}
 
   async start(): Promise<void> {
@@ -91,7 +93,12 @@ export class Kubelet {
 
   #see(pod: Pod): void {
     const { uid } = pod.metadata;
-    const tracked = this.#pods.get(uid) ?? { pod, address: podAddress(this.#placed++), since: Date.now() };
+    const tracked = this.#pods.get(uid) ?? {
+      pod,
+      address: podAddress(this.#placed++),
+      since: Date.now(),
+      script: this.script,
+    };
     tracked.pod = pod;
     this.#pods.set(uid, tracked);
     this.#wake(tracked);

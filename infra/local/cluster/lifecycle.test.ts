@@ -40,6 +40,18 @@ describe('a simulated pod', () => {
     expect(after(1.5, pod)).toMatchObject({ phase: 'Running', ready: true });
   });
 
+  it('runs for a while before it is ready, if its probe is slow', () => {
+    const pod = aPod({ asks: { 'start-seconds': '1', 'ready-seconds': '2' } });
+    expect(after(1, pod)).toMatchObject({ phase: 'Running', ready: false, until: 3 });
+    expect(after(3, pod)).toMatchObject({ ready: true, until: undefined });
+  });
+
+  it('follows a script, where neither tag nor annotation says otherwise', () => {
+    const placement = { address: '198.18.1.1', since: SINCE, script: () => ({ 'start-seconds': 2 }) };
+    const pods = [aPod(), aPod({ image: 'shop:slow' }), aPod({ asks: { 'start-seconds': '1' } })];
+    expect(pods.map((pod) => statusOf(pod, placement, SINCE).until! - SINCE)).toEqual([2000, 5000, 1000]);
+  });
+
   it.each([
     ['shop:v2-slow', { phase: 'Pending', until: 5 }],
     ['shop:v2-unready', { phase: 'Running', ready: false }],

@@ -1,6 +1,6 @@
 import { timestamp } from '../../../shared/kube/object.ts';
 import { NODE_ADDRESS } from './addresses.ts';
-import { behaviourOf } from './behaviour.ts';
+import { behaviourOf, type PodScript } from './behaviour.ts';
 import type { ContainerState, Pod, PodCondition, PodStatus } from './pod.ts';
 
 /** What the kubelet remembers of a pod. */
@@ -8,6 +8,7 @@ export interface Placement {
   address: string;
   /** When the kubelet first saw the pod, in milliseconds. Kubernetes keeps only whole seconds. */
   since: number;
+  script?: PodScript;
 }
 
 /** Where a pod is in its life. All its containers act alike. */
@@ -41,10 +42,10 @@ const finished = (exitCode: number, start: number, end: number): Stage => ({
   },
 });
 
-function stageOf(pod: Pod, since: number, now: number): Stage {
+function stageOf(pod: Pod, { since, script }: Placement, now: number): Stage {
   if (pod.metadata.deletionTimestamp) return finished(EXIT_ON_SIGTERM, since, now);
 
-  const behaviour = behaviourOf(pod);
+  const behaviour = behaviourOf(pod, script);
   if ('invalid' in behaviour) return pending('CreateContainerConfigError', behaviour.invalid);
   if (!behaviour.pullable) return pending('ImagePullBackOff', 'The sandbox was asked not to pull this image');
 
@@ -52,16 +53,18 @@ function stageOf(pod: Pod, since: number, now: number): Stage {
   if (now < start) return { ...pending('ContainerCreating'), until: start };
 
   const { restartPolicy } = pod.spec;
+  const readyAt = start + behaviour['ready-seconds'] * 1000;
   const running: Stage = {
     phase: 'Running',
     state: { running: { startedAt: at(start) } },
-    ready: behaviour.ready,
+    ready: behaviour.ready && now >= readyAt,
+    until: now < readyAt ? readyAt : undefined,
   };
   const exitCode = behaviour['exit-code'] ?? (restartPolicy === 'Always' ? undefined : 0);
   if (exitCode === undefined) return running;
 
   const end = start + behaviour['run-seconds'] * 1000;
-  if (now < end) return { ...running, until: end };
+  if (now < end) return { ...running, until: Math.min(end, running.until ?? end) };
   if (restartPolicy === 'Never' || (restartPolicy === 'OnFailure' && exitCode === 0)) {
     return finished(exitCode, start, end);
   }
@@ -93,7 +96,7 @@ export const isFinished = ({ status }: Pod): boolean =>
 
 /** The status that an unfinished pod should have now, and when that will next change by itself. */
 export function statusOf(pod: Pod, placement: Placement, now: number): { status: PodStatus; until?: number } {
-  const { phase, state, ready = false, restarts = 0, until } = stageOf(pod, placement.since, now);
+  const { phase, state, ready = false, restarts = 0, until } = stageOf(pod, placement, now);
   const status = {
     phase,
     conditions: conditionsOf(pod, ready, now),
