@@ -8,6 +8,7 @@ import {
   edit,
   follow,
   pause,
+  services,
   wait,
   weight,
 } from '../../test/simulation/rollout/scenario.ts';
@@ -136,6 +137,19 @@ describe('restart', () => {
     const wanted = follow(app, () => app.sizes.v1! + app.sizes.v2!);
     await command(app, 'restart');
     expect([Math.max(...pods), wanted]).toEqual([3, [2, 3, 2, 3, 2]]);
+  });
+
+  it.each([
+    ['in one pool', {}, 1],
+    ['behind their own Services', services, 2],
+  ])('takes down as many pods as maxUnavailable allows, with versions %s', async (_, rest, fewest) => {
+    const app = await anUpdate(canary([weight(25), pause()], { maxUnavailable: '75%', ...rest }));
+    const available = follow(
+      app,
+      () => app.replicaSets.flatMap((each) => app.world.workloads.availableIn(each)).length,
+    );
+    await command(app, 'restart');
+    expect([Math.min(...available), app.status.restartedAt]).toEqual([fewest, app.rollout.spec.restartAt]);
   });
 
   it('waits for a disruption budget to have room', async () => {

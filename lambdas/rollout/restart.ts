@@ -60,11 +60,15 @@ export function restartPods(release: Release): { writes: Write[]; wakeAt?: Date;
   };
 }
 
-/** How many of a version's pods may be missing. Its last pod never may, unless the strategy forbids a spare. */
+/**
+ * How many of a version's pods may be missing. A version that is addressed by itself keeps its last pod, unless
+ * the strategy forbids a spare.
+ */
 function allowance({ rollout, replicas }: Release, { size }: Version): number {
   const { canary, blueGreen } = rollout.spec.strategy ?? {};
   const { surge, unavailable } = limitsFor(canary ?? blueGreen ?? {}, replicas);
-  return surge === 0 && replicas === 1 ? 1 : Math.min(unavailable, size - 1);
+  const isPooled = canary && !canary.trafficRouting && !canary.stableService && !canary.canaryService;
+  return surge === 0 && replicas === 1 ? 1 : Math.min(unavailable, isPooled ? size : size - 1);
 }
 
 /** The spare is hidden from `size`, so a strategy sees the same capacity throughout. */
