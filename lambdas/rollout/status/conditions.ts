@@ -7,7 +7,7 @@ import {
 } from '../../../shared/api/condition-list.ts';
 import { isPaused, isPromoted, type Release } from '../release.ts';
 import type { Course } from '../strategies/course.ts';
-import { hasProgressed, isHealthy } from './counts.ts';
+import { hasProgressed, isUp } from './counts.ts';
 import { deadlineMessage, isPastDeadline, wasOurDelay } from './deadline.ts';
 
 const truth = (holds: boolean) => (holds ? 'True' : 'False');
@@ -19,7 +19,7 @@ export function conditionsFor(release: Release, status: RolloutStatus, course: C
     progressing(release, status, course),
     available(release, status),
     completed(release),
-    onceTrue(status, 'Healthy', 'RolloutHealthy', isHealthy(release, status)),
+    onceTrue(status, 'Healthy', 'RolloutHealthy', isUp(release, status) && !isPaused(release)),
     onceTrue(status, 'Paused', 'RolloutPaused', isPaused(release)),
     failure,
   ];
@@ -44,8 +44,8 @@ function progressing(release: Release, status: RolloutStatus, course: Course): C
   if (status.abort) {
     return says('False', 'RolloutAborted', `Rollout aborted update to revision ${release.current.revision}`);
   }
+  if (isUp(release, status)) return says('True', 'NewReplicaSetAvailable', `ReplicaSet "${name}" is up`);
   if (isPaused(release)) return says('Unknown', 'RolloutPaused', 'The update is paused');
-  if (isHealthy(release, status)) return says('True', 'NewReplicaSetAvailable', `ReplicaSet "${name}" is up`);
   if (status.currentPodHash !== release.rollout.status?.currentPodHash) {
     const reason =
       release.current.earlierRevisions.length > 0 ? 'FoundNewReplicaSet' : 'NewReplicaSetCreated';

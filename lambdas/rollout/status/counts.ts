@@ -1,7 +1,7 @@
 import { argoLabels } from '../../../shared/api/argo/names.ts';
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import { selectorString } from '../../../shared/api/selector.ts';
-import { isPaused, isPromoted, type Release, versionWithHash } from '../release.ts';
+import { isPromoted, type Release, versionWithHash } from '../release.ts';
 import type { Course } from '../strategies/course.ts';
 import { total, type Version } from '../version.ts';
 
@@ -39,14 +39,14 @@ export function withObservations(release: Release, { seen }: Course): RolloutSta
   };
 }
 
-export function isHealthy(release: Release, status: RolloutStatus): boolean {
+/** Promoted, with all its pods available and no others in service. */
+export function isUp(release: Release, status: RolloutStatus): boolean {
   const { replicas, rollout, current } = release;
   const isSettled = rollout.spec.strategy?.blueGreen
     ? status.blueGreen?.activeSelector === current.hash
     : (status.replicas ?? 0) === replicas;
   return (
     isPromoted(release) &&
-    !isPaused(release) &&
     isSettled &&
     (status.updatedReplicas ?? 0) === replicas &&
     (status.availableReplicas ?? 0) === replicas

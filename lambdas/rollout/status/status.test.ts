@@ -33,6 +33,16 @@ describe('the status of an update with one pause', () => {
     expect(reasons.map((reason) => app.events(reason).length)).toEqual([1, 1, 1, 2]);
   });
 
+  it('is paused, but not as an update, when spec.paused is set between updates', async () => {
+    const app = await aRollout(strategy);
+    await edit(app, { paused: true });
+    expect(app.status.phase).toBe('Paused');
+    expect(conditions(app)).toMatchObject({
+      Paused: 'True RolloutPaused',
+      Progressing: 'True NewReplicaSetAvailable',
+    });
+  });
+
   it('has the conditions and counts that clients read', async () => {
     const app = await anUpdate(strategy);
     expect(app.status).toMatchObject({
