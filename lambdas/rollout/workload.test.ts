@@ -1,6 +1,6 @@
 import { kinds } from '../../shared/kube/kinds.ts';
 import { named, NAMESPACE, templateFor } from '../../test/simulation/rollout/manifests.ts';
-import { aRollout, aWorld, canary, wait } from '../../test/simulation/rollout/scenario.ts';
+import { aRollout, aWorld, canary, edit, wait } from '../../test/simulation/rollout/scenario.ts';
 
 const DEPLOYMENT = named(kinds.deployment);
 const deployment = {
@@ -28,6 +28,16 @@ describe('a Rollout with a workloadRef', () => {
     await wait(app);
     expect([app.sizes, app.status.workloadObservedGeneration]).toEqual([{ v2: 4 }, '2']);
     expect(app.rollout.spec.template).toBeUndefined();
+  });
+
+  it('refuses labels of its own for the pods, which would have no effect', async () => {
+    const world = aWorld();
+    world.store.create(kinds.deployment, deployment);
+    const app = await referring('never', world);
+    await edit(app, { template: { metadata: { labels: {} } } });
+    expect(app.status.phase).toBe('Healthy');
+    await edit(app, { template: { metadata: { labels: { team: 'shop' } } } });
+    expect(app.status.message).toContain('spec.template: must be empty');
   });
 
   it.each([

@@ -22,7 +22,9 @@ export function podSource(
       problem: 'spec.workloadRef: must name an apps/v1 Deployment or ReplicaSet, or a v1 PodTemplate',
     };
   }
-  if (template?.spec?.containers)
+  // Go clients write an empty template back with null fields, which asks for nothing.
+  const { labels, annotations } = template?.metadata ?? {};
+  if (template?.spec?.containers || Object.keys({ ...labels, ...annotations }).length > 0)
     return { problem: 'spec.template: must be empty when spec.workloadRef is set' };
   if (!workload) return { problem: `spec.workloadRef: ${workloadRef.kind} "${workloadRef.name}" not found` };
 
