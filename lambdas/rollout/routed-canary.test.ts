@@ -70,6 +70,28 @@ describe('a routed canary', () => {
     expect(selected).toHaveLength(1);
   });
 
+  it('splits a load balancer between ping and pong, and a mesh beside it between stable and canary', async () => {
+    const app = await anUpdate(canary(halfway, via.albPingPongAndIstio));
+    const shares = () => app.routes.map(({ shares }) => shares.get(app.status.currentPodHash));
+    const selected = () => ['ping', 'pong', 'stable', 'canary'].map((name) => app.selectedBy(name));
+    expect([shares(), selected()]).toEqual([
+      [50, 50],
+      ['v1', 'v2', 'v1', 'v2'],
+    ]);
+    await command(app, 'promote');
+    expect([shares(), selected()]).toEqual([
+      [100, 100],
+      ['v1', 'v2', 'v2', 'v2'],
+    ]);
+  });
+
+  it('moves the stable and canary Services beside ping-pong, though no router uses them', async () => {
+    const app = await anUpdate(canary(halfway, via.albPingPongAndServices));
+    expect([app.selectedBy('stable'), app.selectedBy('canary')]).toEqual(['v1', 'v2']);
+    await command(app, 'abort');
+    expect([app.selectedBy('stable'), app.selectedBy('canary')]).toEqual(['v1', 'v1']);
+  });
+
   it('keeps the old version for the scale-down delay', async () => {
     const app = await anUpdate(canary([], { ...via.istio, scaleDownDelaySeconds: 100 }));
     await wait(app, 90);

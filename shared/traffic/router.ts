@@ -27,6 +27,8 @@ export interface Routing {
   /** With ping-pong, whichever Service has the role now. Absent when Istio splits by subset. */
   stableService?: string;
   canaryService?: string;
+  /** Ping-pong: a promotion swaps the roles of the two Services, and moves no selector. */
+  swapsSides: boolean;
   /** The weight that stands for all traffic. */
   maxWeight: number;
 }

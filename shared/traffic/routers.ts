@@ -22,6 +22,8 @@ const routersFor = (config: TrafficRouting): Router[] => [
   ...Object.keys(config.plugins ?? {}).flatMap((name) => plugins.get(name) ?? []),
 ];
 
+export const hasRouter = (config: TrafficRouting): boolean => routersFor(config).length > 0;
+
 /** Why no cluster could make this configuration work. */
 export function unsupported(config: TrafficRouting): string | undefined {
   if (config.appMesh) return 'appMesh: not supported, since AWS has shut App Mesh down';

@@ -1,5 +1,6 @@
+import { lanesOf } from '../../../shared/api/argo/rollout-references.ts';
 import { earliest } from '../../../shared/runtime/time.ts';
-import { routers } from '../../../shared/traffic/routers.ts';
+import { hasRouter, routers } from '../../../shared/traffic/routers.ts';
 import { experimentRoutes } from '../analysis/experiment.ts';
 import { isPromoted, type Release } from '../release.ts';
 import type { Version } from '../version.ts';
@@ -28,8 +29,54 @@ import { checkTargets } from './verified.ts';
  * that are there, a version shrinks only to what its live traffic needs, and a pointer moves only to pods.
  */
 export function routedCanary(release: Release, stable: Version): Course {
+  const { current } = release;
+  const lanes = lanesOf(release.rollout, release.status).map((routing) => liveTraffic(release, routing));
+  const splits = lanes
+    .filter(({ routing }) => hasRouter(routing.config))
+    .map((lane) => steerSplit(release, lane, stable));
+  const [first] = splits;
+  if (!first) throw new Error('A routed canary needs a router');
+  const most = (count: (split: (typeof splits)[number]) => number) => Math.max(...splits.map(count));
+
+  const canarySize = most((split) => split.canarySize);
+  const targets = new Map<Version, number>();
+  targets.set(
+    current,
+    most((split) => split.sizes.current),
+  );
+  targets.set(
+    stable,
+    most((split) => split.sizes.stable),
+  );
+
+  // Until the load balancer has the weights, it may still be using earlier ones: nothing may be taken away.
+  const reported = { ...first.traffic, experimentWeight: most(({ traffic }) => traffic.experimentWeight) };
+  const { seen, pending: unverified } = observeWeights(release, reported, experimentRoutes(release));
+  const retirement = unverified ? { move: [] } : retireUnused(release, lanes, stable);
+  const pending = first.pending ?? unverified;
+
+  return {
+    move: firstMove(release, [
+      ...lanes.map((lane) => pointStableSide(release, lane, stable)),
+      ...lanes.map((lane) =>
+        unverified && lane.canary.pointers[0]?.hash ? [] : pointCanarySide(release, lane, stable, canarySize),
+      ),
+      ...splits.map(({ writes }) => writes),
+      reprieve(release),
+      [...targets].flatMap(([version, size]) => grow(release, version, size)),
+      unverified ? [] : [...targets].flatMap(([version, size]) => shrink(release, version, size)),
+      retirement.move,
+    ]),
+    waitingFor: splits.find(({ waitingFor }) => waitingFor)?.waitingFor ?? pending?.waitingFor,
+    calls: pending?.calls,
+    wakeAt: earliest(retirement.wakeAt, pending?.wakeAt),
+    seen,
+  };
+}
+
+/** The next weights between one pair of Services, and the pods that this pair needs. */
+function steerSplit(release: Release, traffic: Traffic, stable: Version) {
   const { current, objects, status } = release;
-  const traffic = liveTraffic(release);
   const { routing } = traffic;
 
   const wanted = wantedWeight(release, traffic, stable);
@@ -37,68 +84,49 @@ export function routedCanary(release: Release, stable: Version): Course {
   const isServing = !status.abort && canarySize > 0 && current.available > 0 && isOn(traffic.canary, current);
   const goal = isServing ? wanted : 0;
 
-  const targets = new Map<Version, number>();
-  targets.set(
-    current,
-    Math.max(canarySize, Math.min(current.size, sizeForLiveTraffic(release, traffic, current))),
-  );
-  targets.set(stable, Math.max(stableTarget(release, goal), sizeForLiveTraffic(release, traffic, stable)));
-
   // The stable Service has just moved to the promoted pods, and its target group has to learn of them.
-  const isHandingBack = routing.config.alb && isOneVersion(traffic) && traffic.canary.weight > 0;
-  const targetGroup = isHandingBack ? checkTargets(release, routing.stableService, stable.hash) : {};
-  const canaryWeight = targetGroup.pending ? undefined : nextWeight(release, traffic, goal);
+  const isVerifiable = routing.config.alb && isHandingBack(traffic);
+  const { pending } = isVerifiable ? checkTargets(release, routing.stableService, stable.hash) : {};
+  const canaryWeight = pending ? undefined : nextWeight(release, traffic, goal);
   const hasPodsForRoutes = isServing && (current.proven > 0 || traffic.canary.hasMatchRoutes);
-  const experiments = experimentRoutes(release);
   const split = {
-    experiments: experiments.filter((route) => isOnRecord(release, route)),
+    experiments: experimentRoutes(release).filter((route) => isOnRecord(release, route)),
     routes: hasPodsForRoutes ? matchRoutesInForce(release) : [],
   };
 
-  // Until the load balancer has the weights, it may still be using earlier ones: nothing may be taken away.
-  const { seen, pending: unverified } = observeWeights(release, traffic, experiments);
-  const retirement = unverified ? { move: [] } : retireUnused(release, traffic, stable);
-  const pending = targetGroup.pending ?? unverified;
-
   return {
-    move: firstMove(release, [
-      pointStableSide(release, traffic, stable),
-      unverified && traffic.canary.pointers[0]?.hash
-        ? []
-        : pointCanarySide(release, traffic, stable, canarySize),
-      canaryWeight === undefined ? [] : routers.write(routing, objects, { ...split, canaryWeight }),
-      reprieve(release),
-      [...targets].flatMap(([version, size]) => grow(release, version, size)),
-      unverified ? [] : [...targets].flatMap(([version, size]) => shrink(release, version, size)),
-      retirement.move,
-    ]),
+    traffic,
+    canarySize,
+    sizes: {
+      current: Math.max(canarySize, Math.min(current.size, sizeForLiveTraffic(release, traffic, current))),
+      stable: Math.max(stableTarget(release, goal), sizeForLiveTraffic(release, traffic, stable)),
+    },
+    writes: canaryWeight === undefined ? [] : routers.write(routing, objects, { ...split, canaryWeight }),
+    pending,
     waitingFor:
-      targetGroup.pending?.waitingFor ??
-      shortfall(release, traffic, stable, { size: canarySize, weight: wanted }) ??
-      pending?.waitingFor,
-    calls: pending?.calls,
-    wakeAt: earliest(retirement.wakeAt, pending?.wakeAt),
-    seen,
+      pending?.waitingFor ?? shortfall(release, traffic, stable, { size: canarySize, weight: wanted }),
   };
 }
 
+const isHandingBack = (traffic: Traffic) => isOneVersion(traffic) && traffic.canary.weight > 0;
+
+/** Ping-pong leaves its idle Service where it was. */
+const uses = (traffic: Traffic, version: Version) =>
+  touches(traffic.stable, version) ||
+  (touches(traffic.canary, version) && !(traffic.routing.swapsSides && isCanaryIdle(traffic)));
+
 /** Winds down the versions that nothing points at: superseded ones, and an aborted canary. */
-function retireUnused(release: Release, traffic: Traffic, stable: Version): Retirement {
+function retireUnused(release: Release, lanes: Traffic[], stable: Version): Retirement {
   const { current, others, status, replicas } = release;
-  const { scaleDownDelaySeconds, scaleDownDelayRevisionLimit, dynamicStableScale, pingPong } =
-    canaryOf(release);
-  // Ping-pong leaves its idle Service where it was.
-  const isCanaryInUse = !pingPong || !isCanaryIdle(traffic);
-  const isUsed = (version: Version) =>
-    touches(traffic.stable, version) || (isCanaryInUse && touches(traffic.canary, version));
-  const isHandingBack = isOneVersion(traffic) && traffic.canary.weight > 0;
+  const { scaleDownDelaySeconds, scaleDownDelayRevisionLimit, dynamicStableScale } = canaryOf(release);
+  const isUsed = (version: Version) => lanes.some((lane) => uses(lane, version));
 
   // A canary that was replaced in mid-update is no way back, so it does not wait.
   const delayFor = ({ revision, scaleDownAt }: Version) =>
     dynamicStableScale || (revision > stable.revision && !scaleDownAt)
       ? 0
       : (scaleDownDelaySeconds ?? DEFAULT_DELAY_SECONDS);
-  const unused = isHandingBack ? [] : others.filter((version) => !isUsed(version));
+  const unused = lanes.some(isHandingBack) ? [] : others.filter((version) => !isUsed(version));
   const superseded = retireAll(release, unused, { delayFor, limit: scaleDownDelayRevisionLimit });
 
   const delay = status.abort && !isUsed(current) && stable.proven >= replicas && abortDelay(release);

@@ -1,5 +1,5 @@
 import { argoAnnotations, argoLabels } from '../../../shared/api/argo/names.ts';
-import { managedServices, routingOf } from '../../../shared/api/argo/rollout-references.ts';
+import { lanesOf, managedServices } from '../../../shared/api/argo/rollout-references.ts';
 import { notNegative, type Problems, under } from '../../../shared/api/problems.ts';
 import { matchesSelector } from '../../../shared/api/selector.ts';
 import { routers } from '../../../shared/traffic/routers.ts';
@@ -38,9 +38,10 @@ function* specProblems(observed: Observed): Problems {
   yield* under('strategy', serviceProblems(observed));
   yield* under('strategy', analysisProblems(observed));
 
-  const routing = routingOf(rollout);
-  const problem = routing && routers.problem(routing, observed.objects);
-  if (problem) yield `strategy.canary.trafficRouting.${problem}`;
+  for (const routing of lanesOf(rollout)) {
+    const problem = routers.problem(routing, observed.objects);
+    if (problem) yield `strategy.canary.trafficRouting.${problem}`;
+  }
 }
 
 /** Changing a label that the selector reads would take the pods away from their ReplicaSet. */

@@ -70,13 +70,17 @@ function* routedProblems(strategy: CanaryStrategy): Problems {
   yield* under('trafficRouting', between('maxTrafficWeight', maxTrafficWeight, 1, 1_000_000_000));
 
   if (pingPong) {
-    if (named.some((router) => router !== 'alb' && router !== 'istio'))
-      yield 'pingPong: works only with ALB and Istio';
+    if (!builtIn.alb && !builtIn.istio) yield 'pingPong: works only with ALB and Istio';
     if (!pingPong.pingService || !pingPong.pongService)
       yield 'pingPong: needs both pingService and pongService';
     if (builtIn.alb && !builtIn.alb.rootService)
       yield 'trafficRouting.alb.rootService: required with pingPong';
-  } else if (named.length > 1 || !builtIn.istio?.destinationRule) {
+  }
+  const takesOtherPair = (router: string) =>
+    router === 'istio'
+      ? !builtIn.istio?.destinationRule && (!pingPong || Boolean(stableService || canaryService))
+      : router !== 'alb' || !pingPong;
+  if (named.some(takesOtherPair)) {
     if (!stableService) yield 'stableService: required by trafficRouting';
     if (!canaryService) yield 'canaryService: required by trafficRouting';
   }

@@ -47,6 +47,23 @@ export function routingOf(
     config,
     stableService: sides[0] || undefined,
     canaryService: sides[1] || undefined,
+    swapsSides: Boolean(pingPong),
     maxWeight: config.maxTrafficWeight ?? 100,
   };
+}
+
+/**
+ * The routing, in one part for each pair of Services. Ping-pong beside `stableService` and `canaryService` makes
+ * two: the load balancer splits between ping and pong, and every other router between those. One may have no router.
+ */
+export function lanesOf(rollout: Rollout, status?: RolloutStatus): Routing[] {
+  const routing = routingOf(rollout, status);
+  const { pingPong, stableService, canaryService } = rollout.spec.strategy?.canary ?? {};
+  if (!routing) return [];
+  if (!pingPong || !(stableService || canaryService)) return [routing];
+  const { alb, ...others } = routing.config;
+  return [
+    { ...routing, config: { alb, managedRoutes: others.managedRoutes } },
+    { ...routing, config: others, stableService, canaryService, swapsSides: false },
+  ];
 }

@@ -46,6 +46,9 @@ export const via = {
   istioAndSmi: { ...services, trafficRouting: { istio, smi: {}, managedRoutes } },
   albPingPong: { pingPong, trafficRouting: { alb, managedRoutes } },
   istioPingPong: { pingPong, trafficRouting: { istio, managedRoutes } },
+  albPingPongAndIstio: { ...services, pingPong, trafficRouting: { alb, istio, managedRoutes } },
+  albPingPongAndServices: { ...services, pingPong, trafficRouting: { alb, managedRoutes } },
+  istioAndIdlePingPong: { ...services, pingPong, trafficRouting: { istio, managedRoutes } },
 };
 
 export function serviceNames({ canary = {}, blueGreen = {} }: any): string[] {
@@ -88,7 +91,7 @@ export function routerObjects(strategy: any, percent = 0): [Kind, any][] {
   }
   if (routing.alb) {
     const TargetGroups = weights.map((Weight, side) => ({
-      ServiceName: hosts[side],
+      ServiceName: hosts.slice(-2)[side],
       ServicePort: '80',
       Weight,
     }));

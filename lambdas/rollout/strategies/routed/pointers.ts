@@ -2,7 +2,6 @@ import type { Write } from '../../../../shared/runtime/controller.ts';
 import type { Pointer } from '../../../../shared/traffic/pointer.ts';
 import { isFastTracked, isHalted, isPromoted, type Release } from '../../release.ts';
 import { total, type Version } from '../../version.ts';
-import { canaryOf } from '../steps.ts';
 import { isCanaryIdle, stableNeeds, type Traffic } from './traffic.ts';
 import { currentCarries, isStableDown } from './weight.ts';
 
@@ -36,7 +35,7 @@ export function pointCanarySide(release: Release, traffic: Traffic, stable: Vers
   if (!isIdle && cannotWaitToDrain && !isHalted(release)) {
     return moveAll(pointers, current, () => currentCarries(release, weight));
   }
-  if (canaryOf(release).pingPong) {
+  if (traffic.routing.swapsSides) {
     // Before the pods exist: the load balancer adds readiness gates only to pods that a Service selects.
     return isUpdating ? moveAll(pointers, current, () => isIdle) : [];
   }

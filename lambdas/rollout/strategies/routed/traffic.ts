@@ -1,7 +1,6 @@
-import { routingOf } from '../../../../shared/api/argo/rollout-references.ts';
 import type { Pointer } from '../../../../shared/traffic/pointer.ts';
-import type { Routing } from '../../../../shared/traffic/router.ts';
-import { routers } from '../../../../shared/traffic/routers.ts';
+import type { LiveSplit, Routing } from '../../../../shared/traffic/router.ts';
+import { hasRouter, routers } from '../../../../shared/traffic/routers.ts';
 import { isPromoted, type Release, versionWithHash } from '../../release.ts';
 import type { Version } from '../../version.ts';
 import { pointerNamed } from '../services.ts';
@@ -21,13 +20,12 @@ export interface Traffic {
   experimentWeight: number;
 }
 
-export function liveTraffic(release: Release): Traffic {
-  const routing = routingOf(release.rollout, release.status);
-  if (!routing) throw new Error('A routed canary needs trafficRouting');
-  const { canaryWeights, hasMatchRoutes, experimentWeight, pointers } = routers.read(
-    routing,
-    release.objects,
-  );
+const UNSPLIT: LiveSplit = { canaryWeights: [0], experimentWeight: 0, hasMatchRoutes: false };
+
+export function liveTraffic(release: Release, routing: Routing): Traffic {
+  const { canaryWeights, hasMatchRoutes, experimentWeight, pointers } = hasRouter(routing.config)
+    ? routers.read(routing, release.objects)
+    : UNSPLIT;
   const pointersTo = (service?: string, subset?: Pointer) =>
     [pointerNamed(release, service), subset].filter((pointer) => pointer !== undefined);
   return {
