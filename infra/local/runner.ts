@@ -56,6 +56,8 @@ export interface Runner {
   fire(name: string, options?: { event?: object; timeoutSeconds?: number }): Promise<Outcome>;
   controller(name: string): RunningController;
   iam: Pick<Iam, 'revoke'>;
+  /** Where the leases and checkpoints are. */
+  table: { endpoint: string; name: string };
   stop(): Promise<void>;
 }
 
@@ -182,6 +184,7 @@ async function assemble(options: RunnerOptions, undo: (() => unknown)[]): Promis
     fire,
     controller,
     iam,
+    table: { endpoint: dynamoDb.endpoint, name: blueprint.tables[0]!.TableName },
   };
 }
 

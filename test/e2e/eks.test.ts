@@ -8,7 +8,7 @@ import { RESPOND_MS } from '../../lambdas/installer/respond.ts';
 import { build } from '../../infra/build.ts';
 import { BOOTSTRAP, BUNDLES } from '../../infra/bundles.ts';
 import { functionEnvironment } from '../../infra/local/environment.ts';
-import { DENIED, Iam } from '../../infra/local/iam.ts';
+import { Iam } from '../../infra/local/iam.ts';
 import { Pool } from '../../infra/local/pool.ts';
 import { findPrograms } from '../../infra/local/programs.ts';
 import { type Runner, startRunner } from '../../infra/local/runner.ts';
@@ -18,6 +18,7 @@ import { CHECK_TYPE, INSTALLATION_TYPE } from '../../shared/install/resources.ts
 import { WEBHOOK_SECRET_VARIABLE } from '../../shared/install/webhook-secret.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { argoPlugin } from '../support/argo-plugin.ts';
+import { Denials } from '../support/denials.ts';
 import { CLUSTER_NAME, type LocalEks, startEks } from '../support/eks.ts';
 import { serve } from '../support/http-server.ts';
 import { kubectl } from '../support/kubectl.ts';
@@ -33,13 +34,15 @@ const scope = { namespaces: ['default'] };
 const scratch = mkdtempSync(join(tmpdir(), 'towpath-eks-'));
 const synth = (props: object) => synthesizeIn(scratch, { clusterName: CLUSTER_NAME, ...props });
 const logs: any[] = [];
-const events: any = new EventEmitter().on('log', (line) => logs.push(line));
+const denials = new Denials();
+const events: any = new EventEmitter()
+  .on('log', (line) => logs.push(line))
+  .on('log', (line) => denials.note(line));
 /** Stands in for the presigned S3 URL that CloudFormation waits on. */
 const cloudFormation = await serve((_request, response) => response.end());
-/** Nothing listens there. */
-const NOWHERE = await serve(() => {}).then(({ url, stop }) =>
-  stop().then(() => url.replace('http', 'https')),
-);
+/** It does not speak TLS, so no connection to it gets as far as a request. */
+const unreachable = await serve(() => {});
+const NOWHERE = unreachable.url.replace('http', 'https');
 
 let eks: LocalEks;
 let shop: Synthesized;
@@ -68,12 +71,11 @@ beforeAll(async () => {
 
 afterEach(() => {
   eks.description = {};
-  const denied = logs.filter(({ message }) => message === DENIED);
-  if (denied.length > 0) throw new Error(`IAM refused: ${JSON.stringify(denied)}`);
+  return denials.check(eks.cluster);
 });
 
 afterAll(async () => {
-  await Promise.all([runner?.stop(), installer?.stop(), cloudFormation.stop()]);
+  await Promise.all([runner?.stop(), installer?.stop(), cloudFormation.stop(), unreachable.stop()]);
   iam?.stop();
   await eks?.stop();
   rmSync(scratch, { recursive: true });

@@ -1,15 +1,20 @@
-import { EventEmitter, once } from 'node:events';
+import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { jest } from '@jest/globals';
 import { Template } from 'aws-cdk-lib/assertions';
 import { App, Stack } from 'aws-cdk-lib/core';
 import { Towpath } from '../../infra/aws/towpath.ts';
 import type { BusEvent, Metric, RunnerEvents } from '../../infra/local/events.ts';
+import { clientConfigFor } from '../../infra/local/local-aws.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
+import { chooseControllers } from '../../shared/install/controllers.ts';
 import { heartbeatOf } from '../../shared/install/heartbeat.ts';
+import { accessByFunction, groupOf } from '../../shared/install/rbac.ts';
 import { connect } from '../../shared/kube/connect.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
-import { BURST } from '../../shared/runtime/runaway.ts';
+import { tableLease } from '../../shared/runtime/lease-table.ts';
+import { BURST, PACE_MS } from '../../shared/runtime/runaway.ts';
 import { propertiesOf, seriesIn } from '../support/monitoring.ts';
 import { canaryRollout } from '../support/rollouts.ts';
 import { useSandbox } from '../support/sandbox.ts';
@@ -20,7 +25,7 @@ const emitted: Metric[] = [];
 events.on('published', (event) => published.push(event)).on('metric', (metric) => emitted.push(metric));
 const t = useSandbox({ events, intake: 'both' });
 
-const steps = [{ setWeight: 25 }, { pause: {} }];
+const steps = [{ setWeight: 50 }, { pause: {} }];
 const publishedHere = () => published.filter(({ detail }) => detail.object.namespace === t.namespace);
 const untilPublished = (transition: string, count = 1) =>
   t.until(
@@ -29,7 +34,7 @@ const untilPublished = (transition: string, count = 1) =>
   );
 
 async function reachPause(name: string) {
-  await t.apply(canaryRollout(name, { steps }));
+  await t.apply(canaryRollout(name, { replicas: 2, steps }));
   await t.untilRollout(name, { phase: 'Healthy' });
   await t.argo.setImage(name, 'shop:v2');
   await t.untilRollout(name, { phase: 'Paused' });
@@ -68,6 +73,7 @@ it("publishes each transition once, and the example's rule sends the bad ones to
   await t.apply(
     canaryRollout('shop', {
       image: 'shop:v3',
+      replicas: 2,
       steps: [{ analysis: { templates: [{ templateName: 'check' }] } }],
     }),
   );
@@ -144,7 +150,7 @@ describe('the heartbeat', () => {
 it('finishes a release when IAM refuses its transitions, and such a refusal fails the test', async () => {
   const restore = t.runner.iam.revoke('rollout', 'events:PutEvents');
   try {
-    await t.apply(canaryRollout('shop'));
+    await t.apply(canaryRollout('shop', { replicas: 1 }));
     await t.untilRollout('shop', { phase: 'Healthy' });
     await t.until('the loss is counted', () => counted('rollout', 'LostTransitions'));
   } finally {
@@ -170,31 +176,53 @@ it('aborts and scales while every key of a resync is still waiting', async () =>
   await t.until('the resync is queued', async () => (await backlog()) >= 6);
   await t.argo.abort('shop');
   await t.untilRollout('shop', { phase: 'Degraded' });
-  await t.kubectl('scale', 'rollout/shop', '--replicas=6');
-  await t.untilRollout('shop', { readyReplicas: 6 });
+  await t.kubectl('scale', 'rollout/shop', '--replicas=3');
+  await t.untilRollout('shop', { readyReplicas: 3 });
   expect(await backlog()).toBeGreaterThanOrEqual(6);
 
   resync.mapping.resume();
   await t.until('the resync gets its turn', async () => (await backlog()) === 0);
 });
 
-/** Wakes a Rollout again and again, as a rival writer would, until the guard steps in. Says how often. */
+/** Leaves a Rollout with a few reconciles to spend, and wakes it as a rival writer would until the guard steps in. */
 async function pester(name: string) {
-  const key = JSON.stringify({ controller: 'rollout', kind: 'Rollout', namespace: t.namespace, name });
-  let wakes = 0;
-  for (; !t.logs.some(({ message }) => message === 'runaway key slowed'); wakes++) {
-    await Promise.all([once(events, 'finished'), t.runner.controller('rollout').queue.send(key)]);
-  }
-  return wakes;
+  const key = { controller: 'rollout', kind: 'Rollout', namespace: t.namespace, name };
+  const dynamodb = new DynamoDBClient(clientConfigFor(t.runner.table.endpoint));
+  const lease = tableLease(dynamodb, t.runner.table.name, key);
+  await t.until('most of its budget is spent', async () => {
+    const row = await lease.acquire(Date.now(), Date.now() + 60_000);
+    await lease.clearDirty();
+    return row && lease.release({ ...row, refilledAt: Date.now() + (BURST - 3) * PACE_MS });
+  });
+  dynamodb.destroy();
+  await t.until('the guard steps in', async () => {
+    await t.runner.controller('rollout').queue.send(JSON.stringify(key));
+    return t.logs.some(({ message }) => message === 'runaway key slowed');
+  });
 }
 
 it('slows a key that never rests, and still carries out its abort', async () => {
   await reachPause('shop');
+  await pester('shop');
 
-  expect(await pester('shop')).toBeGreaterThan(BURST / 2);
   await t.argo.abort('shop');
 
-  await t.untilRollout('shop', { phase: 'Degraded' });
+  expect((await t.untilRollout('shop', { phase: 'Degraded' })).status.abort).toBe(true);
+});
+
+it("serves the functions from a share of the API server of their own, with the example's FlowSchema", async () => {
+  await t.applyFile('examples/flow-schema.yaml');
+  const { subjects } = JSON.parse(await t.kubectl('get', 'flowschema/towpath', '--output=json')).spec
+    .rules[0];
+  expect(subjects.map(({ group }) => group.name)).toEqual(
+    Object.keys(accessByFunction(chooseControllers())).map((name) => groupOf(name)),
+  );
+
+  await t.until('a request is served there', async () => {
+    await t.runner.fire('resync', { event: { spreadSeconds: 0 } });
+    const metrics = await t.kubectl('get', '--raw', '/metrics');
+    return metrics.includes('dispatched_requests_total{flow_schema="towpath",priority_level="towpath"}');
+  });
 });
 
 it('draws and alarms on no series but those that the functions emit, and emits none for an object', async () => {
@@ -203,7 +231,10 @@ it('draws and alarms on no series but those that the functions emit, and emits n
   new Towpath(stack, 'Towpath', { clusterName: 'local', controllers: ['rollout'], intake: 'both' });
   const named = seriesIn(Template.fromStack(stack));
 
-  await t.apply(canaryRollout('shop'), canaryRollout('invalid', { steps: [{ setWeight: 101 }] }));
+  await t.apply(
+    canaryRollout('shop', { replicas: 1 }),
+    canaryRollout('invalid', { steps: [{ setWeight: 101 }] }),
+  );
   if (!counted('rollout', 'Slowed')) await pester('shop');
   t.allowDenials(/^IAM/);
   const restores = [

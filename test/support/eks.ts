@@ -58,6 +58,7 @@ export async function startEks(directory: string) {
     }),
   );
   const cluster: Cluster = await startCluster({
+    audit: true,
     apiServerFlags: [
       `--authentication-token-webhook-config-file=${config}`,
       '--authentication-token-webhook-version=v1',
