@@ -12,6 +12,7 @@ spec:
     lendablePercent: 75
     limitResponse:
       type: Queue
+      queuing: { queues: 64, handSize: 8, queueLengthLimit: 50 }
 ---
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
