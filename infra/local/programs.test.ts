@@ -80,6 +80,16 @@ describe('programs that are missing', () => {
     },
   );
 
+  it("are installed by the prefix's own pip if they come from PyPI", async () => {
+    const pip = script('staged', 'pip', `echo "pip $*" >> "${root}/calls"`);
+    installer('micromamba', `cp "${pip}" "$5/bin"`);
+    await find(['cfn-lint']);
+    expect(calls()).toEqual([
+      expect.stringMatching(/--channel conda-forge python=3\.13 pip$/),
+      'pip install cfn-lint==1.51.0',
+    ]);
+  });
+
   it('are installed once, however many ask at once, and then need no installer', async () => {
     const path = installer('micromamba');
     const names = ['kube-apiserver', 'kube-controller-manager'];
