@@ -3,18 +3,17 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { ArnFormat, Stack } from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
 
-/** These use the key with their caller's rights. */
-const SERVICES = ['dynamodb', 'sqs'];
+/** These use the key with their caller's rights. Logs may: AWS's own policy for a writer of logs allows for it. */
+const SERVICES = ['dynamodb', 'logs', 'sqs'];
 
-export const isEncryptedService = (action: string): boolean =>
-  SERVICES.some((service) => action.startsWith(`${service}:`));
+export const KEY_ACTIONS = ['kms:Decrypt', 'kms:DescribeKey', 'kms:GenerateDataKey'];
 
-/** Only through the queues and the table: the role cannot call KMS itself. */
+/** Only through those services: the role cannot call KMS itself. */
 export function allowKeyUse(role: Role, key: IKey): void {
   const { region } = Stack.of(role);
   role.addToPolicy(
     new PolicyStatement({
-      actions: ['kms:Decrypt', 'kms:GenerateDataKey'],
+      actions: KEY_ACTIONS,
       resources: [key.keyArn],
       conditions: {
         StringEquals: { 'kms:ViaService': SERVICES.map((service) => `${service}.${region}.amazonaws.com`) },
@@ -23,7 +22,7 @@ export function allowKeyUse(role: Role, key: IKey): void {
   );
 }
 
-/** CloudWatch Logs uses a key in its own name, so the key's policy must admit it. An imported key is not changed. */
+/** CloudWatch Logs also uses a key in its own name, so the key's policy must admit it. An imported key is not changed. */
 export function admitLogs(scope: Construct, key: IKey): void {
   const stack = Stack.of(scope);
   // Naming our log groups would make the key and the groups depend on each other.

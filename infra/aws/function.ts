@@ -7,7 +7,7 @@ import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { type Duration, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
 import { BUNDLES } from '../bundles.ts';
-import { allowKeyUse, isEncryptedService } from './encryption.ts';
+import { allowKeyUse } from './encryption.ts';
 import { checkEnvironmentSize } from './environment-size.ts';
 import { denyNetworkToCode, NETWORK_ACTIONS, type Placement } from './network.ts';
 
@@ -50,13 +50,11 @@ export class TowpathFunction extends Construct {
   readonly function: lambda.Function;
   readonly role: Role;
   readonly logGroup: LogGroup;
-  readonly #key: IKey | undefined;
 
   constructor(scope: Construct, name: string, props: CommonProps & FunctionProps & { code: string }) {
     super(scope, name);
     const { timeout, memorySize, encryptionKey, placement } = props;
     this.name = name;
-    this.#key = encryptionKey;
     this.role = new Role(this, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
     this.logGroup = new LogGroup(this, 'Logs', {
       retention: props.logRetention,
@@ -80,6 +78,7 @@ export class TowpathFunction extends Construct {
       recursiveLoop: lambda.RecursiveLoop.ALLOW,
     });
     this.logGroup.grantWrite(this.function);
+    if (encryptionKey) allowKeyUse(this.role, encryptionKey);
     if (placement) {
       this.allow(NETWORK_ACTIONS, ['*'], 'Lambda requires these on * to attach a function to a VPC');
       this.role.addToPolicy(denyNetworkToCode());
@@ -101,7 +100,6 @@ export class TowpathFunction extends Construct {
   /** A wildcard needs `whyWildcard`, or cdk-nag reports it. */
   allow(actions: string[], resources: string[], whyWildcard?: string): void {
     this.role.addToPolicy(new PolicyStatement({ actions, resources }));
-    if (this.#key && actions.some(isEncryptedService)) allowKeyUse(this.role, this.#key);
     if (whyWildcard && resources.some((resource) => resource.includes('*'))) {
       Validations.of(this.role).acknowledge({ id: 'AwsSolutions-IAM5', reason: whyWildcard });
     }
