@@ -3,6 +3,8 @@ import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Duration, Token } from 'aws-cdk-lib/core';
 import { z } from 'zod';
 import type { ControllerEntry } from '../../shared/catalog/entry.ts';
+import { catalog } from '../../shared/catalog/index.ts';
+import { rollout } from '../../shared/catalog/rollout.ts';
 import { chooseControllers } from '../../shared/install/controllers.ts';
 import { type Settings, settingsSchema } from '../../shared/runtime/settings.ts';
 import type { NetworkProps, RemoteClusterProps, TowpathProps } from './props.ts';
@@ -43,12 +45,13 @@ const KNOWN = Object.keys({
   alarmTopic: true,
 } satisfies Record<keyof TowpathProps, unknown>);
 
-/** Props that would do nothing without a certain controller. */
-const NEEDS: [prop: keyof TowpathProps, controller: string][] = [
-  ['verifyTargetGroups', 'rollout'],
-  ['analysisRoles', 'analysis'],
-  ['chartRepositories', 'release'],
-  ['memberRoles', 'release'],
+/** Props that would do nothing without a controller that uses them. */
+const NEEDS: [prop: keyof TowpathProps, uses: (entry: ControllerEntry) => unknown][] = [
+  ['verifyTargetGroups', ({ name }) => name === rollout.name],
+  ['analysisRoles', ({ awsAccess }) => awsAccess?.some(({ on }) => on === 'analysisRoles')],
+  ['chartScope', ({ needsHelm }) => needsHelm],
+  ['chartRepositories', ({ needsHelm }) => needsHelm],
+  ['memberRoles', ({ memberAccess }) => memberAccess],
 ];
 
 type Defaulted = 'resyncPeriod' | 'reconcilerTimeout' | 'installer' | 'accessEntries' | 'logRetention';
@@ -120,9 +123,10 @@ function checkControllers(props: TowpathProps): ControllerEntry[] {
   const { concurrency = {} } = props;
   const controllers = chooseControllers(props.controllers);
   const isOn = (name: string) => controllers.some((controller) => controller.name === name);
-  for (const [prop, controller] of NEEDS) {
-    if ([props[prop]].flat().some(Boolean) && !isOn(controller)) {
-      throw new Error(`${prop} is set, but would do nothing: add ${controller} to controllers`);
+  for (const [prop, uses] of NEEDS) {
+    if ([props[prop]].flat().some(Boolean) && !controllers.some(uses)) {
+      const users = catalog.filter(uses).map(({ name }) => name);
+      throw new Error(`${prop} is set, but would do nothing: add ${users.join(' or ')} to controllers`);
     }
   }
   for (const [name, limit] of Object.entries(concurrency)) {

@@ -1,5 +1,5 @@
 import { CREDENTIALS_NAMESPACE as namespace } from '../api/shipper/cluster.ts';
-import type { ControllerEntry } from '../catalog/entry.ts';
+import type { Access, ControllerEntry } from '../catalog/entry.ts';
 import { memberSourcesFor, watchAccess } from '../catalog/intake.ts';
 import { kinds } from '../kube/kinds.ts';
 import { type Manifest, manifest } from './manifest.ts';
@@ -8,12 +8,15 @@ import { grant, groupOf } from './rbac.ts';
 /** The group that Towpath must be in on a member cluster. */
 export const MEMBER_GROUP = groupOf('member');
 
+/** What the controllers, the watcher and resync do in a member between them. */
+export const memberAccessFor = (entries: readonly ControllerEntry[]): Access[] => [
+  ...entries.flatMap(({ memberAccess = [] }) => memberAccess),
+  ...memberSourcesFor(entries, {}).map(watchAccess),
+];
+
 /** All that a member must grant. `withToken` adds a ServiceAccount that has those rights, and a token for it. */
 export function memberManifests(entries: readonly ControllerEntry[], { withToken = false } = {}): Manifest[] {
-  const access = [
-    ...entries.flatMap(({ memberAccess = [] }) => memberAccess),
-    ...memberSourcesFor(entries, {}).map(watchAccess),
-  ];
+  const access = memberAccessFor(entries);
   if (access.length === 0) throw new Error('None of these controllers works in member clusters: add release');
   if (!withToken) return grant(MEMBER_GROUP, access);
 

@@ -1,9 +1,10 @@
 import { VERIFICATION } from '../../infra/aws/aws-access.ts';
+import { KEY_ACTIONS } from '../../infra/aws/encryption.ts';
 import { NETWORK_ACTIONS } from '../../infra/aws/network.ts';
 import type { AwsAccess, ControllerEntry } from '../../shared/catalog/entry.ts';
 import { catalog } from '../../shared/catalog/index.ts';
 
-// The IAM table of docs/security.md. It is written apart from the construct, and review.test.ts compares the two.
+// The IAM table of docs/security.md. It is written apart from the construct, and review.ts compares the two.
 
 type Row = [holders: string[], actions: string[], on: string, why: string];
 
@@ -39,7 +40,7 @@ function rows(): Row[] {
     [inMembers.length > 0 ? [...inMembers, 'watcher', 'resync'] : [], ['sts:AssumeRole'], 'Each of `memberRoles`', 'sign in to member clusters'],
     [rendering, of('ecr', 'BatchGetImage', 'GetDownloadUrlForLayer', 'ListImages'), 'Each of `chartRepositories`', 'fetch charts'],
     [rendering, ['ecr:GetAuthorizationToken'], '`*`', 'only with `chartRepositories`: signing in to ECR takes no narrower resource'],
-    [[...signingIn, 'webhook'], of('kms', 'Decrypt', 'GenerateDataKey'), '`encryptionKey`, through SQS and DynamoDB only', 'use the encrypted queues and table'],
+    [[...signingIn, 'webhook', 'installer'], KEY_ACTIONS, '`encryptionKey`, through SQS, DynamoDB and CloudWatch Logs only', 'use the encrypted queues, table and logs'],
     [[...signingIn, 'installer'], NETWORK_ACTIONS, '`*`', "only with `network`: Lambda needs them to join a VPC. They are denied to the function's own code"],
   ];
 }

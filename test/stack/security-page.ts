@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import type { Access } from '../../shared/catalog/entry.ts';
 import { catalog } from '../../shared/catalog/index.ts';
+import { memberAccessFor } from '../../shared/install/member.ts';
 import { accessByFunction } from '../../shared/install/rbac.ts';
 import { iamTable } from './iam-table.ts';
 
@@ -23,8 +24,13 @@ export function tableUnder(page: string, heading: string): string[][] {
 export const withTables = (page: string): string =>
   page.replace(GENERATED, (_old, which) => `\n${which === 'IAM' ? iamTable() : rbacTables()}\n\n`);
 
+const inMembers = memberAccessFor(catalog);
+
 export const rbacTables = (): string =>
-  Object.entries(accessByFunction(catalog))
+  Object.entries({
+    ...accessByFunction(catalog),
+    ...(inMembers.length > 0 && { 'In member clusters': inMembers }),
+  })
     .map(([name, grants]) =>
       [`### ${name}\n`, '| Resources | Verbs | Why |', '| --- | --- | --- |', ...rowsOf(grants)].join('\n'),
     )

@@ -72,8 +72,6 @@ export const aVpc = (stack: Stack) =>
     publicSubnetRouteTableIds: ['rtb-0123456789abcdef1'],
   });
 
-const withRelease = (arn: string) => (catalog.some(({ name }) => name === 'release') ? [arn] : []);
-
 /** Every prop that goes with a cluster in this account. */
 export const fullest = (stack: Stack) =>
   ({
@@ -87,8 +85,8 @@ export const fullest = (stack: Stack) =>
     outbound: { allow: ['*.example.com'] },
     argoNamespace: 'argo',
     chartScope: 'cluster',
-    chartRepositories: withRelease('arn:aws:ecr:us-east-1:111122223333:repository/charts/shop'),
-    memberRoles: withRelease('arn:aws:iam::777788889999:role/member'),
+    chartRepositories: ['arn:aws:ecr:us-east-1:111122223333:repository/charts/shop'],
+    memberRoles: ['arn:aws:iam::777788889999:role/member'],
     analysisRoles: ['arn:aws:iam::111122223333:role/metrics'],
     ignoreArgoLease: true,
     network: { vpc: aVpc(stack) },

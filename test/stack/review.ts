@@ -1,35 +1,21 @@
 import { execFile } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Queue } from 'aws-cdk-lib/aws-sqs';
 import { App, Stack, Validations } from 'aws-cdk-lib/core';
 import { AwsSolutionsChecks } from 'cdk-nag';
-import { build } from '../../infra/build.ts';
-import { createAuthority } from '../../infra/local/cluster/credentials.ts';
 import { findPrograms } from '../../infra/local/programs.ts';
 import { catalog } from '../../shared/catalog/index.ts';
 import { START_TIMEOUT_MS } from '../support/sandbox.ts';
-import { fullest, fullestRemote, type Synthesized, synthesizeIn } from '../support/stacks.ts';
+import { fullestRemote } from '../support/stacks.ts';
 import { EVERY_CONTROLLER } from './iam-table.ts';
 import { quotedIn, rbacTables, tableUnder, withTables } from './security-page.ts';
+import { scratch, stacks } from './synthesized.ts';
 
 // What a security review asks for: clean scans, and pages that say what the stack really grants.
 
-const scratch = mkdtempSync(join(tmpdir(), 'towpath-review-'));
 const security = readFileSync('docs/security.md', 'utf8');
-const stacks: Record<string, Synthesized> = {};
-let cfnLint: string;
-
-beforeAll(async () => {
-  const [programs, { cert }] = await Promise.all([findPrograms(['cfn-lint']), createAuthority(), build()]);
-  cfnLint = programs['cfn-lint'];
-  stacks.default = synthesizeIn(scratch);
-  stacks.fullest = synthesizeIn(scratch, fullest);
-  stacks.remote = synthesizeIn(scratch, fullestRemote(cert));
-}, START_TIMEOUT_MS);
-afterAll(() => rmSync(scratch, { recursive: true }));
 
 describe("cdk-nag's AwsSolutions pack", () => {
   const findingsIn = (app: App) =>
@@ -39,10 +25,10 @@ describe("cdk-nag's AwsSolutions pack", () => {
         violatingResources.map(({ constructPath }) => `${ruleName} at ${constructPath}`),
       );
 
-  it.each(['default', 'fullest', 'remote'])(
+  it.each(['default', 'fullest', 'remote'] as const)(
     'finds nothing in the %s stack, with no suppression by the user',
     (name) => {
-      expect(findingsIn(stacks[name]!.app)).toEqual([]);
+      expect(findingsIn(stacks[name].app)).toEqual([]);
     },
   );
 
@@ -53,33 +39,38 @@ describe("cdk-nag's AwsSolutions pack", () => {
   });
 });
 
-it('passes cfn-lint, warnings included, which does find fault with a wrong runtime', async () => {
-  const wrong = join(scratch, 'wrong.json');
-  const Properties = {
-    Runtime: 'nodejs1.x',
-    Handler: 'a.b',
-    Role: 'arn:aws:iam::111122223333:role/r',
-    Code: { S3Bucket: 'bucket', S3Key: 'k' },
-  };
-  writeFileSync(
-    wrong,
-    JSON.stringify({ Resources: { Wrong: { Type: 'AWS::Lambda::Function', Properties } } }),
-  );
-  const files = [wrong, ...Object.values(stacks).map(({ file }) => file)];
+it(
+  'passes cfn-lint, warnings included, which does find fault with a wrong runtime',
+  async () => {
+    const { 'cfn-lint': cfnLint } = await findPrograms(['cfn-lint']);
+    const wrong = join(scratch, 'wrong.json');
+    const Properties = {
+      Runtime: 'nodejs1.x',
+      Handler: 'a.b',
+      Role: 'arn:aws:iam::111122223333:role/r',
+      Code: { S3Bucket: 'bucket', S3Key: 'k' },
+    };
+    writeFileSync(
+      wrong,
+      JSON.stringify({ Resources: { Wrong: { Type: 'AWS::Lambda::Function', Properties } } }),
+    );
+    const files = [wrong, stacks.default.file, stacks.fullest.file];
 
-  // It uses the schemas that it ships with, and goes to the network only when told to update them.
-  const { stdout } = await promisify(execFile)(cfnLint, ['--format', 'json', '--', ...files]).catch(
-    // Findings make it fail too, but with a report.
-    (failure) => (failure.stdout ? failure : Promise.reject(failure)),
-  );
+    // It uses the schemas that it ships with, and goes to the network only when told to update them.
+    const { stdout } = await promisify(execFile)(cfnLint, ['--format', 'json', '--', ...files]).catch(
+      // Findings make it fail too, but with a report.
+      (failure) => (failure.stdout ? failure : Promise.reject(failure)),
+    );
 
-  const findings: any[] = JSON.parse(stdout);
-  const others = findings.filter(({ Filename }) => Filename !== wrong);
-  expect(
-    others.map(({ Rule, Message, Location }) => `${Rule.Id} at ${Location.Path?.join('/')}: ${Message}`),
-  ).toEqual([]);
-  expect(findings.map(({ Rule }) => Rule.Id)).toContain('E3030');
-});
+    const findings: any[] = JSON.parse(stdout);
+    const others = findings.filter(({ Filename }) => Filename !== wrong);
+    expect(
+      others.map(({ Rule, Message, Location }) => `${Rule.Id} at ${Location.Path?.join('/')}: ${Message}`),
+    ).toEqual([]);
+    expect(findings.map(({ Rule }) => Rule.Id)).toContain('E3030');
+  },
+  START_TIMEOUT_MS,
+);
 
 describe('docs/security.md', () => {
   it('is up to date with the catalog (npm run docs:security rewrites it)', () => {

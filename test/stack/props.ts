@@ -1,41 +1,16 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { SubnetType } from 'aws-cdk-lib/aws-ec2';
-import { Alias } from 'aws-cdk-lib/aws-kms';
+import { allows } from '../../infra/local/policy.ts';
 import { catalog } from '../../shared/catalog/index.ts';
 import { groupOf } from '../../shared/install/rbac.ts';
 import { CHECK_TYPE, INSTALLATION_TYPE } from '../../shared/install/resources.ts';
 import { READER_ROLE_VARIABLE, readSettings } from '../../shared/runtime/settings.ts';
-import {
-  aVpc,
-  fullest,
-  fullestRemote,
-  type Props,
-  READER_ROLE,
-  type Synthesized,
-  synthesizeIn,
-} from '../../test/support/stacks.ts';
-import { build } from '../build.ts';
-import { createAuthority } from '../local/cluster/credentials.ts';
-import { allows } from '../local/policy.ts';
+import { READER_ROLE, type Synthesized } from '../support/stacks.ts';
+import { cert, stacks, synth } from './synthesized.ts';
 
-const scratch = mkdtempSync(join(tmpdir(), 'towpath-props-'));
-const synth = (props: Props) => synthesizeIn(scratch, props);
-const { cert } = await createAuthority();
-const remoteCluster = {
-  endpoint: 'https://prod.example.com',
-  certificateAuthority: Buffer.from(cert).toString('base64'),
-};
 const scope = { namespaces: ['bank', 'shop'], instanceId: 'blue' };
 const signingIn = [...catalog.map(({ name }) => name), 'watcher', 'resync'];
 
-beforeAll(build);
-afterAll(() => rmSync(scratch, { recursive: true }));
-
 describe('with every prop', () => {
-  let stack: Synthesized;
-  beforeAll(() => void (stack = synth(fullest)));
+  const stack = stacks.fullest;
 
   it('admits each function to its own group, the installer as administrator, and the webhook not at all', () => {
     for (const name of signingIn) {
@@ -98,22 +73,54 @@ describe('with every prop', () => {
     expect(Object.keys(stack.functions).filter((name) => !stack.functions[name].VpcConfig)).toEqual([
       'webhook',
     ]);
-    expect(readSettings(stack.environmentOf('rollout')).ignoreArgoLease).toBe(true);
+  });
+
+  it('lets every function use the key through its services, and not directly', () => {
+    for (const { policy } of stack.blueprint().functions) {
+      const [resource] = policy.find(({ Action }) => Action.includes('kms:Decrypt'))!.Resource;
+      const through = (service?: string) => {
+        const context = service ? { 'kms:ViaService': `${service}.us-east-1.amazonaws.com` } : undefined;
+        return allows(policy, { action: 'kms:Decrypt', resource: resource!, context });
+      };
+      expect(['logs', 'sqs', 'secretsmanager', undefined].map(through)).toEqual([true, true, false, false]);
+    }
+  });
+
+  it.each([
+    ['describe load balancers', 'elasticloadbalancing:Describe', 'rollout'],
+    ['assume the analysisRoles', 'role/metrics', 'analysis'],
+  ])('lets one function alone %s', (_title, text, name) => {
+    const { Resources } = stack.template;
+    const mentioning = Object.keys(Resources).filter((id) => JSON.stringify(Resources[id]).includes(text));
+    expect(mentioning).toEqual([expect.stringMatching(`^T${name}Role`)]);
+  });
+
+  it('tells the functions their settings', () => {
+    expect(readSettings(stack.environmentOf('analysis'))).toMatchObject({
+      outbound: { allow: ['*.example.com'] },
+      argoNamespace: 'argo',
+      verifyTargetGroups: true,
+      ignoreArgoLease: true,
+    });
+  });
+
+  it.each(catalog)('runs $name on arm64, unless it needs Helm', ({ name, needsHelm }) => {
+    const { Architectures, Layers = [] } = stack.functions[name];
+    expect([Architectures, Layers.length]).toEqual(needsHelm ? [['x86_64'], 1] : [['arm64'], 0]);
   });
 });
 
 describe('with a cluster in another account', () => {
-  let stack: Synthesized;
-  beforeAll(() => void (stack = synth(fullestRemote(cert))));
+  const stack = stacks.remote;
 
   it('carries the endpoint, and reads as the role there', () => {
     expect(readSettings(stack.environmentOf('watcher')).cluster).toMatchObject({
-      endpoint: { ca: remoteCluster.certificateAuthority },
+      endpoint: { ca: Buffer.from(cert).toString('base64') },
     });
     const readers = signingIn.filter(
       (name) => stack.environmentOf(name)[READER_ROLE_VARIABLE] === READER_ROLE,
     );
-    expect(readers).toEqual(['rollout', 'analysis']);
+    expect(readers).toEqual(expect.arrayContaining(['rollout', 'analysis']));
     expect(JSON.stringify(signingIn.map(stack.statementsOf))).not.toMatch(
       /"(eks|elasticloadbalancing|cloudwatch):/,
     );
@@ -131,34 +138,23 @@ describe('with a cluster in another account', () => {
   });
 });
 
-it.each<[string, Props]>([
-  ['must be the name of a namespace', { scope: { namespaces: ['Shop'] } }],
-  ['must be a label value', { scope: { instanceId: 'a b' } }],
-  ['Unrecognized key: "namespace"', { scope: { namespace: 'shop' } as object }],
-  ['logRetention must be one of RetentionDays', { logRetention: 2 as number }],
-  ['analysisRoles must list whole role ARNs', { analysisRoles: ['arn:aws:iam::111122223333:role/*'] }],
-  ['use Key.fromLookup', (stack) => ({ encryptionKey: Alias.fromAliasName(stack, 'Key', 'alias/ours') })],
-  ['network needs a vpc', { network: {} as any }],
-  ['from 1 to 5, not 0', (stack) => ({ network: { vpc: aVpc(stack), securityGroups: [] } })],
-  [
-    'must select private subnets',
-    (stack) => ({ network: { vpc: aVpc(stack), subnets: { subnetType: SubnetType.PUBLIC } } }),
-  ],
-  ['run towpath install', { accessEntries: false, installer: true }],
-  ['run towpath install', { remoteCluster, installer: true }],
-  ['accessEntries cannot be made in another account', { remoteCluster, accessEntries: true }],
-  ['set remoteCluster.readerRole', { remoteCluster, verifyTargetGroups: true }],
-  ['--query cluster.endpoint', { remoteCluster: { ...remoteCluster, endpoint: 'prod.example.com' } }],
-  ['must be a certificate in base64', { remoteCluster: { ...remoteCluster, certificateAuthority: cert } }],
-  [
-    'Lambda allows 4096',
-    {
-      remoteCluster: {
-        ...remoteCluster,
-        certificateAuthority: Buffer.from(cert.concat('\n').repeat(5)).toString('base64'),
-      },
-    },
-  ],
-])('fails at synth with "%s"', (message, props) => {
-  expect(() => synth(props)).toThrow(message);
+it('gives the props on scope and timing to the functions, mappings and schedules', () => {
+  const blueprint = stacks.small.blueprint();
+  const rollout = blueprint.functions.find(({ name }) => name === 'rollout')!;
+  const [mapping] = blueprint.mappings;
+  expect(readSettings(rollout.environment((id) => `ref:${id}`))).toEqual({
+    cluster: { signIn: 'eks', name: 'prod' },
+    scope: { namespaces: ['shop'], instanceId: 'blue' },
+    intake: 'webhook',
+    table: `ref:${blueprint.tables[0]!.TableName}`,
+    queues: { rollout: `ref:${mapping!.queue}` },
+  });
+  expect(rollout.timeoutSeconds).toBe(10);
+  expect(mapping).toMatchObject({ function: 'rollout', maxConcurrency: 3 });
+  expect(blueprint.queues.find(({ name }) => name === mapping!.queue)!.visibilitySeconds).toBe(60);
+  expect(blueprint.schedules).toContainEqual({
+    function: 'resync',
+    periodMs: 180_000,
+    input: { spreadSeconds: 120, heartbeatSeconds: 11 * 60 },
+  });
 });

@@ -1,0 +1,37 @@
+import { WEBHOOK_SECRET_VARIABLE } from '../../shared/install/webhook-secret.ts';
+import { stacks } from './synthesized.ts';
+
+const { all, entryOf, functions, statementsOf, template } = stacks.small;
+
+describe('a stack with webhook intake', () => {
+  it('has a public URL with both of the permissions that it needs', () => {
+    expect(all('AWS::Lambda::Url')).toMatchObject([{ AuthType: 'NONE' }]);
+    expect(all('AWS::Lambda::Permission').filter(({ Principal }) => Principal === '*')).toMatchObject([
+      { Action: 'lambda:InvokeFunctionUrl', FunctionUrlAuthType: 'NONE' },
+      { Action: 'lambda:InvokeFunction', InvokedViaFunctionUrl: true },
+    ]);
+  });
+
+  it('generates the path, and resolves it only into the environments of the webhook and the installer', () => {
+    expect(all('AWS::SecretsManager::Secret')).toMatchObject([
+      { GenerateSecretString: { PasswordLength: 48 } },
+    ]);
+    for (const name of ['webhook', 'installer']) {
+      const reference = functions[name].Environment.Variables[WEBHOOK_SECRET_VARIABLE];
+      expect(JSON.stringify(reference)).toContain('{{resolve:secretsmanager:');
+    }
+    expect(JSON.stringify(template).match(/\{\{resolve:/g)).toHaveLength(2);
+  });
+
+  it('lets the function send keys and write its log, and no more', () => {
+    expect(new Set(statementsOf('webhook').flatMap(({ Action }) => Action))).toEqual(
+      new Set(['logs:CreateLogStream', 'logs:PutLogEvents', 'sqs:SendMessage']),
+    );
+    expect(entryOf('webhook')).toBeUndefined();
+  });
+
+  it('has no watcher, and schedules nothing but the resync', () => {
+    expect(functions.watcher).toBeUndefined();
+    expect(all('AWS::Scheduler::Schedule')).toMatchObject([{ ScheduleExpression: 'rate(3 minutes)' }]);
+  });
+});
