@@ -57,7 +57,7 @@ export interface Runner {
   controller(name: string): RunningController;
   iam: Pick<Iam, 'revoke'>;
   /** Where the leases and checkpoints are. */
-  table: { endpoint: string; name: string };
+  dynamoDb: { endpoint: string; tables: string[] };
   stop(): Promise<void>;
 }
 
@@ -184,7 +184,7 @@ async function assemble(options: RunnerOptions, undo: (() => unknown)[]): Promis
     fire,
     controller,
     iam,
-    table: { endpoint: dynamoDb.endpoint, name: blueprint.tables[0]!.TableName },
+    dynamoDb: { endpoint: dynamoDb.endpoint, tables: blueprint.tables.map(({ TableName }) => TableName) },
   };
 }
 

@@ -187,8 +187,8 @@ it('aborts and scales while every key of a resync is still waiting', async () =>
 /** Leaves a Rollout with a few reconciles to spend, and wakes it as a rival writer would until the guard steps in. */
 async function pester(name: string) {
   const key = { controller: 'rollout', kind: 'Rollout', namespace: t.namespace, name };
-  const dynamodb = new DynamoDBClient(clientConfigFor(t.runner.table.endpoint));
-  const lease = tableLease(dynamodb, t.runner.table.name, key);
+  const dynamodb = new DynamoDBClient(clientConfigFor(t.runner.dynamoDb.endpoint));
+  const lease = tableLease(dynamodb, t.runner.dynamoDb.tables[0]!, key);
   await t.until('most of its budget is spent', async () => {
     const row = await lease.acquire(Date.now(), Date.now() + 60_000);
     await lease.clearDirty();
