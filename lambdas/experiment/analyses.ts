@@ -1,4 +1,4 @@
-import { isFinished } from '../../shared/analysis/run.ts';
+import { doubtAbout, isFinished } from '../../shared/analysis/run.ts';
 import { runSpecFor } from '../../shared/analysis/templates.ts';
 import type { AnalysisRun, AnalysisRunSpec } from '../../shared/api/argo/analysis.ts';
 import type { ExperimentAnalysis, ExperimentRunStatus } from '../../shared/api/argo/experiment.ts';
@@ -54,13 +54,6 @@ export function runAnalysis(trial: Trial, analysis: ExperimentAnalysis): Analysi
   const writes = create(argoKinds.analysisRun, object, { reason: `create AnalysisRun ${free}` });
   const refusal = refusalOf(trial, writes);
   return refusal ? fail(refusal) : { writes, status };
-}
-
-/** Why a Successful run proves nothing. */
-function doubtAbout({ spec, status }: AnalysisRun): string | undefined {
-  if (status?.phase !== 'Successful') return undefined;
-  if (spec.terminate) return 'was terminated before its verdict';
-  return status.metricResults?.some(({ count, dryRun }) => count || dryRun) ? undefined : 'measured nothing';
 }
 
 function specFor(trial: Trial, analysis: ExperimentAnalysis): Parsed<AnalysisRunSpec> {

@@ -7,6 +7,7 @@ import { type Rollout, rolloutSchema, rolloutStatusSchema } from '../../shared/a
 import type { LabelSelector, Pod, ReplicaSet } from '../../shared/api/core.ts';
 import { parseObject } from '../../shared/api/parse.ts';
 import { selectorString } from '../../shared/api/selector.ts';
+import { readFreeze } from '../../shared/blocks/index.ts';
 import { trafficReferences } from '../../shared/catalog/rollout-references.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
@@ -17,7 +18,6 @@ import type { Key } from '../../shared/runtime/key.ts';
 import { inScope } from '../../shared/runtime/scope.ts';
 import type { Settings } from '../../shared/runtime/settings.ts';
 import { readTrials } from './analysis/observe.ts';
-import { readFreeze } from './freeze.ts';
 import { isRestartPending } from './restart.ts';
 import { usesEphemeralMetadata } from './revisions/ephemeral-metadata.ts';
 import { isKnownToRun } from './revisions/identify.ts';

@@ -1,6 +1,7 @@
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { otherController, type Rival } from '../../shared/api/argo/leader.ts';
 import { type Rollout, rolloutSchema } from '../../shared/api/argo/rollout.ts';
+import type { EndpointSlice } from '../../shared/api/core.ts';
 import { parseObject } from '../../shared/api/parse.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
@@ -31,10 +32,6 @@ export interface Leftovers {
   named: string[];
   /** The Services that have a ready endpoint. Read only if an ALB action is left over. */
   serving: string[];
-}
-
-interface EndpointSlice extends KubeObject {
-  endpoints: { conditions?: { ready?: boolean } }[] | null;
 }
 
 const nothing: Snapshot = { state: 'nothing-to-release' };

@@ -37,3 +37,10 @@ export function isFresh({ spec, status }: AnalysisRun, now: Date): boolean {
     return due !== undefined && now.getTime() <= due + FRESHNESS_GRACE_MS;
   });
 }
+
+/** Why a Successful run proves nothing. */
+export function doubtAbout({ spec, status }: AnalysisRun): string | undefined {
+  if (status?.phase !== 'Successful') return undefined;
+  if (spec.terminate) return 'was terminated before its verdict';
+  return status.metricResults?.some(({ count, dryRun }) => count || dryRun) ? undefined : 'measured nothing';
+}

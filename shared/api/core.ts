@@ -50,6 +50,10 @@ export interface Pod extends KubeObject {
   status?: { phase?: string; podIP?: string; conditions?: Condition[] };
 }
 
+export interface EndpointSlice extends KubeObject {
+  endpoints: { conditions?: { ready?: boolean } }[] | null;
+}
+
 export interface Service extends KubeObject {
   spec: {
     selector?: Record<string, string>;

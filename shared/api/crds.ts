@@ -2,6 +2,7 @@ import type { ControllerEntry } from '../catalog/entry.ts';
 import type { Kind, NewObject } from '../kube/object.ts';
 import { argoDefinitions } from './argo/definitions.ts';
 import type { Definition } from './definition.ts';
+import { kusionDefinitions } from './kusionstack/definitions.ts';
 import { numaplaneDefinitions } from './numaplane/definitions.ts';
 import { shipperDefinitions } from './shipper/definitions.ts';
 import { structuralSchema } from './structural-schema.ts';
@@ -9,7 +10,12 @@ import { structuralSchema } from './structural-schema.ts';
 /** Marks a CRD as ours to update. Stored in clusters: never change it. */
 export const ownerLabel = { key: 'app.kubernetes.io/managed-by', value: 'towpath' } as const;
 
-const definitions: Definition[] = [...argoDefinitions, ...shipperDefinitions, ...numaplaneDefinitions];
+const definitions: Definition[] = [
+  ...argoDefinitions,
+  ...shipperDefinitions,
+  ...kusionDefinitions,
+  ...numaplaneDefinitions,
+];
 
 const crdName = ({ plural, group }: Kind): string => `${plural}.${group}`;
 

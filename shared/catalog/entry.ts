@@ -18,13 +18,19 @@ export interface ControllerEntry {
   /** What its function may do in each member cluster. With any, it may also read the registry of members. */
   memberAccess?: Access[];
   /** More watches and access, for when another controller is enabled too. */
-  alongside?: { controller: string; watches: Watch[]; access: Access[] };
+  alongside?: Addition | Addition[];
   /** Which of the Events that its writes carry also go to EventBridge, by reason. */
   transitions?: Record<string, Transition>;
   /** What its function may do in AWS, beyond its queue, the table and signing in to the cluster. */
   awsAccess?: AwsAccess[];
   /** Its function renders charts, and so is given Helm. */
   needsHelm?: true;
+}
+
+export interface Addition {
+  controller: string;
+  watches: Watch[];
+  access: Access[];
 }
 
 export interface AwsAccess {

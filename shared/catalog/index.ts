@@ -1,4 +1,5 @@
 import { analysis } from './analysis.ts';
+import { batch } from './batch.ts';
 import type { ControllerEntry } from './entry.ts';
 import { experiment } from './experiment.ts';
 import { isbservice } from './isbservice.ts';
@@ -13,6 +14,7 @@ export const catalog: readonly ControllerEntry[] = [
   analysis,
   service,
   release,
+  batch,
   isbservice,
 ];
 

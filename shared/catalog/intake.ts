@@ -42,7 +42,8 @@ export function sourcesFor(entries: readonly ControllerEntry[], scope: Scope): S
 }
 
 function namespacesToWatch({ kind, wakesNamespace }: Watch, scope: Scope): (string | undefined)[] {
-  if (!wakesNamespace || !scope.namespaces || !kind.namespaced) return namespacesToRead(scope, kind);
+  if (!wakesNamespace?.everywhereFrom || !scope.namespaces || !kind.namespaced)
+    return namespacesToRead(scope, kind);
   return [...new Set([...scope.namespaces, wakesNamespace.everywhereFrom])];
 }
 
@@ -69,6 +70,7 @@ export const enabledMemberSources = (settings: Settings): Source[] =>
 export const reaches = ({ kind, wakesNamespace }: Watch, namespace: string | undefined, root: Key): boolean =>
   !!wakesNamespace &&
   root.kind !== kind.kind &&
+  (wakesNamespace.only?.some((each) => each.kind === root.kind) ?? true) &&
   [root.namespace, wakesNamespace.everywhereFrom].includes(namespace ?? '');
 
 /** Whether the objects are roots of the controller, so that its keys name them. */

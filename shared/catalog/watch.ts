@@ -17,8 +17,11 @@ export interface Watch {
   wakes: Route[];
   /** Also wake the roots whose `references` name the object. */
   wakesReferrers?: true;
-  /** Also wake every root in the object's namespace, or in all of them for an object in `everywhereFrom`. */
-  wakesNamespace?: { everywhereFrom: string };
+  /**
+   * Also wake every root in the object's namespace, or in all of them for an object in `everywhereFrom`.
+   * `only` limits that to some kinds of root.
+   */
+  wakesNamespace?: { everywhereFrom?: string; only?: Kind[] };
   /** Also watched, and resynced, in every member cluster. Its `wakes` name roots in the management cluster. */
   inMembers?: true;
   /** Narrows the watch to our own objects. Give one with `inMembers`. */

@@ -28,6 +28,8 @@ export interface HttpRequest {
   maxBytes?: number;
   /** Accept any TLS certificate. */
   insecure?: boolean;
+  /** Trust only these authorities, in PEM. */
+  ca?: string;
 }
 
 type HttpPorts = Pick<Ports, 'settings' | 'signal'> & { kube: Pick<Kube, 'get' | 'proxy'> };
@@ -85,13 +87,15 @@ function redirected(hop: Hop, status: number, url: URL): Hop {
 
 async function exchange(hop: Hop, request: HttpRequest, ports: HttpPorts): Promise<Reply> {
   const { kube, settings, signal } = ports;
-  const { maxBytes = DEFAULT_MAX_BYTES, insecure = false } = request;
+  const { maxBytes = DEFAULT_MAX_BYTES, ca } = request;
   const route: Route = await abortable(routeTo(hop.url, kube, settings), signal);
   try {
     if (route.via === 'proxy') {
+      if (ca && hop.url.protocol === 'https:')
+        throw new Error('it cannot check a certificate against a given CA');
       return fromProxy(await readReply(await kube.proxy({ ...hop, ...route }, signal), maxBytes));
     }
-    return await readReply(await dial({ ...hop, url: route.url }, insecure, ports), maxBytes);
+    return await readReply(await dial({ ...hop, url: route.url }, request, ports), maxBytes);
   } catch (error) {
     const { message, code } = (signal.reason ?? error) as NodeJS.ErrnoException;
     // Node leaves the message empty when every address of a host has failed.
@@ -107,14 +111,18 @@ function fromProxy(reply: Reply): Reply {
   return { ...reply, headers: { ...headers, location: headers.location?.replace(PROXY_PREFIX, '') } };
 }
 
-async function dial(hop: Hop, insecure: boolean, { settings, signal }: HttpPorts): Promise<IncomingMessage> {
+async function dial(
+  hop: Hop,
+  { insecure, ca }: HttpRequest,
+  { settings, signal }: HttpPorts,
+): Promise<IncomingMessage> {
   const { url, method, headers, body } = hop;
   // Only `towpath run` and the sandbox sign in with a kubeconfig, so no deployed stack can turn this on.
   const allowLoopback = settings.cluster.signIn === 'kubeconfig';
   const addresses = await abortable(checkedAddresses(url, { allowLoopback }), signal);
   const lookup: LookupFunction = (_host, _options, answer) => answer(null, addresses);
   // With no shared agent, there is no pooled connection or proxy variable to get round the check.
-  const connection = { agent: false, lookup, autoSelectFamily: true, rejectUnauthorized: !insecure };
+  const connection = { agent: false, lookup, autoSelectFamily: true, rejectUnauthorized: !insecure, ca };
   return new Promise((resolve, reject) => {
     (url.protocol === 'https:' ? https : http)
       .request(url, { ...connection, method, headers, signal }, resolve)

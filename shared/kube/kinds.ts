@@ -23,6 +23,10 @@ export const kinds = {
   ingress: namespacedKind('networking.k8s.io/v1', 'Ingress', 'ingresses'),
   job: namespacedKind('batch/v1', 'Job'),
   lease: namespacedKind('coordination.k8s.io/v1', 'Lease'),
+  mutatingWebhookConfiguration: clusterKind(
+    'admissionregistration.k8s.io/v1',
+    'MutatingWebhookConfiguration',
+  ),
   namespace: clusterKind('v1', 'Namespace'),
   node: clusterKind('v1', 'Node'),
   pod: namespacedKind('v1', 'Pod'),

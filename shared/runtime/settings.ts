@@ -55,6 +55,8 @@ export const settingsSchema = z.object({
   scope: scopeSchema.default({}),
   /** Absent means `watch`. */
   intake: z.enum(INTAKES).optional(),
+  /** The webhook holds back edits to batch workloads. Without it, the controller holds them at rest. */
+  holdingWebhook: z.boolean().optional(),
   /** The DynamoDB table. Its only key is the string `id`; its TTL attribute is `ttl`. */
   table: z.string(),
   /** The queue URL of each enabled controller, by controller name. */

@@ -15,7 +15,7 @@ interface Why {
 const asJson = <T>(value: T): T => JSON.parse(JSON.stringify(value)) as T;
 
 /** `object` with a JSON merge patch applied: `null` removes a member, and a list is replaced whole. */
-const merged = <T extends object>(object: T, changes: object): T =>
+export const merged = <T extends object>(object: T, changes: object): T =>
   apply(asJson(object), asJson(changes)) as T;
 
 const isMap = (value: unknown): value is object =>

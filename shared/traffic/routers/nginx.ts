@@ -6,8 +6,8 @@ import type { Router, Routing } from '../router.ts';
 import { canaryName, keepCompanion } from './companion.ts';
 import { type Ingress, ingressNames, type IngressPath, ingressRef, pathsOf } from './ingress.ts';
 
-const DEFAULT_PREFIX = 'nginx.ingress.kubernetes.io';
-const CLASS = 'kubernetes.io/ingress.class';
+export const DEFAULT_PREFIX = 'nginx.ingress.kubernetes.io';
+export const CLASS = 'kubernetes.io/ingress.class';
 /** NGINX takes a smaller or missing total for this one. */
 const LEAST_TOTAL = 100;
 
@@ -103,17 +103,25 @@ function annotationsFor(routing: Routing, weight: number): Record<string, string
   };
 }
 
-function canaryOf(routing: Routing, { metadata, spec }: Ingress, weight: number) {
-  const isStable = usesService(routing.stableService);
+function canaryOf(routing: Routing, stable: Ingress, weight: number) {
+  return {
+    annotations: {
+      [CLASS]: stable.metadata.annotations?.[CLASS] ?? null,
+      ...annotationsFor(routing, weight),
+    },
+    spec: canarySpec(stable, (name) => (name === routing.stableService ? routing.canaryService : undefined)),
+  };
+}
+
+/** The rules that lead to a stable Service, each leading to its canary instead. */
+export function canarySpec({ spec }: Ingress, canaryFor: (service: string) => string | undefined) {
+  const nameFor = ({ backend }: IngressPath) => backend.service && canaryFor(backend.service.name);
   const toCanary = (path: IngressPath) =>
-    isStable(path)
-      ? { ...path, backend: { service: { ...path.backend.service, name: routing.canaryService } } }
+    nameFor(path)
+      ? { ...path, backend: { service: { ...path.backend.service, name: nameFor(path) } } }
       : path;
   const rules = (spec.rules ?? [])
-    .filter(({ http }) => http?.paths.some(isStable))
+    .filter(({ http }) => http?.paths.some(nameFor))
     .map((rule) => ({ ...rule, http: { paths: rule.http?.paths.map(toCanary) } }));
-  return {
-    annotations: { [CLASS]: metadata.annotations?.[CLASS] ?? null, ...annotationsFor(routing, weight) },
-    spec: { ingressClassName: spec.ingressClassName, tls: spec.tls, rules },
-  };
+  return { ingressClassName: spec.ingressClassName, tls: spec.tls, rules };
 }

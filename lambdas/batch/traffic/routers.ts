@@ -1,0 +1,6 @@
+import { httpRouter } from './http-route.ts';
+import { ingressRouter } from './ingress.ts';
+import type { Router } from './router.ts';
+
+/** The first is the default. */
+export const routers: Router[] = [httpRouter, ingressRouter];
