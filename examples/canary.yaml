@@ -1,13 +1,11 @@
 # A canary with no traffic router: a version's share of the pods is its share of the traffic.
-# `npm start` releases this Rollout. To drive it yourself, apply it to `towpath up` and change the image.
+# To drive it, apply it to `towpath up` and change the image.
 apiVersion: argoproj.io/v1alpha1
 kind: Rollout
 metadata:
   name: shop
 spec:
   replicas: 10
-  # Short, for the demo. The default is 600.
-  progressDeadlineSeconds: 8
   selector:
     matchLabels:
       app: shop

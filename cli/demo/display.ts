@@ -2,7 +2,7 @@ import { styleText } from 'node:util';
 import { createLogUpdate } from 'log-update';
 import { plainText } from '../../infra/local/log-format.ts';
 import type { CanaryStep } from '../../shared/api/argo/rollout.ts';
-import { statusOf, type Scene } from './scene.ts';
+import { measurementsOf, statusOf, type Scene } from './scene.ts';
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -10,8 +10,21 @@ const WIDTH = 80;
 const FRAME_MS = 100;
 const PHASE_STYLES: Record<string, Style> = { Healthy: 'green', Paused: 'yellow', Degraded: 'red' };
 
-const describeStep = ({ setWeight, pause }: CanaryStep): string =>
-  setWeight === undefined ? `pause ${pause?.duration ?? ''}`.trim() : `weight ${setWeight}%`;
+function describeStep({ setWeight, pause, analysis }: CanaryStep): string {
+  if (analysis) return 'analysis';
+  return setWeight === undefined ? `pause ${pause?.duration ?? ''}`.trim() : `weight ${setWeight}%`;
+}
+
+/** A line for each measurement, by an id that stays the same. */
+function readingsOf({ runs = [] }: Scene): [id: string, line: string][] {
+  return runs.flatMap((run) =>
+    measurementsOf(run).map(({ startedAt, value, phase }): [string, string] => {
+      const rate = Number.parseFloat(value?.slice(1) ?? '');
+      const reading = Number.isNaN(rate) ? 'no data' : `${(rate * 100).toFixed(1)}% errors`;
+      return [`${run.metadata.uid} ${startedAt}`, `       Prometheus: ${reading}, so ${phase}`];
+    }),
+  );
+}
 
 /** Where the Rollout is, in a few words. Nothing while its status is catching up with its spec. */
 function progressOf(scene: Scene): { phase: string; step: string; message: string } | undefined {
@@ -24,7 +37,7 @@ function progressOf(scene: Scene): { phase: string; step: string; message: strin
 }
 
 /**
- * A line for each change of phase or step. Below them a terminal gets a live panel, and a pipe,
+ * A line for each measurement and each change of phase or step. Below them a terminal gets a live panel, and a pipe,
  * which cannot redraw, gets a line for each change of pods too.
  */
 export class Display {
@@ -35,6 +48,7 @@ export class Display {
   readonly #panel?: ReturnType<typeof createLogUpdate>;
   readonly #coloured: boolean;
   readonly #frames = setInterval(() => this.#draw(), FRAME_MS);
+  readonly #readings = new Set<string>();
   #scene: Scene = { pods: {} };
   #printed = '';
   #closed = false;
@@ -79,6 +93,10 @@ export class Display {
     const invocations = Object.entries(this.invocations());
     const paintedPhase = this.#paint(PHASE_STYLES[phase] ?? 'cyan', phase.padEnd(11));
 
+    for (const [id, line] of readingsOf(this.#scene)) {
+      if (!this.#readings.has(id)) this.say(line, 'dim');
+      this.#readings.add(id);
+    }
     const news = [phase, step, this.#panel ? '' : pods].join();
     if (news !== this.#printed) {
       this.#printed = news;

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pod } from '../../infra/local/cluster/pod.ts';
+import type { AnalysisRun } from '../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import type { Kube } from '../../shared/kube/api.ts';
@@ -17,7 +18,7 @@ export interface Follower {
   until(description: string, condition: (scene: Scene) => boolean): Promise<Scene>;
 }
 
-/** Follows the one Rollout of a new cluster, and its pods, until `signal` aborts. */
+/** Follows the one Rollout of a new cluster, its pods and its analysis, until `signal` aborts. */
 export function follow(kube: Kube, signal: AbortSignal, onChange: (scene: Scene) => void): Follower {
   const history: Scene[] = [];
   let scene: Scene = { pods: {} };
@@ -25,7 +26,7 @@ export function follow(kube: Kube, signal: AbortSignal, onChange: (scene: Scene)
 
   async function mirror<T>(kind: Kind, change: (objects: T[]) => Partial<Scene>) {
     const objects = new Map<string, T>();
-    const options = { resourceVersion: '0', timeoutSeconds: WATCH_SECONDS, signal };
+    const options = { namespace: 'default', resourceVersion: '0', timeoutSeconds: WATCH_SECONDS, signal };
     for await (const { type, object } of kube.watch<T & KubeObject>(kind, options)) {
       if (type === 'BOOKMARK') continue;
       if (type === 'DELETED') objects.delete(object.metadata.uid);
@@ -39,6 +40,7 @@ export function follow(kube: Kube, signal: AbortSignal, onChange: (scene: Scene)
   Promise.all([
     mirror<Pod>(kinds.pod, (pods) => ({ pods: countPods(pods) })),
     mirror<Rollout>(argoKinds.rollout, ([rollout]) => ({ rollout })),
+    mirror<AnalysisRun>(argoKinds.analysisRun, (runs) => ({ runs })),
   ]).catch((error: unknown) => (failure = error));
 
   return {

@@ -2,8 +2,10 @@ import { EventEmitter } from 'node:events';
 import type { RunnerEvents } from '../../infra/local/events.ts';
 import { formatLog } from '../../infra/local/log-format.ts';
 import { findPrograms } from '../../infra/local/programs.ts';
-import { startSandbox, type Sandbox } from '../../infra/local/sandbox.ts';
+import { startSandbox } from '../../infra/local/sandbox.ts';
+import { unwinding } from '../../infra/local/unwind.ts';
 import { Display } from './display.ts';
+import { startMonitoring } from './monitoring.ts';
 import { play } from './story.ts';
 
 const EXIT_INTERRUPTED = 130;
@@ -19,13 +21,15 @@ const events: RunnerEvents = new EventEmitter();
 events.on('log', (line) => log.push(formatLog(line)));
 
 const display = new Display(process.stdout);
-let sandbox: Sandbox | undefined;
+const stops: (() => unknown)[] = [];
 try {
   // Asked for together, so that one message names all that is missing.
-  await findPrograms(['etcd', 'kube-apiserver', 'kube-controller-manager', 'node'], { signal });
-  display.say('Starting a real Kubernetes control plane, and the Lambda functions beside it.');
-  display.say('Pods are simulated. No AWS account is used.');
-  sandbox = await startSandbox({ events, signal, cluster: { signal } });
+  await findPrograms(['etcd', 'kube-apiserver', 'kube-controller-manager', 'node', 'prometheus'], { signal });
+  display.say('Starting a real Kubernetes control plane, Prometheus and the Lambda functions.');
+  display.say('Pods and their traffic are simulated. No AWS account is used.');
+  const sandbox = await startSandbox({ events, signal, cluster: { signal } });
+  stops.push(() => sandbox.stop());
+  await startMonitoring(sandbox, { signal, onStop: (step) => stops.push(step) });
   const { kube, runner } = sandbox;
   display.invocations = () => runner.invocations();
 
@@ -45,5 +49,5 @@ try {
   }
 } finally {
   ending.abort();
-  await sandbox?.stop();
+  await unwinding(stops)();
 }

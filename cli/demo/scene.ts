@@ -1,4 +1,5 @@
 import type { Pod } from '../../infra/local/cluster/pod.ts';
+import type { AnalysisRun, Measurement } from '../../shared/api/argo/analysis.ts';
 import type { Rollout } from '../../shared/api/argo/rollout.ts';
 
 export interface Count {
@@ -11,16 +12,24 @@ export interface Scene {
   rollout?: Rollout;
   /** By image tag, in order. Counted from the pods themselves, so it does not rest on what Towpath reports. */
   pods: Record<string, Count>;
+  runs?: AnalysisRun[];
 }
+
+export const tagOf = ({ spec }: Pod): string => spec.containers[0]?.image.split(':').at(-1) ?? '';
+
+export const isReady = (pod: Pod): boolean =>
+  pod.status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
+
+export const measurementsOf = ({ status }: AnalysisRun): Measurement[] =>
+  status?.metricResults?.flatMap(({ measurements = [] }) => measurements) ?? [];
 
 export function countPods(pods: Iterable<Pod>): Scene['pods'] {
   const counts = new Map<string, Count>();
-  for (const { metadata, spec, status } of pods) {
-    if (metadata.deletionTimestamp) continue;
-    const tag = spec.containers[0]?.image.split(':').at(-1) ?? '';
+  for (const pod of pods) {
+    if (pod.metadata.deletionTimestamp) continue;
+    const tag = tagOf(pod);
     const { ready = 0, total = 0 } = counts.get(tag) ?? {};
-    const isReady = status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
-    counts.set(tag, { ready: ready + (isReady ? 1 : 0), total: total + 1 });
+    counts.set(tag, { ready: ready + (isReady(pod) ? 1 : 0), total: total + 1 });
   }
   return Object.fromEntries([...counts].sort(([a], [b]) => a.localeCompare(b)));
 }

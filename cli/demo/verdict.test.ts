@@ -1,6 +1,12 @@
 import { verdict } from './verdict.ts';
 
-const scene = (status, ready): any => ({
+const run = (hash, phase, value = '[0.3]') => ({
+  spec: { args: [{ name: 'version', value: hash }] },
+  status: { phase, metricResults: [{ measurements: [{ phase, value }] }] },
+});
+const judged = [run('two', 'Successful'), run('three', 'Failed')];
+const scene = (status, ready, runs = judged): any => ({
+  runs,
   rollout: { metadata: { generation: 1 }, status: { observedGeneration: '1', ...status } },
   pods: Object.fromEntries(
     Object.entries(ready).map(([tag, count]) => [tag, { ready: count, total: count }]),
@@ -12,7 +18,7 @@ const aborted = { phase: 'Degraded', abort: true, stableRS: 'two', currentPodHas
 
 const good = [
   scene({ phase: 'Healthy', stableRS: 'one', currentPodHash: 'one' }, { v1: 10 }),
-  pausedAt(1, { v1: 8, v2: 2 }),
+  scene({ phase: 'Progressing', stableRS: 'one', currentPodHash: 'two' }, { v1: 8, v2: 2 }),
   pausedAt(3, { v1: 5, v2: 5 }),
   pausedAt(5, { v1: 2, v2: 8 }),
   scene(aborted, { v2: 10 }),
@@ -29,7 +35,13 @@ describe("the demo's verdict", () => {
   });
 
   it.each([
-    ['a skipped pause', good.toSpliced(3, 1), 'each of its three pauses'],
+    ['a skipped pause', good.toSpliced(3, 1), 'each of its pauses'],
+    ['an unmeasured v2', good.with(-1, scene(aborted, { v2: 10 }, judged.slice(1))), 'passed v2'],
+    [
+      'an abort for another cause',
+      good.with(-1, scene(aborted, { v2: 10 }, judged.with(1, run('three', 'Error', '')))),
+      'failed v3',
+    ],
     ['a passing dip in capacity', good.with(2, pausedAt(3, { v1: 5, v2: 4 })), 'at every moment'],
     ['a lost abort', good.with(-1, scene({ ...aborted, abort: false }, { v2: 10 })), 'v3 is aborted'],
     [

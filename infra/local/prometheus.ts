@@ -4,6 +4,7 @@ import { stringify } from 'yaml';
 import { type Host, onFreePort, startDaemon } from './cluster/daemon.ts';
 import { createWorkspace } from './cluster/tether.ts';
 import { findPrograms } from './programs.ts';
+import { unwinding } from './unwind.ts';
 
 export interface PrometheusOptions {
   /** Ports on 127.0.0.1 that serve `/metrics`. Scraping begins about five seconds after the start. */
@@ -30,10 +31,8 @@ export async function startPrometheus(options: PrometheusOptions): Promise<Prome
   const { prometheus: path } = await findPrograms(['prometheus'], { signal });
   const workspace = await createWorkspace();
   const steps: (() => unknown)[] = [() => workspace.remove()];
-  const host: Host = { workspace, onStop: (step) => steps.unshift(step), onError, signal };
-  const stop = async () => {
-    for (const step of steps.splice(0)) await step();
-  };
+  const host: Host = { workspace, onStop: (step) => steps.push(step), onError, signal };
+  const stop = unwinding(steps);
 
   const config = {
     global: { scrape_interval: `${scrapeEveryMs}ms` },

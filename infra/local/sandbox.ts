@@ -32,7 +32,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   const entries = chooseControllers(options.controllers);
   const { members: names = [], selfMember } = options;
   const memberRbac = names.length > 0 || selfMember ? memberManifests(entries) : [];
-  const { node } = await findPrograms(['node']);
+  const { node } = await findPrograms(['node'], { signal: options.signal });
   const starting = startCluster({
     ...options.cluster,
     prepare: (kube) => install(kube, entries, options.crds),
