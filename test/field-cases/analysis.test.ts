@@ -1,4 +1,6 @@
 import { perform } from '../../lambdas/analysis/perform.ts';
+import { aJudgedUpdate, watch } from '../simulation/analysis/scenario.ts';
+import { canary, pause, wait, weight } from '../simulation/rollout/scenario.ts';
 import { jobMetric, RunBench, second, specFromExample } from '../support/analysis.ts';
 import { serve } from '../support/http-server.ts';
 
@@ -96,4 +98,12 @@ describe("a Job's pod is stuck pulling its image", () => {
     await bench.at(25);
     expect(bench.status.phase).toBe('Successful');
   });
+});
+
+it('stays paused when background analysis is Inconclusive as a timed pause ends', async () => {
+  const app = await aJudgedUpdate(canary([weight(25), pause(60), weight(50)], { analysis: watch }));
+  app.metrics.phases.v2 = 'Inconclusive';
+  await wait(app, 3600);
+  expect(app.status).toMatchObject({ phase: 'Paused', currentStepIndex: 1 });
+  expect(app.sizes).toEqual({ v1: 3, v2: 1 });
 });

@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { positive } from '../support/arguments.ts';
 import { analysisSubject } from './analysis/subject.ts';
 import { explore, play, type Subject } from './explore.ts';
 import { isbserviceSubject } from './isbservice/subject.ts';
@@ -8,12 +9,6 @@ import { rolloutSubject } from './rollout/subject.ts';
 const subjects: Subject[] = [rolloutSubject, analysisSubject, isbserviceSubject];
 
 const TRACE_LINES = 40;
-
-function positive(text: string): number {
-  if (!/^[1-9]\d{0,8}$/.test(text))
-    throw new InvalidArgumentError('Give a whole number from 1 to 999999999.');
-  return Number(text);
-}
 
 function json(text: string): unknown {
   try {

@@ -6,12 +6,26 @@ import { explore, historiesOf, play, type Subject } from './explore.ts';
 import type { Installed } from './model/world.ts';
 import { rolloutSubject } from './rollout/subject.ts';
 
-it('keeps every promise through 2,000 random histories of a Rollout', async () => {
-  // In a process of its own, since jest's sandbox slows it down.
-  const run = promisify(execFile)('npm', ['run', '-s', 'simulate', '--', '--histories', '2000']);
-  const { stdout } = await run.catch((error) => ({ stdout: error.stdout + error.stderr }));
-  expect(stdout).toMatch(/^2000 histories and \d+ writes kept every promise/);
-}, 1_200_000);
+it.each([
+  [2000, 'rollout'],
+  [60, 'analysis'],
+])(
+  'keeps every promise through %i random histories of the subject %s',
+  async (histories, subject) => {
+    // In a process of its own, since jest's sandbox slows it down.
+    const run = promisify(execFile)('npm', [
+      'run',
+      '-s',
+      'simulate',
+      '--',
+      `--subject=${subject}`,
+      `--histories=${histories}`,
+    ]);
+    const { stdout } = await run.catch((error) => ({ stdout: error.stdout + error.stderr }));
+    expect(stdout).toMatch(new RegExp(`^${histories} histories and \\d+ writes kept every promise`));
+  },
+  1_200_000,
+);
 
 it('plays a history the same way every time', async () => {
   for (const history of fc.sample(historiesOf(rolloutSubject), { numRuns: 3, seed: 1 })) {

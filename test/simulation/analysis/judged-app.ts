@@ -11,6 +11,7 @@ import type { Installed, World } from '../model/world.ts';
 import { App, type AppSpec } from '../rollout/app.ts';
 import { CapacityMonitor } from '../rollout/capacity.ts';
 import { CommandMonitor } from '../rollout/commands.ts';
+import type { Route } from '../rollout/data-plane.ts';
 import { HASH, named, NAMESPACE } from '../rollout/manifests.ts';
 import { installRollout } from '../rollout/subject.ts';
 
@@ -96,6 +97,15 @@ export class JudgedApp extends App {
 
   override get replicaSets(): any[] {
     return super.replicaSets.filter((replicaSet) => !isExperimental(replicaSet));
+  }
+
+  /** `VerdictMonitor` checks an experiment's share. */
+  override get routes(): Route[] {
+    const trials = super.replicaSets.filter(isExperimental).map(({ metadata }) => metadata.labels[HASH]);
+    return super.routes.map((route) => ({
+      ...route,
+      shares: new Map([...route.shares].filter(([hash]) => !trials.includes(hash))),
+    }));
   }
 
   override pods(image?: string): any[] {

@@ -28,7 +28,7 @@ export class VerdictMonitor implements Monitor {
     const startsOver = was.currentPodHash !== is.currentPodHash || Boolean(was.abortedAt);
     if (startsOver) this.#attemptBegan = world.clock.now;
     const maySkip = !was.stableRS || was.stableRS === is.currentPodHash || was.promoteFull || is.promoteFull;
-    if (this.#before === rollout || maySkip) return;
+    if (this.#before === rollout || maySkip || is.abortedAt) return;
 
     const image = this.#app.imageWith(is.currentPodHash);
     const measuredAt = this.#app.metrics.lastSuccessAt.get(image) ?? -Infinity;
@@ -51,7 +51,7 @@ export class VerdictMonitor implements Monitor {
   }
 
   #checkExperimentRoutes(): void {
-    const { store } = this.#app.world;
+    const { store, workloads } = this.#app.world;
     const annotations = store.all(kinds.ingress)[0]?.metadata.annotations ?? {};
     const actions = Object.entries<string>(annotations).filter(([name]) => name.includes('/actions.'));
     const groups = actions.flatMap(([, json]) => JSON.parse(json).ForwardConfig.TargetGroups);
@@ -60,7 +60,10 @@ export class VerdictMonitor implements Monitor {
       const hash = store.get(named(kinds.service, ServiceName))?.spec.selector[HASH];
       const isRunning = store
         .all(kinds.replicaSet)
-        .some((each) => each.metadata.labels[HASH] === hash && each.spec.replicas);
+        .some(
+          (each) =>
+            each.metadata.labels[HASH] === hash && each.spec.replicas && workloads.availableIn(each).length,
+        );
       demand(isRunning, 'No route without pods', () => `${ServiceName} has weight ${Weight}`);
     }
   }

@@ -37,7 +37,10 @@ export class CommandMonitor implements Monitor {
     const isAtPause = before.spec.strategy.blueGreen ?? stepsOf(before)[was.currentStepIndex]?.pause;
     if (isResumed(before) && isAtPause && !was.promoteFull) {
       const movedOn = is.currentStepIndex > was.currentStepIndex || is.blueGreen?.scaleUpPreviewCheckPoint;
-      keeps(isResumed(after) || ((movedOn || isPromoted) && !startsOver), 'promote');
+      const triesAgain = ['prePromotionAnalysisRunStatus', 'postPromotionAnalysisRunStatus'].some(
+        (run) => was.blueGreen?.[run]?.status === 'Inconclusive' && is.blueGreen?.[run]?.status === 'Pending',
+      );
+      keeps(isResumed(after) || ((movedOn || triesAgain || isPromoted) && !startsOver), 'promote');
     }
 
     const hashes = this.#app.replicaSets.map(({ metadata }) => metadata.labels[HASH]);

@@ -13,7 +13,7 @@ export const named = (kind: Kind, name = 'web') => ({ kind, namespace: NAMESPACE
 
 export const templateFor = (image: string) => ({
   metadata: { labels: { app: 'web' } },
-  spec: { containers: [{ name: 'app', image }] },
+  spec: { containers: [{ name: 'app', image, ports: [{ containerPort: 80, protocol: 'TCP' }] }] },
 });
 
 export const weight = (setWeight: number) => ({ setWeight });
