@@ -51,6 +51,14 @@ export class Changes {
       .filter((key) => !this.#roots.isForeign(key));
   }
 
+  /** The controllers whose keys for this change need not go at once. */
+  patientOnes(source: Source, change: Change, object: KubeObject): string[] {
+    if (change !== 'ADDED' && change !== 'MODIFIED') return [];
+    return source.interests
+      .filter((interest) => this.#tolerantly(interest, object, interest.canWait))
+      .map(({ controller }) => controller);
+  }
+
   #keysOf(interest: Interest, change: Change, object: KubeObject): Key[] {
     const references = this.#index(interest, change, object);
     const keys = this.#wokenBy(interest, object);

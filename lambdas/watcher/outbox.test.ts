@@ -31,7 +31,22 @@ it('sends the first of a burst at once, a few on the way, and one after the last
   outbox.add(key('web'));
   await pass(0);
 
-  expect(sent.map(({ at }) => at)).toEqual([0, 100, 300, 700, 1_500, 2_500, 3_500, 8_000]);
+  expect(sent.map(({ at }) => at)).toEqual([0, 25, 75, 175, 375, 775, 1_575, 2_575, 3_575, 8_000]);
+});
+
+it('holds a key that can wait for a second, or until a change comes that cannot', async () => {
+  const { outbox, sent } = pumping();
+  for (const name of ['web', 'api', 'web']) {
+    outbox.add(key(name), true);
+    await pass(100);
+  }
+  outbox.add(key('api'));
+  await pass(5_000);
+
+  expect(sent).toEqual([
+    { name: 'api', at: 300 },
+    { name: 'web', at: 1_000 },
+  ]);
 });
 
 it('does not hold one key behind the burst of another', async () => {

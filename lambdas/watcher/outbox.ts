@@ -5,12 +5,15 @@ import { backoff, Monitor, pause } from './waiting.ts';
 export const CAPACITY = 10_000;
 const KEYS_PER_SEND = 100;
 /** The gap between two messages for one key doubles for as long as its burst lasts. */
-const GAP_MS = { first: 100, longest: 1_000 };
+const GAP_MS = { first: 25, longest: 1_000 };
+/** How long a key that can wait does so, unless a change that cannot comes meanwhile. */
+const PATIENCE_MS = 1_000;
 
 interface Unsent {
   key: Key;
   /** Its place in the order of arrival. A merged key keeps the earliest. */
   ticket: number;
+  notBefore: number;
 }
 
 export interface Sender {
@@ -27,12 +30,15 @@ export class Outbox {
   readonly #monitor = new Monitor();
   #tickets = 0;
 
-  add(key: Key): void {
+  add(key: Key, canWait = false): void {
     const id = keyId(key);
-    if (this.#waiting.has(id)) return;
+    const notBefore = canWait ? Date.now() + PATIENCE_MS : 0;
+    const earlier = this.#waiting.get(id);
+    if (earlier && earlier.notBefore <= notBefore) return;
     // A key that was quiet for its whole gap starts a new burst.
     if ((this.#resting.get(id)?.until ?? 0) <= Date.now()) this.#resting.delete(id);
-    this.#waiting.set(id, { key, ticket: ++this.#tickets });
+    this.#tickets++;
+    this.#waiting.set(id, { key, ticket: earlier?.ticket ?? this.#tickets, notBefore });
     this.#monitor.notify();
   }
 
@@ -74,13 +80,17 @@ export class Outbox {
     return this.#sending.some(({ ticket }) => ticket <= last);
   }
 
+  #dueAt(id: string, { notBefore }: Unsent): number {
+    return Math.max(notBefore, this.#resting.get(id)?.until ?? 0);
+  }
+
   #takeDue(): Unsent[] {
     const now = Date.now();
     const due: Unsent[] = [];
     for (const [id, unsent] of this.#waiting) {
       if (due.length === KEYS_PER_SEND) break;
       const rest = this.#resting.get(id);
-      if (rest && rest.until > now) continue;
+      if (this.#dueAt(id, unsent) > now) continue;
       const gap = rest ? Math.min(rest.gap * 2, GAP_MS.longest) : GAP_MS.first;
       this.#resting.set(id, { until: now + gap, gap });
       this.#waiting.delete(id);
@@ -89,14 +99,13 @@ export class Outbox {
     return due;
   }
 
-  /** Until a new key arrives or a waiting one has rested. */
+  /** Until a new key arrives or a waiting one is due. */
   async #idle(signal: AbortSignal): Promise<void> {
     const now = Date.now();
     let next = Infinity;
-    for (const [id, { until }] of this.#resting) {
-      if (this.#waiting.has(id)) next = Math.min(next, until);
-      else if (until <= now) this.#resting.delete(id);
-    }
+    for (const [id, unsent] of this.#waiting) next = Math.min(next, this.#dueAt(id, unsent));
+    for (const [id, { until }] of this.#resting)
+      if (until <= now && !this.#waiting.has(id)) this.#resting.delete(id);
     const seen = this.#tickets;
     await this.#monitor.until(() => this.#tickets > seen, {
       signal,

@@ -100,7 +100,12 @@ export class Run {
         kube,
         signal: until,
         absentMs,
-        onChange: (change, object) => this.#enqueue(changes.keysFor(source, change, object), signal),
+        onChange: (change, object) =>
+          this.#enqueue(
+            changes.keysFor(source, change, object),
+            changes.patientOnes(source, change, object),
+            signal,
+          ),
         onRelist: () => telemetry.record(METRICS.relists),
         onFailure: (error) => this.#fail('cannot watch', error, { source: source.id }),
         onState: () => this.#states.notify(),
@@ -122,8 +127,8 @@ export class Run {
     await Promise.all(this.#streams.map((stream) => stream.follow()));
   }
 
-  async #enqueue(keys: Key[], signal: AbortSignal): Promise<void> {
-    for (const key of keys) this.#outboxes.get(key.controller)?.add(key);
+  async #enqueue(keys: Key[], patient: string[], signal: AbortSignal): Promise<void> {
+    for (const key of keys) this.#outboxes.get(key.controller)?.add(key, patient.includes(key.controller));
     for (const key of keys) await this.#outboxes.get(key.controller)?.room(signal);
   }
 

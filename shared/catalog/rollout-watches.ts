@@ -3,7 +3,8 @@ import { argoKinds } from '../api/argo/kinds.ts';
 import { argoAnnotations, argoLabels } from '../api/argo/names.ts';
 import { analysesOf } from '../api/argo/rollout-analyses.ts';
 import { workloadOf } from '../api/argo/rollout-references.ts';
-import { rolloutSchema } from '../api/argo/rollout.ts';
+import { type Rollout, rolloutSchema } from '../api/argo/rollout.ts';
+import type { ReplicaSet } from '../api/core.ts';
 import { parseObject } from '../api/parse.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { KubeObject, Ref } from '../kube/object.ts';
@@ -51,11 +52,29 @@ function references(object: KubeObject): Ref[] {
   return [...trafficReferences(parsed.value), ...templates, ...(workload ? [workload] : [])];
 }
 
+function hasNothingNew(object: KubeObject): boolean {
+  const { metadata, status = {} } = object as Rollout;
+  const isAbortOrRetry = Boolean(status.abort) !== Boolean(status.abortedAt);
+  const isPromotion = status.promoteFull || (status.controllerPause && !status.pauseConditions?.length);
+  return status.observedGeneration === String(metadata.generation) && !isAbortOrRetry && !isPromotion;
+}
+
+/** A new ReplicaSet is empty only until the next write. */
+function isOnItsWay(object: KubeObject): boolean {
+  const { metadata, spec, status } = object as KubeObject & Partial<ReplicaSet>;
+  const counts = [status?.replicas ?? 0, status?.availableReplicas ?? 0];
+  const isNew = metadata.generation === 1 && spec?.replicas === 0;
+  return (
+    isNew || status?.observedGeneration !== metadata.generation || counts.some((n) => n !== spec?.replicas)
+  );
+}
+
 export const rolloutWatches: Watch[] = [
   {
     kind: argoKinds.rollout,
     wakes: [itself],
     references,
+    canWait: hasNothingNew,
     fingerprint: ({ metadata, status }) => [
       metadata.generation,
       metadata.labels,
@@ -68,6 +87,7 @@ export const rolloutWatches: Watch[] = [
     wakes: [owner(argoKinds.rollout), formerOwner],
     marks: [{ owner: argoKinds.rollout }, { label: argoLabels.podHash }],
     wakesReferrers: true,
+    canWait: isOnItsWay,
     fingerprint: ({ metadata, status }) => [
       metadata.generation,
       metadata.labels,

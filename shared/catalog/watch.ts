@@ -33,6 +33,11 @@ export interface Watch {
    * version is dropped. When absent, every change matters.
    */
   fingerprint?: (object: KubeObject) => unknown;
+  /**
+   * Whether this state is one that is likely to pass, or that the controller wrote itself. Its keys then wait up to
+   * a second, to share an invocation with the next change.
+   */
+  canWait?: (object: KubeObject) => boolean;
   /** Promises that `fingerprint` reads nothing but metadata, so that the rest need not be fetched. */
   metadataOnly?: true;
   /**
