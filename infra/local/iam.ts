@@ -10,6 +10,9 @@ import { allows, type AwsCall, type Statement } from './policy.ts';
 /** The message of the log line for a call that was refused. */
 export const DENIED = 'denied by IAM';
 
+/** Awaited before a function's call goes on to AWS. The action is IAM's, such as `sqs:SendMessage`. */
+export type BeforeCall = (functionName: string, action: string) => Promise<void>;
+
 /**
  * Holds each function to its role's policy. Every function has gates of its own in front of the AWS endpoints on
  * this machine, so it is known even when it signs with the user's credentials.
@@ -17,13 +20,19 @@ export const DENIED = 'denied by IAM';
 export class Iam {
   readonly #policies: ReadonlyMap<string, Statement[]>;
   readonly #events: RunnerEvents;
+  readonly #beforeCall?: BeforeCall;
   readonly #gates: LoopbackServer[] = [];
   // With a timeout, the agent closes an idle connection before its server would.
   readonly #agent = new Agent({ keepAlive: true, timeout: 4000 });
 
-  constructor(functions: { name: string; policy: Statement[] }[], events: RunnerEvents) {
+  constructor(
+    functions: { name: string; policy: Statement[] }[],
+    events: RunnerEvents,
+    beforeCall?: BeforeCall,
+  ) {
     this.#policies = new Map(functions.map(({ name, policy }) => [name, [...policy]]));
     this.#events = events;
+    this.#beforeCall = beforeCall;
   }
 
   /** The function's environment, with a gate in place of each loopback endpoint, in queue URLs too. */
@@ -68,8 +77,10 @@ export class Iam {
 
   async #open(name: string, upstream: string): Promise<string> {
     const gate = await serveOnLoopback(async (request, body, response) => {
-      const [cause] = callsIn(request, body).flatMap((call) => this.check(name, call) ?? []);
+      const calls = callsIn(request, body);
+      const [cause] = calls.flatMap((call) => this.check(name, call) ?? []);
       if (cause) return refuse(request, response, cause);
+      for (const { action } of calls) await this.#beforeCall?.(name, action);
       // Nothing is changed, not even Host, so the signature still holds.
       const { method, url: path, headers } = request;
       const forwarded = send(upstream, { method, path, headers, agent: this.#agent }).end(body);

@@ -13,25 +13,27 @@ export interface Link {
   close: () => void;
 }
 
-export async function startLink(target: string): Promise<Link> {
+/** `delayMs` is added to each round trip. */
+export async function startLink(target: string, delayMs = 0): Promise<Link> {
   const sockets = new Set<Socket>();
   let state: 'open' | 'paused' | 'cut' = 'open';
 
-  function relay(from: Socket, to: Socket): void {
+  function relay(from: Socket, to: Socket, ms: number): void {
+    const forward = (step: () => unknown) => (ms > 0 ? setTimeout(step, ms) : step());
     sockets.add(from);
-    from.on('data', (chunk) => to.write(chunk));
+    from.on('data', (chunk) => forward(() => to.write(chunk)));
     from.on('error', () => to.destroy());
     from.on('close', () => {
       sockets.delete(from);
-      to.end();
+      forward(() => to.end());
     });
     if (state === 'paused') from.pause();
   }
   const server = createServer({ noDelay: true }, (near) => {
     if (state === 'cut') return void near.resetAndDestroy();
     const far = connect({ host: '127.0.0.1', port: Number(new URL(target).port), noDelay: true });
-    relay(near, far);
-    relay(far, near);
+    relay(near, far, delayMs);
+    relay(far, near, 0);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
 

@@ -12,7 +12,7 @@ import { startDynamoDb } from './dynamodb.ts';
 import { functionEnvironment, type Kubeconfig, withCluster } from './environment.ts';
 import { startEventBus } from './event-bus.ts';
 import type { LogLine, RunnerEvents } from './events.ts';
-import { Iam } from './iam.ts';
+import { type BeforeCall, Iam } from './iam.ts';
 import { Mapping } from './mapping.ts';
 import { Pool } from './pool.ts';
 import { findPrograms } from './programs.ts';
@@ -37,6 +37,8 @@ export interface RunnerOptions extends StackOptions {
   awsMetrics?: boolean;
   /** More variables for every function. */
   env?: Record<string, string>;
+  /** For counting or delaying the functions' calls. */
+  beforeCall?: BeforeCall;
   /** Pass an emitter to hear the start-up too. */
   events?: RunnerEvents;
   /** Abandons the start-up. */
@@ -107,7 +109,7 @@ async function assemble(options: RunnerOptions, undo: (() => unknown)[]): Promis
   undo.push(() => Promise.all([sqs.stop(), ...polling]));
   const eventBus = await startEventBus(events);
   undo.push(() => eventBus.stop());
-  const iam = new Iam(blueprint.functions, events);
+  const iam = new Iam(blueprint.functions, events, options.beforeCall);
   undo.push(() => iam.stop());
 
   const pools = new Map<string, Pool>();

@@ -40,17 +40,26 @@ const LEASE = { kind: kinds.lease, namespace: NAMESPACE, name: ARGO_LEASE };
 /** Its metrics and health servers would listen on every interface. Given no valid port, it runs without them. */
 const NO_SERVERS = ['--metricsPort=-1', '--healthzPort=-1'];
 
+interface ArgoOptions {
+  log: string;
+  binary?: string;
+  flags?: string[];
+  user?: string;
+  env?: Record<string, string>;
+}
+
 /** Starts Argo's controller, and resolves once it holds its Lease. */
-export async function startArgo(cluster: Cluster, options: { log: string; env?: Record<string, string> }) {
+export async function startArgo(cluster: Cluster, options: ArgoOptions) {
+  const { binary = pathOf('ARGO_CONTROLLER'), flags = [], user = 'argo' } = options;
   const { kube } = cluster;
   if (!(await kube.get({ kind: kinds.namespace, name: NAMESPACE })))
     await kube.create(kinds.namespace, { metadata: { name: NAMESPACE } });
   const holder = async () => (await kube.get<any>(LEASE))?.spec.holderIdentity;
   const predecessor = await holder();
 
-  const kubeconfig = await cluster.kubeconfigFor('argo', ['system:masters']);
+  const kubeconfig = await cluster.kubeconfigFor(user, ['system:masters']);
   const output = openSync(options.log, 'a');
-  const child = spawnTethered(pathOf('ARGO_CONTROLLER'), [`--kubeconfig=${kubeconfig}`, ...NO_SERVERS], {
+  const child = spawnTethered(binary, [`--kubeconfig=${kubeconfig}`, ...NO_SERVERS, ...flags], {
     env: { POD_NAMESPACE: NAMESPACE, AWS_EC2_METADATA_DISABLED: 'true', ...options.env },
     output,
   });
