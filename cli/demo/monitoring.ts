@@ -20,9 +20,10 @@ const PROMETHEUS_PORT = 9090;
  * scrapes one exporter that counts made-up requests for them.
  */
 export async function startMonitoring(
-  { kube, servePods }: Sandbox,
+  sandbox: Sandbox,
   { signal, onStop }: { signal: AbortSignal; onStop: (step: () => unknown) => void },
 ): Promise<void> {
+  const { kube } = sandbox;
   const registry = requestCounts(kube);
   const exporter = await serveOnLoopback(async (_request, _body, response) => {
     const text = await registry.metrics();
@@ -41,7 +42,7 @@ export async function startMonitoring(
     metadata,
     spec: { selector: labels, ports: [{ port: PROMETHEUS_PORT }] },
   });
-  servePods({ namespace, labels, port: PROMETHEUS_PORT, to: prometheus.port });
+  sandbox.servePods({ namespace, labels, port: PROMETHEUS_PORT, to: prometheus.port });
 }
 
 function requestCounts(kube: Kube): Registry {

@@ -93,7 +93,13 @@ describe('a first run', () => {
   it('wakes everything, then what changes, with a heartbeat as it goes', async () => {
     world.start();
     await pass(2);
-    world.cluster.put(kinds.replicaSet, aChildOf('web'));
+    world.cluster.put(
+      kinds.replicaSet,
+      aChildOf('web', {
+        spec: { replicas: 1 },
+        status: { observedGeneration: 1, replicas: 1, availableReplicas: 1 },
+      }),
+    );
     await pass(0);
     expect(world.sent).toEqual(['old', 'web']);
 

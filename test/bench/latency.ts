@@ -75,17 +75,17 @@ export async function latencyProbe(kube: Kube) {
     },
   };
 
-  async function spreadOf(sample: (name: string) => Promise<number>, count: number): Promise<Spread> {
-    const samples = await repeat(count, (index) => sample(released.names[index % ROLLOUTS]!));
+  async function spreadOf(command: keyof Latencies, count: number): Promise<Spread> {
+    const samples = await repeat(count, (index) => samplers[command](released.names[index % ROLLOUTS]!));
     return { median: median(samples), p99: percentile(samples, 0.99) };
   }
 
   return {
     released,
     take: async (count: number): Promise<Latencies> => ({
-      release: await spreadOf(samplers.release, count),
-      abort: await spreadOf(samplers.abort, count),
-      scale: await spreadOf(samplers.scale, count),
+      release: await spreadOf('release', count),
+      abort: await spreadOf('abort', count),
+      scale: await spreadOf('scale', count),
     }),
     close: () => [released, scaled, routed].forEach((fleet) => fleet.close()),
   };
