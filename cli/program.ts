@@ -1,20 +1,24 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { chooseControllers } from '../shared/install/controllers.ts';
 import { CHART_SCOPES, INTAKES, type Outbound, outboundSchema } from '../shared/runtime/settings.ts';
+import { DNS_LABEL, parseNamespace } from './arguments.ts';
 import type { InstallOptions } from './install.ts';
+import { addOperatorCommands } from './operator/program.ts';
 import type { RunOptions } from './run.ts';
 import type { UpOptions } from './up.ts';
 
 /** Each is three processes. */
 const MAX_MEMBERS = 8;
-const DNS_LABEL = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 
 /** Each command is imported when it runs, so that help and mistakes are answered at once. */
-export function program(): Command {
-  const towpath = new Command('towpath').description(
+export function program(name = 'towpath'): Command {
+  const towpath = new Command(name).description(
     'Progressive delivery for Kubernetes on EKS, with nothing running in the cluster',
   );
 
+  addOperatorCommands(towpath);
+
+  towpath.commandsGroup('Setting up:');
   withServeOptions(towpath.command('up'))
     .description('start a sandbox: a local Kubernetes control plane with Towpath running against it')
     .option('--members <a,b>', 'also start these member clusters, for the release controller', parseMembers)
@@ -123,11 +127,6 @@ function parseMembers(list: string): string[] {
 const addNamespace = (name: string, earlier: string[] = []): string[] => [
   ...new Set([...earlier, parseNamespace(name)]),
 ];
-
-function parseNamespace(name: string): string {
-  if (DNS_LABEL.test(name)) return name;
-  throw new InvalidArgumentError('A namespace has up to 63 lower-case letters, digits and hyphens.');
-}
 
 function addHost(host: string, earlier: string[] = []): string[] {
   checkOutbound({ allow: [host] }, 'Give a host or *.suffix, with an optional :port.');

@@ -9,7 +9,7 @@ import { put } from '../shared/install/installation.ts';
 import { policiesFor } from '../shared/install/policies.ts';
 import type { Kube } from '../shared/kube/api.ts';
 import { connect } from '../shared/kube/connect.ts';
-import { ConnectionError, hasStatus, KubeError } from '../shared/kube/errors.ts';
+import { hasStatus, mayPass } from '../shared/kube/errors.ts';
 import { abortable } from '../shared/runtime/abortable.ts';
 import type { Scope } from '../shared/runtime/settings.ts';
 import { serve, type ServeOptions, warn } from './serve.ts';
@@ -65,7 +65,3 @@ async function installPatiently(attempt: () => Promise<void>, signal: AbortSigna
     }
   }
 }
-
-const mayPass = (error: unknown): error is Error =>
-  error instanceof ConnectionError ||
-  (error instanceof KubeError && (error.status === 429 || error.status >= 500));

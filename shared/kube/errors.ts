@@ -56,6 +56,11 @@ export class ConnectionError extends Error {
 export const hasStatus = (error: unknown, status: number): error is KubeError =>
   error instanceof KubeError && error.status === status;
 
+/** Whether asking again later could give another answer. */
+export const mayPass = (error: unknown): error is Error =>
+  error instanceof ConnectionError ||
+  (error instanceof KubeError && (error.status === 429 || error.status >= 500));
+
 /** Reads a refusal. The server's own are Status objects; throttling and proxies answer in plain text. */
 export function refusal(request: string, reply: { status: number; body: string; retryAfter?: string }) {
   const { code, reason, message = reply.body, details } = parseStatus(reply.body) ?? {};

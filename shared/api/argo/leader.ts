@@ -19,7 +19,10 @@ export interface Rival {
 }
 
 /** Argo's own controller, if it is running. Two controllers would undo each other's writes. */
-export async function otherController(reads: Reads, settings: Settings): Promise<Rival | undefined> {
+export async function otherController(
+  reads: Reads,
+  settings: Pick<Settings, 'ignoreArgoLease'>,
+): Promise<Rival | undefined> {
   if (settings.ignoreArgoLease) return undefined;
   const leases = await reads.list<Lease>(kinds.lease, { fieldSelector: `metadata.name=${ARGO_LEASE}` });
   return leases

@@ -1,0 +1,118 @@
+import type { z } from 'zod';
+import type { Reads } from '../../shared/kube/api.ts';
+import type { Kind, KubeObject, Ref } from '../../shared/kube/object.ts';
+import type { Controller, Members, Write } from '../../shared/runtime/controller.ts';
+import type { Settings } from '../../shared/runtime/settings.ts';
+import type { Node } from '../terminal/layout.ts';
+
+/** All that the commands know of one API. They hold no knowledge of any kind themselves. */
+export interface Api {
+  /** The project whose API it is. */
+  name: string;
+  subjects: Subject[];
+  /** By catalog name. Loaded only by the commands that plan. */
+  controllers: Record<string, () => Promise<Controller<unknown, unknown, unknown>>>;
+  /** Other kinds that users write, and that `check` therefore reads. */
+  supporting: { kind: Kind; schema: z.ZodType }[];
+  /** Kinds of the API that no controller of ours acts on. */
+  unserved: Kind[];
+  /** Matches the image of that project's own controller. */
+  image: RegExp;
+  /** What `check` should say of an object, beyond what its planner does. */
+  review?(kind: Kind, object: KubeObject, surroundings: Surroundings): Promise<Finding[]>;
+}
+
+export interface Surroundings {
+  reads: Reads;
+  settings: Settings;
+}
+
+/** A kind that commands can name. Objects come raw, since a command must work on one that the planner refuses. */
+export interface Subject<T extends KubeObject = KubeObject> {
+  kind: Kind;
+  shortNames: string[];
+  /** The catalog name of the controller that acts on it. */
+  controller: string;
+  /** The object under whose key it is reconciled, if that is not its own. */
+  rootOf?(object: T): Ref | undefined;
+  /** From the object alone, for a table. */
+  summarize(object: T, now: Date): Summary;
+  inspect(object: T, view: View): Promise<Inspection>;
+  /** Text in place of a command says why this kind never takes it. */
+  commands: Record<Verb, Command<T> | string>;
+  /** How far an abort has come, judged from what carries traffic. `before` is the object that was aborted. */
+  retreat?(object: T, view: View, before: T): Promise<Retreat>;
+  /** The objects, under keys of their own, that it cannot move on without. */
+  dependents?(object: T, view: View): Promise<Target[]>;
+}
+
+export interface Target {
+  subject: Subject;
+  object: KubeObject;
+}
+
+/** Read-only access, for one moment. */
+export interface View {
+  reads: Reads;
+  members: Members;
+  now: Date;
+}
+
+export interface Summary {
+  /** The same four for every API. `held` needs a person; `moving` includes timed pauses. */
+  state: 'done' | 'moving' | 'held' | 'failed';
+  /** In the API's own word. */
+  phase: string;
+  /** As in `2/5`. */
+  step?: string;
+  /** Available and wanted, as in `4/5`. */
+  pods?: string;
+  message?: string;
+  /** The commands that would move it on from here, likeliest first. */
+  next: Request[];
+}
+
+export interface Inspection {
+  summary: Summary;
+  tree: Node[];
+}
+
+export const VERBS = ['promote', 'abort', 'retry', 'pause', 'resume', 'undo'] as const;
+export type Verb = (typeof VERBS)[number];
+
+export interface Request {
+  verb: Verb;
+  full?: boolean;
+  toRevision?: number;
+}
+
+// Declared as a method, so that a Subject of one kind can stand in a list of all.
+export type Command<T> = {
+  decide(object: T, request: Request, view: View): Order | Promise<Order>;
+}['decide'];
+
+/** What a command comes to, for the object as it is now. Deciding writes nothing. */
+export type Order =
+  /** `effect` reads as in "ends the pause at step 2/5". A command is never resent with another effect. */
+  | { effect: string; writes: Write[]; caveat?: string }
+  /** What was asked for holds, or has been asked for before. */
+  | { already: string }
+  | { refused: string };
+
+export type Retreat =
+  | { back: string }
+  | { waitingFor: string }
+  /** A change that was made before the abort, and seen after it, has wiped it out. It should be sent again. */
+  | { lost: string }
+  /** Something else has happened to the release since, so the abort will not finish. */
+  | { overtaken: string };
+
+export interface Finding {
+  /** A `problem` makes the command fail. */
+  level: 'problem' | 'warning' | 'ok' | 'unchecked';
+  message: string;
+  /** In words. */
+  fix?: string;
+  /** To paste into a shell. */
+  command?: string[];
+}

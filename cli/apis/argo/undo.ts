@@ -1,0 +1,88 @@
+import { withoutAntiAffinity } from '../../../lambdas/rollout/revisions/anti-affinity.ts';
+import { appliedMetadata } from '../../../lambdas/rollout/revisions/ephemeral-metadata.ts';
+import { isKnownToRun } from '../../../lambdas/rollout/revisions/identify.ts';
+import { ownAnnotations, type Version } from '../../../lambdas/rollout/version.ts';
+import { podSource } from '../../../lambdas/rollout/workload.ts';
+import { podHash } from '../../../shared/api/argo/hash.ts';
+import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import { argoLabels } from '../../../shared/api/argo/names.ts';
+import { workloadOf } from '../../../shared/api/argo/rollout-references.ts';
+import type { Rollout } from '../../../shared/api/argo/rollout.ts';
+import type { PodTemplate, ReplicaSet } from '../../../shared/api/core.ts';
+import { kinds } from '../../../shared/kube/kinds.ts';
+import { refTo } from '../../../shared/kube/object.ts';
+import type { Order, Request, View } from '../api.ts';
+import { imagesOf } from '../parts.ts';
+import { isInvalid, isSeen, readVersions } from './facts.ts';
+
+/** Puts an earlier revision's template back in the spec: the stable one's, or if that is there, the one before. */
+export async function undo(rollout: Rollout, { toRevision }: Request, { reads }: View): Promise<Order> {
+  const ref = workloadOf(rollout);
+  const [workload, versions] = await Promise.all([ref && reads.get(ref), readVersions(rollout, reads)]);
+  const source = podSource(rollout, workload);
+  if ('problem' in source) return { refused: source.problem };
+
+  // The status may be behind the spec, and going back from the wrong place would skip the stable revision.
+  const isTrusted = isSeen(rollout, workload) && !isInvalid(rollout);
+  const current =
+    versions.find(({ replicaSet }) => isKnownToRun(replicaSet, podHash(source.template))) ??
+    versions.find(
+      (version) => isTrusted && isArgos(version) && version.hash === rollout.status?.currentPodHash,
+    );
+  const stable = versions.find(({ hash }) => hash === rollout.status?.stableRS);
+  const byDefault = stable && stable !== current ? stable : versions.find((version) => version !== current);
+  const wanted =
+    toRevision === undefined ? byDefault : versions.find(({ revision }) => revision === toRevision);
+
+  if (!wanted) {
+    if (toRevision === undefined) return { refused: 'it has no earlier revision' };
+    return {
+      refused: `it has no revision ${toRevision}, only ${versions.map(({ revision }) => revision).join(', ')}`,
+    };
+  }
+  if (wanted === current) return { already: `its template is that of revision ${wanted.revision}` };
+
+  const value = authoredTemplate(wanted.replicaSet);
+  const { uid, generation = 0 } = (workload ?? rollout).metadata;
+  const holder = ref ? `the template of ${ref.kind.kind} ${ref.name}` : 'the template';
+  const effect = `sets ${holder} back to revision ${wanted.revision} (${imagesOf(value)})`;
+  const path = ref?.kind === kinds.podTemplate ? '/template' : '/spec/template';
+  const target = ref ?? refTo(argoKinds.rollout, rollout);
+  return {
+    effect,
+    writes: [
+      {
+        op: 'edit',
+        target,
+        operations: [{ op: 'replace', path, value }],
+        guard: { uid, generation },
+        reason: effect,
+      },
+    ],
+  };
+}
+
+const isArgos = ({ replicaSet }: Version) => !replicaSet.metadata.annotations?.[ownAnnotations.templateHash];
+
+/** Without what a controller added: the hash label, ephemeral metadata and anti-affinity. */
+function authoredTemplate(replicaSet: ReplicaSet): PodTemplate {
+  const { metadata, spec } = replicaSet.spec.template;
+  const applied = appliedMetadata(replicaSet);
+  const labels = without(metadata?.labels, { ...applied.labels, [argoLabels.podHash]: '' });
+  const annotations = without(metadata?.annotations, applied.annotations);
+  const { podAntiAffinity, ...others } = (withoutAntiAffinity(spec)?.affinity ?? {}) as {
+    podAntiAffinity: object;
+  };
+  const affinity = withContent({ ...others, podAntiAffinity: withContent(podAntiAffinity) });
+  const { affinity: _, ...rest } = spec ?? {};
+  return { metadata: withContent({ labels, annotations }), spec: { ...rest, ...(affinity && { affinity }) } };
+}
+
+const without = (values: Record<string, string> = {}, unwanted: Record<string, string> = {}) =>
+  Object.fromEntries(Object.entries(values).filter(([key]) => !Object.hasOwn(unwanted, key)));
+
+/** Only the members that are not empty, or nothing if all are. */
+function withContent<T extends object>(parts: T): Partial<T> | undefined {
+  const kept = Object.entries(parts).filter(([, part]) => Object.keys(part ?? {}).length > 0);
+  return kept.length > 0 ? (Object.fromEntries(kept) as Partial<T>) : undefined;
+}

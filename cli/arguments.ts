@@ -1,0 +1,8 @@
+import { InvalidArgumentError } from 'commander';
+
+export const DNS_LABEL = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
+
+export function parseNamespace(name: string): string {
+  if (DNS_LABEL.test(name)) return name;
+  throw new InvalidArgumentError('A namespace has up to 63 lower-case letters, digits and hyphens.');
+}

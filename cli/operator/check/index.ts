@@ -1,0 +1,158 @@
+import type { Reads } from '../../../shared/kube/api.ts';
+import { hasStatus } from '../../../shared/kube/errors.ts';
+import { clusterKind, kinds, namespacedKind } from '../../../shared/kube/kinds.ts';
+import { apiVersionOf, type Kind } from '../../../shared/kube/object.ts';
+import { MemberVisits, noFleet } from '../../../shared/runtime/members.ts';
+import type { Finding } from '../../apis/api.ts';
+import { apis } from '../../apis/index.ts';
+import { hanging, marked } from '../../terminal/layout.ts';
+import { count, type Line, toned } from '../../terminal/text.ts';
+import type { ExitCode } from '../exit.ts';
+import { isPart, nameOf } from '../find.ts';
+import { exitFor, findingJson, findingLines, has, tally } from '../findings.ts';
+import { parseOverrides, readInstallations } from '../installations.ts';
+import { placeOf } from '../planner.ts';
+import { kubectlLine, type Session, viewOf } from '../session.ts';
+import { emptyCluster, Sketch } from '../sketch.ts';
+import { kindsOf, reviewCrds } from './crds.ts';
+import { readObjects, type Written } from './files.ts';
+import { type Candidate, checkObject, type Verdict } from './object.ts';
+
+/** Each check makes a dozen requests or so. */
+const AT_ONCE = 4;
+
+interface CheckOptions {
+  filename?: string[];
+  recursive?: boolean;
+  namespace?: string;
+  allNamespaces?: boolean;
+  settings?: string;
+  output?: 'json';
+}
+
+interface Survey {
+  candidates: Candidate[];
+  reads: Reads;
+  findings: Finding[];
+}
+
+export async function check(session: Session, _words: string[], options: CheckOptions): Promise<ExitCode> {
+  const { screen } = session;
+  const { filename, namespace } = options;
+  const overrides = parseOverrides(options.settings);
+  const { candidates, reads, findings } = filename
+    ? surveyFiles(await readObjects(filename, options), namespace ?? 'default', session.now())
+    : await surveyCluster(session, options.allNamespaces ? undefined : namespace);
+  const installations = filename ? [] : await readInstallations(reads);
+
+  const checked: (Candidate & Verdict)[] = [];
+  for (let first = 0; first < candidates.length; first += AT_ONCE) {
+    const batch = candidates.slice(first, first + AT_ONCE);
+    checked.push(
+      ...(await Promise.all(
+        batch.map(async (each) => ({ ...each, ...(await checkObject(each, installations, overrides)) })),
+      )),
+    );
+  }
+  const general = [...findings, ...(await reviewCrds(reads, (...words) => kubectlLine(session, ...words)))];
+  const all = [...checked.flatMap((each) => each.findings), ...general];
+
+  if (options.output) screen.json({ objects: checked.map(objectJson), findings: general.map(findingJson) });
+  else {
+    screen.print([
+      ...checked.flatMap((each) => [...objectLines(each, screen.width), []]),
+      ...general.flatMap((finding) => [...findingLines(finding, '', screen.width), []]),
+      [toned('strong', `${count(checked.length, 'object')}: ${tally(all)}.`)],
+    ]);
+  }
+  return exitFor(all);
+}
+
+async function surveyCluster(session: Session, namespace?: string): Promise<Survey> {
+  const findings: Finding[] = [];
+  const now = session.now();
+  const lists = apis.flatMap((api) =>
+    kindsOf(api).map(async (kind) => {
+      const objects = await session.kube.list(kind, { namespace }).catch((error: unknown) => {
+        if (!hasStatus(error, 403)) throw error;
+        findings.push({ level: 'unchecked', message: `You may not list ${kind.plural}.${kind.group}` });
+        return [];
+      });
+      const subject = api.subjects.find((each) => each.kind === kind);
+      // What a release has made is history once it has ended, and part of the release's own plan if it shares its key.
+      const isCovered = (object: (typeof objects)[number]) =>
+        subject &&
+        isPart({ subject, object }) &&
+        (subject.rootOf?.(object) ?? subject.summarize(object, now).state !== 'moving');
+      return objects
+        .filter((object) => !isCovered(object))
+        .map((object) => ({ api, kind, object, view: viewOf(session) }));
+    }),
+  );
+  const candidates = (await Promise.all(lists)).flat();
+  if (findings.length === lists.length)
+    throw new Error('You may list none of the kinds that Towpath serves. Try -n with a namespace of yours.');
+  return { candidates, reads: session.kube, findings };
+}
+
+/** Each object finds the others as if all were applied, with those of its own file winning a clash of names. */
+function surveyFiles(written: Written[], namespace: string, now: Date): Survey {
+  const everything = new Sketch(emptyCluster, now);
+  const byFile = new Map<string, Sketch>();
+  const candidates = written.flatMap(({ file, object: given }) => {
+    const kind = kindOf(given);
+    const metadata = {
+      ...given.metadata,
+      namespace: kind.namespaced ? (given.metadata.namespace ?? namespace) : undefined,
+    };
+    const neighbours = byFile.get(file) ?? new Sketch(everything, now);
+    byFile.set(file, neighbours);
+    const reads = new Sketch(neighbours, now);
+    const object = reads.put(kind, { ...given, metadata });
+    for (const sketch of [neighbours, everything]) sketch.put(kind, { ...object });
+
+    const api = apis.find((each) => kindsOf(each).includes(kind));
+    return api ? [{ api, kind, object, file, view: { reads, members: new MemberVisits(noFleet), now } }] : [];
+  });
+  const none: Finding = {
+    level: 'warning',
+    message: `None of the ${count(written.length, 'object')} is of a kind that Towpath serves`,
+  };
+  return { candidates, reads: everything, findings: candidates.length === 0 ? [none] : [] };
+}
+
+const KNOWN_KINDS = [...apis.flatMap(kindsOf), ...Object.values(kinds)];
+
+function kindOf({ apiVersion, kind: name }: Written['object']): Kind {
+  const guess = (name.startsWith('Cluster') ? clusterKind : namespacedKind)(apiVersion, name);
+  return KNOWN_KINDS.find(({ group, kind }) => group === guess.group && kind === name) ?? guess;
+}
+
+const objectJson = ({ kind, object: { metadata }, file, findings, writes }: Candidate & Verdict) => ({
+  apiVersion: apiVersionOf(kind),
+  kind: kind.kind,
+  namespace: metadata.namespace,
+  name: metadata.name,
+  file,
+  supported: !has(findings, 'problem'),
+  findings: findings.map(findingJson),
+  writes,
+});
+
+function objectLines({ kind, object, file, findings, writes }: Candidate & Verdict, width: number): Line[] {
+  const place = file ?? object.metadata.namespace;
+  const isPartial = has(findings, 'unchecked');
+  const [mark, word] = has(findings, 'problem')
+    ? (['failed', 'not supported'] as const)
+    : ([
+        has(findings, 'warning') ? 'warning' : 'done',
+        isPartial ? 'supported as far as checked' : 'supported',
+      ] as const);
+  const first = (text: string) => hanging(['  ', toned('faint', '→ ')], toned('faint', text), width);
+  return [
+    ...hanging([marked(mark), ' '], `${nameOf(kind, object)}${place ? ` in ${place}` : ''}: ${word}`, width),
+    ...findings.flatMap((finding) => findingLines(finding, '  ', width)),
+    ...(writes?.length === 0 ? first('the first reconcile writes nothing') : []),
+    ...(writes ?? []).flatMap((write) => first(`${placeOf(write)}: ${write.reason}`)),
+  ];
+}

@@ -1,0 +1,74 @@
+import { parseObject } from '../../../shared/api/parse.ts';
+import { mayPass } from '../../../shared/kube/errors.ts';
+import { apiVersionOf, type Kind, type KubeObject } from '../../../shared/kube/object.ts';
+import type { PublishedSettings } from '../../../shared/runtime/published-settings.ts';
+import type { Settings } from '../../../shared/runtime/settings.ts';
+import type { Api, Finding, View } from '../../apis/api.ts';
+import { messageOf } from '../exit.ts';
+import { chooseSettings, type Installations } from '../installations.ts';
+import { plannerFor, summarizeWrite, type WriteSummary } from '../planner.ts';
+import { rehearse } from '../rehearse.ts';
+
+/** An object of one of the APIs, and the cluster as it would find it. */
+export interface Candidate {
+  api: Api;
+  kind: Kind;
+  object: KubeObject;
+  view: View;
+  /** Absent for one from the cluster. */
+  file?: string;
+}
+
+export interface Verdict {
+  findings: Finding[];
+  /** Those of the first reconcile. Absent if it has none of its own, or would not get as far. */
+  writes?: WriteSummary[];
+}
+
+export async function checkObject(
+  candidate: Candidate,
+  installations: Installations,
+  overrides: Partial<PublishedSettings>,
+): Promise<Verdict> {
+  const { api, kind, object, view } = candidate;
+  const refuse = (message: string): Verdict => ({ findings: [{ level: 'problem', message }] });
+  if (api.unserved.includes(kind))
+    return refuse(`Towpath does not serve ${kind.kind}s, so nothing would act on it`);
+  if (object.apiVersion && object.apiVersion !== apiVersionOf(kind))
+    return refuse(`apiVersion: must be ${apiVersionOf(kind)}`);
+
+  const subject = api.subjects.find((each) => each.kind === kind);
+  const chosen = chooseSettings(installations, { kind, object, controller: subject?.controller }, overrides);
+  if (chosen.unserved)
+    return { findings: [{ level: 'warning', message: `Towpath would leave it alone: ${chosen.unserved}` }] };
+  // The question is what happens once the other controller has stopped.
+  const settings = { ...chosen.settings, ignoreArgoLease: true };
+
+  const [own, reviewed = []] = await Promise.all([
+    plan(candidate, settings).catch((error: unknown): Verdict => {
+      if (mayPass(error)) throw error;
+      return { findings: [{ level: 'problem', message: `It could not be checked: ${messageOf(error)}` }] };
+    }),
+    api.review?.(kind, object, { reads: view.reads, settings }),
+  ]);
+  const isNews = ({ message }: Finding) => !own.findings.some((finding) => finding.message.includes(message));
+  return { ...own, findings: [...own.findings, ...reviewed.filter(isNews)] };
+}
+
+async function plan({ api, kind, object, view, file }: Candidate, settings: Settings): Promise<Verdict> {
+  const subject = api.subjects.find((each) => each.kind === kind);
+  if (!subject) {
+    const schema = api.supporting.find((each) => each.kind === kind)?.schema;
+    const parsed = schema && parseObject(schema, object);
+    return { findings: parsed?.ok === false ? [{ level: 'problem', message: parsed.problem }] : [] };
+  }
+
+  const { writes, problem } = await rehearse(await plannerFor({ subject, object }), settings, view);
+  if (problem === undefined) return { findings: [], writes: writes.map(summarizeWrite) };
+  // Files are seldom the whole of a namespace.
+  if (file !== undefined && /not found|does not exist/.test(problem)) {
+    const fix = 'Add its file, or check the cluster';
+    return { findings: [{ level: 'unchecked', message: `Checked only as far as this: ${problem}`, fix }] };
+  }
+  return { findings: [{ level: 'problem', message: problem }] };
+}

@@ -1,0 +1,101 @@
+import { hasStatus } from '../../../shared/kube/errors.ts';
+import type { Finding } from '../../apis/api.ts';
+import { toned } from '../../terminal/text.ts';
+import { type ExitCode, messageOf } from '../exit.ts';
+import { exitFor, findingJson, findingLines, tally } from '../findings.ts';
+import { type Installation, readInstallations } from '../installations.ts';
+import type { Session } from '../session.ts';
+import { checkCrds, checkHeartbeats, checkRbac, checkRivals } from './cluster.ts';
+import { type Place, placeOf } from './place.ts';
+
+interface DoctorOptions {
+  eksCluster?: string;
+  region?: string;
+  aws: boolean;
+  output?: 'json';
+}
+
+interface Section {
+  check: string;
+  findings: Finding[];
+}
+
+export async function doctor(session: Session, _words: string[], options: DoctorOptions): Promise<ExitCode> {
+  const { screen, cluster } = session;
+  // AWS can still be asked when the cluster cannot.
+  const installations = await readInstallations(session.kube).catch(
+    (error: unknown) => new Error(messageOf(error)),
+  );
+  const known: Installation[] = Array.isArray(installations) ? installations : [];
+  const place = placeOf(options, known, cluster);
+
+  const sections: Section[] =
+    installations instanceof Error
+      ? [
+          {
+            check: 'Cluster',
+            findings: [
+              {
+                level: 'problem',
+                message: installations.message,
+                fix: 'Check the context, your sign-in and the network',
+              },
+            ],
+          },
+        ]
+      : await Promise.all([
+          attempt('Heartbeat', () => checkHeartbeats(session, installations)),
+          attempt('CRDs', () => checkCrds(session, known)),
+          attempt('RBAC', () => checkRbac(session, known)),
+          attempt('Other controllers', () => checkRivals(session, known)),
+        ]);
+  sections.push({ check: 'AWS', findings: await askAws(place, options, session.now()) });
+
+  const all = sections.flatMap(({ findings }) => findings);
+  if (options.output) {
+    screen.json({
+      findings: sections.flatMap(({ check, findings }) =>
+        findings.map((finding) => ({ check, ...findingJson(finding) })),
+      ),
+    });
+  } else {
+    screen.print([
+      ...sections.flatMap(({ check, findings }) => [
+        [toned('strong', check)],
+        ...findings.flatMap((finding) => findingLines(finding, '  ', screen.width)),
+      ]),
+      [],
+      [toned('strong', `${tally(all)}.`)],
+    ]);
+  }
+  return exitFor(all);
+}
+
+/** One check that cannot be made does not hide the others. */
+async function attempt(check: string, make: () => Finding[] | Promise<Finding[]>): Promise<Section> {
+  try {
+    return { check, findings: await make() };
+  } catch (error) {
+    const finding: Finding = hasStatus(error, 403)
+      ? { level: 'unchecked', message: error.explanation, fix: 'Run this as an administrator' }
+      : {
+          level: 'problem',
+          message: messageOf(error),
+          fix: 'Try again, and see to the API server if it lasts',
+        };
+    return { check, findings: [finding] };
+  }
+}
+
+async function askAws(place: Place | undefined, { aws }: DoctorOptions, now: Date): Promise<Finding[]> {
+  if (!aws) return [{ level: 'unchecked', message: 'Left out by --no-aws' }];
+  if (!place)
+    return [
+      {
+        level: 'unchecked',
+        message: 'Nothing says that this is an EKS cluster',
+        fix: 'If it is, give --eks-cluster',
+      },
+    ];
+  return (await import('./aws.ts')).checkAws(place, now);
+}

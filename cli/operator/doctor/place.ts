@@ -1,0 +1,27 @@
+import type { Installation } from '../installations.ts';
+import type { Session } from '../session.ts';
+
+/** Where to look for the stack. With no region, the SDK takes the user's own. */
+export interface Place {
+  clusterName: string;
+  region?: string;
+}
+
+/** A stack that has never managed to sign in has left no heartbeat, so the kubeconfig is asked too. */
+export function placeOf(
+  given: { eksCluster?: string; region?: string },
+  installations: Installation[],
+  { name, server }: Session['cluster'],
+): Place | undefined {
+  const stack = installations.find(({ settings }) => settings?.stack)?.settings?.stack;
+  const named =
+    /^arn:[\w-]+:eks:(?<region>[\w-]+):\d+:cluster\/(?<cluster>.+)$/.exec(name) ??
+    /^(?<cluster>.+)\.(?<region>[\w-]+)\.eksctl\.io$/.exec(name);
+  const clusterName = given.eksCluster ?? stack?.clusterName ?? named?.groups?.cluster;
+  const region =
+    given.region ??
+    stack?.region ??
+    named?.groups?.region ??
+    /\.([\w-]+)\.eks\.amazonaws\.com/.exec(server)?.[1];
+  return clusterName === undefined ? undefined : { clusterName, region };
+}

@@ -1,0 +1,54 @@
+import { keyFor } from '../../shared/catalog/intake.ts';
+import { refTo } from '../../shared/kube/object.ts';
+import type { Controller, Write } from '../../shared/runtime/controller.ts';
+import type { Key } from '../../shared/runtime/key.ts';
+import type { PublishedSettings } from '../../shared/runtime/published-settings.ts';
+import type { Target, View } from '../apis/api.ts';
+import { apis } from '../apis/index.ts';
+import type { Node } from '../terminal/layout.ts';
+import { nameOf } from './find.ts';
+import { type Chosen, chooseSettings, type Installations } from './installations.ts';
+
+/** The very code that the deployed function runs for an object, and the key that it would be given. */
+export interface Planner {
+  controller: Controller<unknown, unknown, unknown>;
+  key: Key;
+}
+
+export async function plannerFor({ subject, object }: Target): Promise<Planner> {
+  const load = apis.find(({ subjects }) => subjects.includes(subject))?.controllers[subject.controller];
+  if (!load) throw new Error(`No API has a controller named ${subject.controller}`);
+  const root = subject.rootOf?.(object) ?? refTo(subject.kind, object);
+  return { controller: await load(), key: keyFor(subject.controller, root) };
+}
+
+export const settingsFor = (
+  installations: Installations,
+  { subject: { kind, controller }, object }: Target,
+  overrides?: Partial<PublishedSettings>,
+): Chosen => chooseSettings(installations, { kind, object, controller }, overrides);
+
+/** A write without its contents, which may be a Secret's. */
+export interface WriteSummary {
+  op: Write['op'];
+  object: string;
+  cluster?: string;
+  reason: string;
+}
+
+export function summarizeWrite(write: Write): WriteSummary {
+  const { op, target, cluster, reason } = write;
+  const part = write.op === 'patch' && write.subresource ? ` ${write.subresource}` : '';
+  return { op, object: nameOf(target.kind, { metadata: target }) + part, cluster, reason };
+}
+
+export const placeOf = ({ object, cluster }: WriteSummary): string =>
+  cluster === undefined ? object : `${object} in ${cluster}`;
+
+export const writeNode = (write: WriteSummary): Node => ({ label: placeOf(write), detail: write.reason });
+
+/** The release, and after it everything under a key of its own that the release cannot move on without. */
+export async function withDependents(target: Target, view: View): Promise<Target[]> {
+  const direct = (await target.subject.dependents?.(target.object, view)) ?? [];
+  return [target, ...(await Promise.all(direct.map((each) => withDependents(each, view)))).flat()];
+}

@@ -1,0 +1,151 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { parseDuration } from '../../shared/api/duration.ts';
+import { type Verb, VERBS } from '../apis/api.ts';
+import { parseNamespace } from '../arguments.ts';
+import type { ExitCode } from './exit.ts';
+import type { ClusterOptions, Session } from './session.ts';
+
+/** How a command reaches its cluster. Tests give one of their own. */
+type Connect = (options: ClusterOptions, program: string) => Promise<Session>;
+
+/** Given the words that name an object, and the flags. */
+type Run = (session: Session, words: string[], options: never) => Promise<ExitCode>;
+
+const NAME = 'NAME, KIND/NAME or KIND NAME';
+
+const DESCRIPTIONS: Record<Verb, string> = {
+  promote: 'move a release on from where it waits',
+  abort: 'send traffic back to the stable version',
+  retry: 'start an aborted or failed release again',
+  pause: 'hold a release where it is',
+  resume: 'lift a pause',
+  undo: 'go back to an earlier revision',
+};
+
+/** The commands that act on a cluster's releases. Each is imported when it runs. */
+export function addOperatorCommands(
+  towpath: Command,
+  connect: Connect = async (...given) => (await import('./session.ts')).openSession(...given),
+  finish = (exitCode: ExitCode) => void (process.exitCode = exitCode),
+): void {
+  const added = new Set<Command>();
+  const add = (name: string, description: string, load: () => Promise<Run>) => {
+    const command = withClusterOptions(towpath.command(name).description(description));
+    added.add(command);
+    return command
+      .addOption(new Option('-o, --output <format>', 'print JSON').choices(['json']))
+      .action(async () => {
+        const [session, run] = await Promise.all([connect(command.opts(), towpath.name()), load()]);
+        finish(await run(session, command.args, command.opts() as never).finally(() => session.close()));
+      });
+  };
+
+  towpath.commandsGroup('Releases:');
+  add(
+    'status',
+    'list what is in flight, or show one release',
+    async () => (await import('./status.ts')).status,
+  )
+    .argument('[name...]', NAME)
+    .addOption(allNamespaces())
+    .option('--all', 'also list releases that are done')
+    .option('-w, --watch', 'keep showing it as it changes')
+    .option('--wait', 'return when it is done, has failed or needs a person')
+    .addOption(
+      new Option('--keep-waiting', 'like --wait, but also wait while it needs a person').implies({
+        wait: true,
+      }),
+    )
+    .addOption(timeout());
+  add(
+    'explain',
+    'say what a release waits for, and what comes next',
+    async () => (await import('./explain.ts')).explain,
+  )
+    .argument('<name...>', NAME)
+    .addOption(allNamespaces())
+    .addOption(settings());
+
+  for (const verb of VERBS) {
+    const command = add(verb, DESCRIPTIONS[verb], async () => (await import('./order.ts')).order(verb))
+      .argument('<name...>', NAME)
+      .option('--dry-run', 'say what it would do, and write nothing');
+    if (verb === 'promote') command.option('--full', 'skip every remaining step, pause and analysis');
+    if (verb === 'undo')
+      command.option('--to-revision <number>', 'the revision to go back to', parseRevision);
+    if (verb === 'abort') {
+      command
+        .addOption(new Option('--wait', 'return when traffic is back').conflicts('dryRun'))
+        .addOption(new Option('--direct', 'carry it out from this machine, and wait').conflicts('dryRun'))
+        .addOption(timeout())
+        .addOption(settings());
+    }
+  }
+
+  add(
+    'reconcile',
+    "do the controller's work from this machine",
+    async () => (await import('./reconcile.ts')).reconcile,
+  )
+    .argument('<name...>', NAME)
+    .option('--wait', 'go on until it is done, has failed or needs a person')
+    .addOption(timeout())
+    .addOption(settings());
+
+  towpath.commandsGroup('Checks:');
+  add(
+    'check',
+    'see what Towpath would make of a cluster, or of files',
+    async () => (await import('./check/index.ts')).check,
+  )
+    .addOption(allNamespaces('the default: check every namespace'))
+    .option(
+      '-f, --filename <path>',
+      'a file, a directory or -, and no cluster; repeat for more',
+      (path: string, earlier: string[] | undefined) => [...(earlier ?? []), path],
+    )
+    .option('-R, --recursive', 'with -f, go into subdirectories')
+    .addOption(settings());
+  add('doctor', 'find out why Towpath is not working', async () => (await import('./doctor/index.ts')).doctor)
+    .option(
+      '--eks-cluster <name>',
+      "the cluster's name in EKS (default: from the heartbeat or the kubeconfig)",
+    )
+    .option('--region <name>', 'its AWS region (default: likewise)')
+    .option('--no-aws', 'ask AWS nothing');
+
+  // As with kubectl, these may also come before the command.
+  withClusterOptions(towpath.enablePositionalOptions()).hook('preSubcommand', (_, command) => {
+    for (const [name, value] of Object.entries(towpath.opts())) {
+      if (added.has(command)) command.setOptionValue(name, value);
+      else towpath.error(`error: put --${name} after "${command.name()}"`);
+    }
+  });
+}
+
+const withClusterOptions = (command: Command): Command =>
+  command
+    .option('--kubeconfig <file>', 'default: $KUBECONFIG, or ~/.kube/config')
+    .option('--context <name>', 'default: the current one')
+    .option('-n, --namespace <name>', "default: the context's", parseNamespace);
+
+const allNamespaces = (description = 'look in every namespace') =>
+  new Option('-A, --all-namespaces', description);
+
+const settings = () => new Option('--settings <json>', 'plan with these in place of the deployed settings');
+
+const timeout = () =>
+  new Option('--timeout <duration>', 'give up waiting after this, such as 10m').argParser(parseTimeout);
+
+/** As with kubectl, 0 is no limit. */
+function parseTimeout(text: string): number {
+  const ms = parseDuration(text);
+  if (ms === undefined || ms < 0)
+    throw new InvalidArgumentError('Give a duration with its unit, such as 90s or 10m.');
+  return ms || Infinity;
+}
+
+function parseRevision(text: string): number {
+  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('A revision is a whole number from 1.');
+}
