@@ -118,6 +118,12 @@ describe('docs/security.md', () => {
   });
 });
 
+it('has every transition in docs/operations.md', () => {
+  const reasons = catalog.flatMap(({ transitions = {} }) => Object.keys(transitions));
+  const page = readFileSync('docs/operations.md', 'utf8');
+  expect(reasons.filter((reason) => !page.includes(`\`${reason}\``))).toEqual([]);
+});
+
 it('has every prop in docs/deploy.md', () => {
   const props = Object.keys({ clusterName: '', ...fullestRemote('')(new Stack()) });
   const listed = tableUnder(readFileSync('docs/deploy.md', 'utf8'), '## Props').flatMap(([prop = '']) =>
