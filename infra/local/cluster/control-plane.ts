@@ -43,8 +43,9 @@ export const startEtcd = (host: Host, path: string): Promise<void> =>
       // A lone member still waits to be elected, and an API server that finds no leader backs off for a second.
       '--heartbeat-interval=20',
       '--election-timeout=100',
-      // Without this, a watch with no resourceVersion fails with "Too large resource version".
-      '--experimental-watch-progress-notify-interval=250ms',
+      // Without this, a watch with no resourceVersion fails with "Too large resource version" after 3 s.
+      // Each notice goes to every watch, so more frequent ones keep an idle cluster busy.
+      '--experimental-watch-progress-notify-interval=1s',
     ],
     isReady: () => access(join(host.workspace.directory, ETCD_SOCKET)).then(() => true),
   });
