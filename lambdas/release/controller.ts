@@ -2,9 +2,19 @@ import { shipperKinds } from '../../shared/api/shipper/kinds.ts';
 import type { Controller } from '../../shared/runtime/controller.ts';
 import { blocksController } from './blocks/controller.ts';
 import type { BlockSnapshot } from './blocks/observe.ts';
+import { renderChart, resolveVersion } from './charts/index.ts';
+import { type Charts, observe } from './observe.ts';
+import { plan } from './plan.ts';
+import type { Snapshot } from './snapshot.ts';
 
-export const releaseController: Controller<BlockSnapshot | undefined> = {
-  observe: async (key, ...rest) =>
-    key.kind === shipperKinds.rolloutBlock.kind ? blocksController.observe(key, ...rest) : undefined,
-  plan: (snapshot, ...rest) => (snapshot ? blocksController.plan(snapshot, ...rest) : { writes: [] }),
-};
+/** A key names an Application, with all that belongs to it, or a RolloutBlock. */
+export const releaseControllerWith = (charts: Charts): Controller<Snapshot | BlockSnapshot> => ({
+  observe: (key, reads, settings, members) =>
+    key.kind === shipperKinds.rolloutBlock.kind
+      ? blocksController.observe(key, reads, settings, members)
+      : observe(key, { reads, settings, members, charts }),
+  plan: (snapshot, now, results) =>
+    'state' in snapshot ? plan(snapshot, now, results) : blocksController.plan(snapshot, now, results),
+});
+
+export const releaseController = releaseControllerWith({ renderChart, resolveVersion });

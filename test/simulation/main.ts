@@ -4,9 +4,10 @@ import { analysisSubject } from './analysis/subject.ts';
 import { explore, play, type Subject } from './explore.ts';
 import { isbserviceSubject } from './isbservice/subject.ts';
 import { BrokenPromise } from './model/world.ts';
+import { releaseSubject } from './release/subject.ts';
 import { rolloutSubject } from './rollout/subject.ts';
 
-const subjects: Subject[] = [rolloutSubject, analysisSubject, isbserviceSubject];
+const subjects: Subject[] = [rolloutSubject, analysisSubject, isbserviceSubject, releaseSubject];
 
 const TRACE_LINES = 40;
 

@@ -1,5 +1,7 @@
+import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { Header } from 'tar';
@@ -19,6 +21,18 @@ export const sha256 = (content: Buffer | string) => createHash('sha256').update(
 /** Lets this process render charts, as the release function does. Gives the path of Helm. */
 export async function findHelm(): Promise<string> {
   return (process.env[HELM_VARIABLE] ??= (await findPrograms(['helm'])).helm);
+}
+
+/** The archive of the chart that `helm create` makes, at version 0.1.0. */
+export async function helmCreate(name: string): Promise<Buffer> {
+  const helm = await findHelm();
+  const cwd = mkdtempSync(join(tmpdir(), 'towpath-chart-'));
+  try {
+    for (const verb of ['create', 'package']) execFileSync(helm, [verb, name], { cwd, env: { HOME: cwd } });
+    return readFileSync(join(cwd, `${name}-0.1.0.tgz`));
+  } finally {
+    rmSync(cwd, { recursive: true });
+  }
 }
 
 /** The example chart as an archive, under any name and version, with these files changed. */

@@ -1,8 +1,7 @@
-import { execFileSync } from 'node:child_process';
-import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { chartArchive, type Files, findHelm, serveCharts } from '../../../test/support/charts.ts';
+import { chartArchive, type Files, helmCreate, serveCharts } from '../../../test/support/charts.ts';
 import { portsFor } from '../../../test/support/providers.ts';
 import { runHelm } from './helm.ts';
 import { renderChart } from './index.ts';
@@ -147,10 +146,7 @@ it('ends a template that would not end', async () => {
 describe('a chart from helm create', () => {
   let archive: Buffer;
   beforeAll(async () => {
-    const helm = await findHelm();
-    for (const verb of ['create', 'package'])
-      execFileSync(helm, [verb, 'stock'], { cwd: scratch, env: { HOME: scratch } });
-    archive = readFileSync(join(scratch, 'stock-0.1.0.tgz'));
+    archive = await helmCreate('stock');
   });
   const prepared = async (values: object): Promise<any> =>
     prepareInstall((await render(archive, { values })).value, {

@@ -22,14 +22,20 @@ export const applicationAnnotations = {
   newestHash: 'towpath.dev/newest-hash',
   /** The clusters that may hold something of the Application's. Absent means any. */
   footprint: 'towpath.dev/clusters',
-  /** Why the controller last aborted a Release, which is gone. */
-  lastAbort: 'towpath.dev/last-abort',
 } as const;
 
 export const releaseAnnotations = {
   generation: 'shipper.booking.com/release.generation',
   iteration: 'shipper.booking.com/release.template.iteration',
   clusters: 'shipper.booking.com/release.clusters',
-  /** The furthest step asked for, and when it was begun and reached. */
+  /** What automatic steps must remember, as JSON. */
   progress: 'towpath.dev/progress',
+} as const;
+
+/** In member clusters. */
+export const memberAnnotations = {
+  /** On an anchor, once every object of its Release has been applied. */
+  installed: 'towpath.dev/installed',
+  /** On an object that Releases share: the names of the fields that its chart set, as JSON. */
+  fields: 'towpath.dev/chart-fields',
 } as const;

@@ -60,14 +60,16 @@ function notModelled(what: string): never {
 }
 
 function filterFor({ namespace, labelSelector, fieldSelector }: ListOptions) {
-  if (/[!(]/.test(labelSelector ?? '')) notModelled(`the selector ${labelSelector}`);
+  if (/!=|\(/.test(labelSelector ?? '')) notModelled(`the selector ${labelSelector}`);
   const terms = labelSelector?.split(',').map((term) => term.split('=')) ?? [];
   const name =
     fieldSelector && (/^metadata\.name=(.*)/.exec(fieldSelector)?.[1] ?? notModelled(fieldSelector));
   return ({ metadata }: any) =>
     (!namespace || metadata.namespace === namespace) &&
     (!name || metadata.name === name) &&
-    terms.every(
-      ([key, value]) => key! in (metadata.labels ?? {}) && (!value || metadata.labels[key!] === value),
+    terms.every(([key, value]) =>
+      key!.startsWith('!')
+        ? !(key!.slice(1) in (metadata.labels ?? {}))
+        : key! in (metadata.labels ?? {}) && (!value || metadata.labels[key!] === value),
     );
 }

@@ -14,7 +14,14 @@ export const copy = <T>(value: T): T => JSON.parse(JSON.stringify(value));
 export const hasLabels = (object: any, wanted: Record<string, string>): boolean =>
   Object.keys(wanted).every((key) => object.metadata.labels?.[key] === wanted[key]);
 
-const WITHOUT_STATUS_SUBRESOURCE = new Set(['AnalysisRun', 'Experiment', 'RolloutBlock']);
+const WITHOUT_STATUS_SUBRESOURCE = new Set([
+  'AnalysisRun',
+  'Experiment',
+  'RolloutBlock',
+  'Application',
+  'Release',
+  'InstallationTarget',
+]);
 const WITHOUT_GENERATION = new Set(['Service', 'Event']);
 
 /** The cluster's objects. They are frozen, so readers share them and a planner that changes one throws. */

@@ -21,6 +21,9 @@ const readySince = ({ status }: any): number =>
 
 export const isReady = (pod: any): boolean => readySince(pod) < Infinity;
 
+const costOf = ({ metadata }: any): number =>
+  Number(metadata.annotations?.['controller.kubernetes.io/pod-deletion-cost'] ?? 0);
+
 /** The ReplicaSet controller, the kubelets and the eviction API. */
 export class Workloads {
   /** A disruption budget over every pod: how many must stay ready. */
@@ -105,8 +108,14 @@ export class Workloads {
     const isRefused = spec.replicas > pods.length && imageOf(replicaSet).startsWith('forbidden');
 
     for (let count = pods.length; count < spec.replicas && !isRefused; count++) this.#createPod(replicaSet);
-    const longestReadyFirst = pods.toSorted((a, b) => readySince(a) - readySince(b) || 0);
-    for (const pod of longestReadyFirst.slice(spec.replicas)) this.#store.delete(refTo(kinds.pod, pod));
+    const keepersFirst = pods.toSorted(
+      (a, b) =>
+        Number(isReady(b)) - Number(isReady(a)) ||
+        costOf(b) - costOf(a) ||
+        readySince(a) - readySince(b) ||
+        0,
+    );
+    for (const pod of keepersFirst.slice(spec.replicas)) this.#store.delete(refTo(kinds.pod, pod));
 
     const failure = { type: 'ReplicaFailure', status: 'True', reason: 'FailedCreate', message: 'forbidden' };
     this.#store.setStatus(kinds.replicaSet, replicaSet, {

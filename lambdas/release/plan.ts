@@ -1,0 +1,85 @@
+import { shipperKinds } from '../../shared/api/shipper/kinds.ts';
+import type { Plan, Results, Write } from '../../shared/runtime/controller.ts';
+import { earliest, secondsAfter } from '../../shared/runtime/time.ts';
+import { eventAbout } from '../../shared/runtime/writes.ts';
+import { keepFootprint } from './application/footprint.ts';
+import { planHistory, reopen } from './application/history.ts';
+import { releaseOf } from './members/anchor.ts';
+import { uninstall } from './members/leftovers.ts';
+import { untilRefused } from './refusals.ts';
+import { schedule } from './scheduling/schedule.ts';
+import type { Gone, Observed, Snapshot } from './snapshot.ts';
+import { report } from './status/report.ts';
+import { endStrayRuns, planAdvance } from './strategy/advance.ts';
+import { planMoves } from './strategy/moves.ts';
+import { type Survey, surveyOf } from './survey.ts';
+
+/** For faults whose end no watch would see, such as a repository's. */
+const RETRY_SECONDS = 30;
+
+export const plan = (snapshot: Snapshot, now: Date, results: Results): Plan =>
+  snapshot.state === 'gone' ? clearAway(snapshot) : planApplication(snapshot, now, results);
+
+function planApplication(snapshot: Observed, now: Date, results: Results): Plan {
+  const { lineage, charts, resolution } = snapshot;
+  const survey = surveyOf(snapshot, results);
+  const course = lineage.misfits.length === 0 ? survey.course : undefined;
+  const scheduling = new Map(lineage.versions.map((version) => [version, schedule(version, snapshot)]));
+  const advance = course ? planAdvance({ ...survey, snapshot, course, now }) : { writes: [] };
+
+  // A pass makes the first of these that has anything to do. So members follow only what has been saved, and
+  // status tells only of what has been tried.
+  const decisions = [
+    reopen(snapshot, now),
+    planHistory(snapshot, now),
+    [...scheduling.values()].flatMap(({ writes }) => writes),
+    keepFootprint(snapshot),
+    advance.writes,
+    lineage.misfits.length === 0 ? endStrayRuns(snapshot, course) : [],
+    course ? planMoves({ ...survey, course }) : [],
+  ].map((writes) => untilRefused(writes, results));
+  const refusal = decisions.find((each) => each.refusal)?.refusal;
+  const { writes: status, ...standing } = report({ snapshot, survey, scheduling, advance, refusal, now });
+  const stages = [...decisions.map(({ writes }) => writes), memberWrites(survey), status];
+
+  const mayMend =
+    [resolution, ...charts.values()].some((each) => each?.ok === false && each.isPassing) ||
+    survey.sites.some(({ installation }) => installation.mayMend);
+  return {
+    ...standing,
+    writes: stages.find((writes) => writes.length > 0) ?? [],
+    wakeAt: earliest(advance.wakeAt, mayMend ? secondsAfter(now, RETRY_SECONDS) : undefined),
+  };
+}
+
+/** Labels go before sizes, since they decide which pods a shrinking Deployment keeps. */
+const memberWrites = ({ sites, leftovers }: Survey): Write[] => [
+  ...sites.flatMap(({ traffic }) => traffic.writes),
+  ...sites.flatMap(({ capacity }) => capacity.writes),
+  ...leftovers.flatMap(({ writes }) => writes),
+  ...sites.flatMap(({ installation }) => installation.writes),
+];
+
+/** A Release that outlives its Application, as with `--cascade=orphan`, keeps what it installed. */
+function clearAway({ releases, members }: Gone): Plan {
+  const staying = releases.filter(({ metadata }) => !metadata.deletionTimestamp);
+  const names = new Set(staying.map(({ metadata }) => metadata.name));
+  const down = [...members].flatMap(([cluster, read]) => (read.ok ? [] : `${cluster} (${read.problem})`));
+  const unmanaged = {
+    type: 'Warning' as const,
+    reason: 'NoApplication',
+    message: 'Nothing keeps this Release up until its Application exists',
+  };
+  return {
+    writes: [...members].flatMap(([cluster, read]) =>
+      (read.ok ? read.value : [])
+        .filter((anchor) => !names.has(releaseOf(anchor)))
+        .flatMap((anchor) => uninstall(cluster, anchor)),
+    ),
+    waitingFor:
+      down.length > 0 ? `an answer from ${down.join(', ')}, to clear what is left there` : undefined,
+    notices: staying
+      .filter(({ metadata }) => !metadata.ownerReferences?.length)
+      .map((release) => ({ ...eventAbout(shipperKinds.release, release, unmanaged), id: unmanaged.reason })),
+  };
+}

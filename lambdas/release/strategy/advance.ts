@@ -1,0 +1,176 @@
+import { doubtAbout, isFinished } from '../../../shared/analysis/run.ts';
+import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
+import { applicationAnnotations, releaseAnnotations } from '../../../shared/api/shipper/names.ts';
+import { timestamp } from '../../../shared/kube/object.ts';
+import type { Write } from '../../../shared/runtime/controller.ts';
+import { secondsAfter } from '../../../shared/runtime/time.ts';
+import { edit, eventAbout, patch, remove } from '../../../shared/runtime/writes.ts';
+import type { Cause, Observed } from '../snapshot.ts';
+import { conditionList } from '../status/conditions.ts';
+import { runName, startRun } from './analysis.ts';
+import { type Progress, progressOf, type Rule } from './annotations.ts';
+import { type Course, stepsOf } from './course.ts';
+
+/** What `towpath.dev/advance` makes of the head's step. With neither cause, the step is not automatic. */
+export interface Advance {
+  writes: Write[];
+  /** The step will end by itself, once this has happened. */
+  awaits?: Cause;
+  /** It was meant to, but needs a command. */
+  stopped?: Cause;
+  wakeAt?: Date;
+}
+
+interface Moment {
+  snapshot: Observed;
+  course: Course;
+  /** Whether every cluster is as the step asks. */
+  isReached: boolean;
+  now: Date;
+}
+
+/** Templates are not watched. */
+const RECHECK_SECONDS = 30;
+
+const stop = (reason: string, message: string): Advance => ({ writes: [], stopped: { reason, message } });
+
+export function planAdvance(moment: Moment): Advance {
+  const { snapshot, course } = moment;
+  const { head } = course;
+  if (head !== snapshot.lineage.versions.at(-1)) return { writes: [] };
+  const { rules } = snapshot;
+  if (rules.ok && rules.value.size === 0) return { writes: [] };
+  if (course.isFinished || head.release.spec.targetStep !== course.index) return { writes: [] };
+
+  const progress = progressOf(head.release);
+  if (progress?.step !== course.index) {
+    return {
+      writes: record(course, nextVisit(progress, course.index), `note the start of step ${course.index}`),
+    };
+  }
+  if (!rules.ok) return stop('InvalidAnnotation', rules.problem);
+  const names = stepsOf(head).map(({ name }) => name);
+  const stray = [...rules.value.keys()].find((name) => !names.slice(0, -1).includes(name));
+  if (stray !== undefined) {
+    const fault = names.includes(stray) ? 'is the last step' : 'is not the name of a step';
+    return stop('InvalidAnnotation', `${applicationAnnotations.advance}: ${JSON.stringify(stray)} ${fault}`);
+  }
+
+  const rule = course.isLast ? undefined : rules.value.get(course.step.name);
+  if (!rule) return { writes: [] };
+  if (progress.step < progress.furthest)
+    return stop('SteppedBack', 'a step that was gone back to is not automatic');
+  return follow(rule, progress, moment);
+}
+
+/** Ends the runs whose verdict nobody is waiting for. */
+export function endStrayRuns({ analysis, rules }: Observed, course: Course | undefined): Write[] {
+  const progress = course && progressOf(course.head.release);
+  const isWanted = progress && (!rules.ok || rules.value.get(course.step.name)?.analysis);
+  const current = isWanted && runName(course.head, progress);
+  return (analysis.ok ? analysis.value.runs : [])
+    .filter(({ metadata, status }) => metadata.name !== current && !isFinished(status?.phase))
+    .flatMap((run) => {
+      const reason = `end AnalysisRun ${run.metadata.name}, whose step is over`;
+      return edit(argoKinds.analysisRun, run, { spec: { terminate: true } }, { reason });
+    });
+}
+
+const nextVisit = (last: Progress | undefined, step: number): Progress => ({
+  step,
+  furthest: Math.max(step, last?.furthest ?? 0),
+  visit: (last?.visit ?? 0) + 1,
+  run: last?.run,
+});
+
+const stored = (progress: Progress) => ({
+  metadata: { annotations: { [releaseAnnotations.progress]: JSON.stringify(progress) } },
+});
+
+const record = ({ head }: Course, progress: Progress, reason: string): Write[] =>
+  patch(shipperKinds.release, head.release, stored(progress), { reason });
+
+function follow(rule: Rule, progress: Progress, moment: Moment): Advance {
+  const { course, isReached, now } = moment;
+  const { head, index } = course;
+  const arriving = { writes: [], awaits: { reason: 'Waiting', message: `step ${index} to be reached` } };
+  if (!progress.reachedAt) {
+    if (!isReached) return arriving;
+    // Rounded up, so that no wait ends early.
+    const reachedAt = timestamp(secondsAfter(now, 0.999));
+    return { writes: record(course, { ...progress, reachedAt }, `note that step ${index} is reached`) };
+  }
+
+  const verdict = rule.analysis && judge(rule.analysis, progress, moment);
+  if (verdict) return verdict;
+  const due = new Date(Date.parse(progress.reachedAt) + (rule.after ?? 0));
+  if (rule.after && now < due) {
+    const message = `the wait at step ${index} to end at ${timestamp(due)}`;
+    return { writes: [], awaits: { reason: 'Waiting', message }, wakeAt: due };
+  }
+  if (!isReached || course.hold !== undefined) return arriving;
+
+  const why = rule.analysis ? 'its analysis passed' : 'its wait is over';
+  const message = `Step ${index} has ended, since ${why}`;
+  const events = [eventAbout(shipperKinds.release, head.release, { reason: 'StepAdvanced', message })];
+  const changes = { ...stored(nextVisit(progress, index + 1)), spec: { targetStep: index + 1 } };
+  const reason = `advance ${head.name} to step ${index + 1}, since ${why}`;
+  return { writes: patch(shipperKinds.release, head.release, changes, { reason, events }) };
+}
+
+/** Undefined once the analysis has passed. */
+function judge(
+  request: NonNullable<Rule['analysis']>,
+  progress: Progress,
+  moment: Moment,
+): Advance | undefined {
+  const { snapshot, course, now } = moment;
+  const { analysis, application } = snapshot;
+  if (!analysis.ok) return stop('InvalidAnalysis', analysis.problem);
+  const name = runName(course.head, progress);
+  const awaits = { reason: 'Analyzing', message: `AnalysisRun ${name} to pass` };
+  const run = analysis.value.runs.find(({ metadata }) => metadata.name === name);
+  if (!run) {
+    if (course.hold !== undefined) return { writes: [], awaits };
+    const start = startRun(name, request, { application, course, analysis: analysis.value });
+    if (!start.ok)
+      return { ...stop('InvalidAnalysis', start.problem), wakeAt: secondsAfter(now, RECHECK_SECONDS) };
+    const named = record(course, { ...progress, run: name }, `name AnalysisRun ${name}`);
+    return { writes: [...named, ...start.value], awaits };
+  }
+
+  const { phase, message: detail } = run.status ?? {};
+  if (!isFinished(phase)) return { writes: [], awaits };
+  const doubt = doubtAbout(run);
+  if (phase === 'Successful' && !doubt) return undefined;
+  const message = `AnalysisRun ${name} ${doubt ?? `ended ${phase}${detail ? `: ${detail}` : ''}`}`;
+  if (doubt || phase === 'Inconclusive') return stop('AnalysisRunInconclusive', message);
+  // With nothing to go back to, an abort would only start this Release again.
+  if (!course.incumbent)
+    return stop('AnalysisRunFailed', `${message}, and there is no incumbent to go back to`);
+  return { writes: abort(message, moment) };
+}
+
+/** The cause is saved on the Application first, since the Release takes its own status with it. */
+function abort(message: string, { snapshot: { application }, course: { head }, now }: Moment): Write[] {
+  const cause = { reason: 'AnalysisRunFailed', message: `Aborted ${head.name}: ${message}` };
+  const conditions = conditionList(
+    application.status?.conditions,
+    [{ type: 'Aborting', status: 'True', ...cause }],
+    now,
+  );
+  const events = [eventAbout(shipperKinds.application, application, { type: 'Warning', ...cause })];
+  return [
+    ...patch(
+      shipperKinds.application,
+      application,
+      { status: { conditions } },
+      { reason: `record why ${head.name} is aborted` },
+    ),
+    ...remove(shipperKinds.release, head.release, {
+      reason: `abort ${head.name}, whose analysis failed`,
+      events,
+    }),
+  ];
+}
