@@ -1,10 +1,10 @@
 import type { AnalysisRun } from '../../shared/api/argo/analysis.ts';
 import type { Experiment } from '../../shared/api/argo/experiment.ts';
-import type { Rival } from '../../shared/api/argo/leader.ts';
 import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import type { ReplicaSet, Service } from '../../shared/api/core.ts';
 import type { ObjectSet } from '../../shared/kube/object-set.ts';
 import type { Meta } from '../../shared/kube/object.ts';
+import type { Rival } from '../../shared/kube/rival.ts';
 
 export type Snapshot = { state: 'gone' } | { state: 'contested'; rival: Rival } | Observed;
 

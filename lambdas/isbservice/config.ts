@@ -1,4 +1,4 @@
-import { parseDocument } from 'yaml';
+import { load } from 'js-yaml';
 import { z } from 'zod';
 import { numaflowKinds, riderKinds } from '../../shared/api/numaplane/kinds.ts';
 import { numaLabels } from '../../shared/api/numaplane/names.ts';
@@ -123,16 +123,28 @@ function decode<T>(map: ConfigMap, key: string, schema: z.ZodType<T>): T {
   if (text.length > MAX_LENGTH) throw malformed(map, key, `over the limit of ${MAX_LENGTH} characters`);
   let value: unknown;
   try {
-    // Numaplane reads YAML 1.1, in which `yes` is true.
-    const document = parseDocument(text, { version: '1.1' });
-    if (document.errors[0]) throw document.errors[0];
-    value = withoutNulls(document.toJS() ?? {});
+    // Numaplane's own file leaves the later lines of a quoted string unindented, which the `yaml` package refuses.
+    value = load(text) ?? {};
   } catch (error) {
     throw malformed(map, key, `not YAML: ${(error as Error).message.replace(/:?\n.*/s, '')}`);
   }
-  const parsed = parseObject(schema, value);
+  if (!fits(value)) throw malformed(map, key, `its aliases expand past ${MAX_LENGTH} characters`);
+  const parsed = parseObject(schema, withoutNulls(value));
   if (!parsed.ok) throw malformed(map, key, parsed.problem);
   return parsed.value;
+}
+
+/** Counts an alias each time that it is used, and stops at the limit. */
+function fits(value: unknown): boolean {
+  const pending = [value];
+  let size = 0;
+  while (pending.length > 0 && size <= MAX_LENGTH) {
+    const next = pending.pop();
+    const parts = typeof next === 'object' && next !== null ? Object.values(next) : [];
+    size += typeof next === 'string' ? next.length : parts.length;
+    pending.push(...parts);
+  }
+  return size <= MAX_LENGTH;
 }
 
 const malformed = ({ metadata }: ConfigMap, key: string, problem: string) =>

@@ -1,5 +1,5 @@
 import { numaflowKinds, numaplaneKinds, riderKinds } from '../../shared/api/numaplane/kinds.ts';
-import { numaflowLabels } from '../../shared/api/numaplane/names.ts';
+import { numaflowLabels, NUMAPLANE_LEASE } from '../../shared/api/numaplane/names.ts';
 import type {
   NumaflowObject,
   Pipeline,
@@ -7,9 +7,9 @@ import type {
   Vertex,
 } from '../../shared/api/numaplane/numaflow.ts';
 import { BLOCKS_CONTROLLER, readBlocks } from '../../shared/blocks/index.ts';
-import { fields } from '../../shared/catalog/watch.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
+import { rivalHolding } from '../../shared/kube/rival.ts';
 import type { Key } from '../../shared/runtime/key.ts';
 import { coversNamespace } from '../../shared/runtime/scope.ts';
 import type { Settings } from '../../shared/runtime/settings.ts';
@@ -20,17 +20,20 @@ import type { Observed, ServiceRollout, Snapshot } from './snapshot.ts';
 import { asPipelineRollout, asServiceRollout } from './validate.ts';
 import { vetPipeline, vetService } from './vet.ts';
 
-export async function observe(
-  { kind, namespace, name }: Key,
-  reads: Reads,
-  settings: Settings,
-): Promise<Snapshot> {
-  if (!coversNamespace(settings.scope, namespace)) return { state: 'gone' };
+export async function observe(key: Key, reads: Reads, settings: Settings): Promise<Snapshot> {
+  if (!coversNamespace(settings.scope, key.namespace)) return { state: 'gone' };
+  const [snapshot, rival] = await Promise.all([
+    readKey(key, reads, settings),
+    rivalHolding(reads, NUMAPLANE_LEASE),
+  ]);
+  return rival && snapshot.state !== 'gone' ? { state: 'contested', rival } : snapshot;
+}
+
+async function readKey({ kind, namespace, name }: Key, reads: Reads, settings: Settings): Promise<Snapshot> {
   if (kind === numaplaneKinds.pipelineRollout.kind) {
     const rollout = await reads.get({ kind: numaplaneKinds.pipelineRollout, namespace, name });
     if (!rollout) return { state: 'gone' };
-    const isDeployed = fields(rollout.status, ['phase'])[0] === 'Deployed';
-    const service = isDeployed ? undefined : enrolledWith(rollout);
+    const service = enrolledWith(rollout);
     const observed =
       service === serviceNamedBy(rollout) ? await readAll(service, namespace, reads, settings) : undefined;
     return { state: 'enrolling', rollout, observed };

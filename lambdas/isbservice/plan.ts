@@ -13,6 +13,11 @@ const WAITS_SHOWN = 3;
  */
 export function plan(snapshot: Snapshot, now: Date, results: Results): Plan {
   if (snapshot.state === 'gone') return { writes: [] };
+  if (snapshot.state === 'contested') {
+    const { lease, expiresAt } = snapshot.rival;
+    const waitingFor = `Numaplane to stop renewing Lease ${lease}. Stop its controller`;
+    return { writes: [], wakeAt: new Date(expiresAt), waitingFor };
+  }
   if (snapshot.state === 'enrolling') {
     const { rollout, observed } = snapshot;
     const member = observed?.members.find(({ object }) => object.metadata.uid === rollout.metadata.uid);

@@ -16,6 +16,12 @@ export type Verdict =
   | { result: 'Failure'; reasons: string[] }
   | { result: 'Unknown'; waitingFor: string };
 
+export interface Unfit {
+  message: string;
+  /** False while it may only need time. */
+  hasFailed: boolean;
+}
+
 /** What a service and a pipeline each bring to a progressive upgrade. Its methods may add to the draft. */
 export interface Contest<Child> {
   schedule: Schedule;
@@ -31,7 +37,7 @@ export interface Contest<Child> {
   equip(trial: Child, record: UpgradingStatus): boolean;
   assess(trial: Child, record: UpgradingStatus, since: string): Verdict;
   /** What the trial must wait for, however it won. */
-  unfit?(trial: Child): { message: string; hasFailed: boolean } | undefined;
+  unfit?(trial: Child): Unfit | undefined;
   /** What else changes in the write that promotes it. */
   crown?(trial: Child): Revision;
   /** Undoes what `equip` did to the promoted child. Returns whether it is already undone. */

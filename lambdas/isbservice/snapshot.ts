@@ -10,12 +10,14 @@ import type {
 } from '../../shared/api/numaplane/pipeline-rollout.ts';
 import type { ServiceRolloutSpec, ServiceRolloutStatus } from '../../shared/api/numaplane/service-rollout.ts';
 import type { Kind, KubeObject } from '../../shared/kube/object.ts';
+import type { Rival } from '../../shared/kube/rival.ts';
 import type { Results } from '../../shared/runtime/controller.ts';
 import type { Config } from './config.ts';
 import type { ChildRules } from './defaults.ts';
 
 export type Snapshot =
   | { state: 'gone' }
+  | { state: 'contested'; rival: Rival }
   /** Under a PipelineRollout's own key, which only enrols it. `observed` is there to say what it waits for. */
   | { state: 'enrolling'; rollout: KubeObject; observed?: Observed }
   | ({ state: 'observed' } & Observed);

@@ -1,7 +1,7 @@
-import { BRISK, scenarios } from '../../test/e2e/isbservice-scenarios.ts';
+import { BRISK, otherScenarios } from '../../test/e2e/isbservice-scenarios.ts';
 import { aSimulatedStream } from '../../test/simulation/isbservice/scenario.ts';
 
-it.each(Object.entries(scenarios))('%s', async (_, scenario) => {
+it.each(otherScenarios)('%s', async (_, scenario) => {
   const { stream, world } = aSimulatedStream(BRISK);
   await scenario(stream);
   await world.comeToRest();

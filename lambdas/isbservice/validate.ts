@@ -31,6 +31,10 @@ const RESERVED = {
   annotations: [recyclableSince, requiresDrain, failingSince, forceDrainsStarted, forceDrainsCompleted, key],
 };
 
+const serviceTemplate = z.object({ spec: serviceSpec });
+const pipelineTemplate = z.object({ spec: pipelineSpec });
+const recycling = z.object({ scaleFactor: scaleFactor.optional() });
+
 interface Rules<Spec> {
   schema: z.ZodType<{ spec: Spec }>;
   status: z.ZodType<RolloutStatus>;
@@ -43,7 +47,10 @@ const serviceRules: Rules<ServiceRolloutSpec> = {
   status: serviceRolloutStatus,
   child: 'service',
   *problems({ spec, config }) {
-    yield* under('interStepBufferService', inTemplate(spec.interStepBufferService, 'isbsvc', serviceSpec));
+    yield* under(
+      'interStepBufferService',
+      inTemplate(spec.interStepBufferService, 'isbsvc', serviceTemplate),
+    );
     yield* riderProblems(spec.riders ?? [], config.permittedRiders);
   },
 };
@@ -57,9 +64,8 @@ const pipelineRules: Rules<PipelineRolloutSpec> = {
     if (Object.values(strategy.analysis ?? {}).some((list) => list.length > 0)) {
       yield 'strategy.analysis: not supported';
     }
-    const recycling = z.object({ scaleFactor: scaleFactor.optional() });
     yield* under('strategy.recycleStrategy', mismatch(recycling, strategy.recycleStrategy ?? {}));
-    yield* under('pipeline', inTemplate(pipeline, 'pipeline', pipelineSpec));
+    yield* under('pipeline', inTemplate(pipeline, 'pipeline', pipelineTemplate));
   },
 };
 
@@ -98,12 +104,12 @@ function interpret<Spec extends ServiceRolloutSpec | PipelineRolloutSpec>(
   return problem ? invalid(problem) : { object, status, intent };
 }
 
-function* inTemplate(template: Template, prefix: 'isbsvc' | 'pipeline', spec: z.ZodType): Problems {
+function* inTemplate(template: Template, prefix: 'isbsvc' | 'pipeline', schema: z.ZodType): Problems {
   for (const part of ['labels', 'annotations'] as const) {
     const taken = RESERVED[part].find((name) => name in (template.metadata?.[part] ?? {}));
     if (taken) yield `metadata.${part}: ${taken} is the controller's to set`;
   }
-  yield* mismatch(z.object({ spec }), fillIn(template, prefix, { name: 'child', namespace: 'namespace' }));
+  yield* mismatch(schema, fillIn(template, prefix, { name: 'child', namespace: 'namespace' }));
 }
 
 function* mismatch(schema: z.ZodType, value: object): Problems {

@@ -1,4 +1,5 @@
 import { numaflowKinds } from '../../shared/api/numaplane/kinds.ts';
+import { numaAnnotations } from '../../shared/api/numaplane/names.ts';
 import type { NumaflowObject, Pipeline } from '../../shared/api/numaplane/numaflow.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
@@ -31,10 +32,15 @@ export async function vetPipeline(
   // The webhook refuses any pipeline whose service is unhealthy, which must not stand in the way of a repair.
   if (!rollout.intent || !promoted || promoted.status?.phase === 'Failed') return rollout;
   const template = rollout.intent.spec.pipeline;
+  // It also wants the two to belong to one instance of Numaflow, even while they are being moved to another.
   const { interStepBufferServiceName } = promoted.spec;
+  const instance = {
+    [numaAnnotations.instance]: promoted.metadata.annotations?.[numaAnnotations.instance] ?? '',
+  };
   return vet(reads, rollout, numaflowKinds.pipeline, (name) => {
     const { metadata, spec } = render(template, 'pipeline', name);
-    return { metadata, spec: { ...spec, interStepBufferServiceName } };
+    const annotations = { ...metadata.annotations, ...instance };
+    return { metadata: { ...metadata, annotations }, spec: { ...spec, interStepBufferServiceName } };
   });
 }
 

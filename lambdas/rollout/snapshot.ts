@@ -1,8 +1,8 @@
-import type { Rival } from '../../shared/api/argo/leader.ts';
 import type { Rollout, RolloutStatus } from '../../shared/api/argo/rollout.ts';
 import type { LabelSelector, Pod, PodTemplate, ReplicaSet } from '../../shared/api/core.ts';
 import type { ObjectSet } from '../../shared/kube/object-set.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
+import type { Rival } from '../../shared/kube/rival.ts';
 import type { Trials } from './analysis/observe.ts';
 
 export type Snapshot =

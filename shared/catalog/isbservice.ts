@@ -1,5 +1,11 @@
 import { numaflowKinds, numaplaneKinds, riderKinds } from '../api/numaplane/kinds.ts';
-import { numaAnnotations, numaflowLabels, numaLabels, parentNameOf } from '../api/numaplane/names.ts';
+import {
+  numaAnnotations,
+  numaflowLabels,
+  numaLabels,
+  NUMAPLANE_LEASE,
+  parentNameOf,
+} from '../api/numaplane/names.ts';
 import { blockAccess, BLOCKS_CONTROLLER, blockWatch } from '../blocks/index.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { KubeObject } from '../kube/object.ts';
@@ -100,6 +106,12 @@ export const isbservice: ControllerEntry = {
       why: "keep a service's disruption budget and riders",
     })),
     { kind: kinds.configMap, verbs: ['get', 'list'], why: "read Numaplane's settings" },
+    {
+      kind: kinds.lease,
+      verbs: ['list'],
+      names: [NUMAPLANE_LEASE],
+      why: "stand back while Numaplane's own controller is running",
+    },
     { kind: kinds.event, verbs: ['create'], why: 'report transitions' },
   ],
 };

@@ -9,7 +9,7 @@ import { familyOf, isExpired, isRecyclable, reasonOf } from '../family.ts';
 import { finalize } from '../finalizer.ts';
 import { suspendAssessment } from '../progressive.ts';
 import { pauseTimes, report, reportHealth } from '../report.ts';
-import { unfitness } from '../service/assess.ts';
+import { unfitness } from '../service/health.ts';
 import type { PipelineRollout, Scene } from '../snapshot.ts';
 import { recycle } from './drain.ts';
 import { pipelineHealth } from './health.ts';

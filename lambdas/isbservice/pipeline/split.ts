@@ -90,8 +90,16 @@ function trialShare(draft: Draft, spec: PipelineSpec, record: UpgradingStatus): 
   });
 }
 
-/** Gives each side its share, which after a failure is all and nothing. Returns whether they had them. */
-export function keepShares(draft: Draft<Pipeline>, trial: Pipeline, record: UpgradingStatus): boolean {
+/**
+ * Gives each side its share, which after a failure is all and nothing. The promoted pipeline gives up no pods to a
+ * trial that cannot work. Returns whether they had their shares.
+ */
+export function keepShares(
+  draft: Draft<Pipeline>,
+  trial: Pipeline,
+  record: UpgradingStatus,
+  canWork: boolean,
+): boolean {
   const { promoted } = draft.family;
   const shares = sharesOf(draft, promoted);
   if (!promoted || !shares || !record.originalScaleDefinitions) return true;
@@ -101,7 +109,7 @@ export function keepShares(draft: Draft<Pipeline>, trial: Pipeline, record: Upgr
     trialShare(draft, unpinned(draft, trial), record),
     'give its share to',
   );
-  if (record.assessmentResult === 'Failure') return restore(draft, promoted) && isTrialSet;
+  if (record.assessmentResult === 'Failure' || !canWork) return restore(draft, promoted) && isTrialSet;
   shares.record.scaleValuesRestoredToOriginal = undefined;
   const share = pinned(promoted.spec, ({ name }) => shares.values.get(name)?.scaleTo);
   return rescale(draft, promoted, share, 'give its share to') && isTrialSet;

@@ -5,11 +5,10 @@ import { PAUSE_AND_DRAIN, PROGRESSIVE } from '../../../shared/api/numaplane/stat
 import type { NewMeta } from '../../../shared/kube/object.ts';
 import { createPromoted, retire } from '../children.ts';
 import type { Draft } from '../draft.ts';
-import { type Contest, progress, suspendAssessment } from '../progressive.ts';
+import { type Contest, progress, suspendAssessment, type Unfit } from '../progressive.ts';
 import { render } from '../render.ts';
 import { type Risk, riskOf } from '../risk.ts';
 import type { Intent } from '../snapshot.ts';
-import type { unfitness } from '../service/assess.ts';
 import { strategyFor } from '../strategy.ts';
 import { assessPipeline } from './assess.ts';
 import { allowsDataLoss, isAtRest, marksFor, mustPause, reshape, steer } from './lifecycle.ts';
@@ -23,7 +22,7 @@ export interface Upgrade {
   /** The trial service if there is one, and otherwise the promoted one. */
   service: string;
   /** Present when that is the trial. */
-  trial?: { unfit: ReturnType<typeof unfitness> };
+  trial?: { unfit?: Unfit };
 }
 
 function define(
@@ -130,7 +129,7 @@ function contestFor(job: Upgrade): Contest<Pipeline> {
     },
     equip(trial, record) {
       record.interStepBufferServiceName = job.service;
-      return keepShares(draft, trial, record);
+      return keepShares(draft, trial, record, !unfit?.hasFailed);
     },
     assess(trial, record, since) {
       const verdict = assessPipeline(draft, trial, record, { ...schedule, since });

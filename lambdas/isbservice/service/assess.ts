@@ -4,16 +4,7 @@ import { ailmentOf } from '../pipeline/health.ts';
 import { canIngest } from '../pipeline/spec.ts';
 import type { Verdict } from '../progressive.ts';
 import type { PipelineRollout, Scene } from '../snapshot.ts';
-import { serviceHealth } from './health.ts';
-
-/** Why a trial service may not be promoted, even by force. */
-export function unfitness(
-  scene: Scene,
-  trial: NumaflowObject,
-): { message: string; hasFailed: boolean } | undefined {
-  const [status, reason, message] = serviceHealth(scene, trial);
-  return status === 'True' ? undefined : { message, hasFailed: reason === 'ISBSvcFailed' };
-}
+import { unfitness } from './health.ts';
 
 /** A service is as good as the pipelines that have tried it. It has no deadline of its own. */
 export function assessService(scene: Scene, trial: NumaflowObject): Verdict {

@@ -1,7 +1,14 @@
 import { numaflowLabels } from '../../../shared/api/numaplane/names.ts';
 import { isObserved, type NumaflowObject } from '../../../shared/api/numaplane/numaflow.ts';
 import type { Health } from '../draft.ts';
+import type { Unfit } from '../progressive.ts';
 import type { Scene } from '../snapshot.ts';
+
+/** Numaflow gives these while a service's servers are starting, which the rollout's condition reports as failure. */
+const STARTING: (string | undefined)[] = ['GetStatefulSetFailed', 'Unavailable'];
+
+const ofServers = ({ status }: NumaflowObject) =>
+  status?.conditions?.find(({ type }) => type === 'ChildrenResourcesHealthy');
 
 /** What remains before every server of a service runs its present spec. Undefined when nothing does. */
 export function unsettled({ statefulSets }: Scene, service: NumaflowObject): string | undefined {
@@ -17,9 +24,8 @@ export function unsettled({ statefulSets }: Scene, service: NumaflowObject): str
 
 export function serviceHealth(scene: Scene, service: NumaflowObject): Health {
   const { name } = service.metadata;
-  const { phase, conditions } = service.status ?? {};
-  const { status = 'True', reason } =
-    conditions?.find(({ type }) => type === 'ChildrenResourcesHealthy') ?? {};
+  const { phase } = service.status ?? {};
+  const { status = 'True', reason } = ofServers(service) ?? {};
   if (status !== 'True' && reason === 'Progressing')
     return ['False', 'Progressing', `${name} is progressing`];
   if (phase === 'Failed' || status === 'False') return ['False', 'ISBSvcFailed', `${name} has failed`];
@@ -27,4 +33,13 @@ export function serviceHealth(scene: Scene, service: NumaflowObject): Health {
   if (!phase) return ['Unknown', 'ISBSvcUnknown', `${name} has no phase`];
   const remaining = unsettled(scene, service);
   return remaining ? ['False', 'Progressing', remaining] : ['True', 'Successful', 'Successful'];
+}
+
+/** Why a trial service may not be promoted, even by force. */
+export function unfitness(scene: Scene, trial: NumaflowObject): Unfit | undefined {
+  const [status, reason, message] = serviceHealth(scene, trial);
+  if (status === 'True') return undefined;
+  return trial.status?.phase !== 'Failed' && STARTING.includes(ofServers(trial)?.reason)
+    ? { message: `${trial.metadata.name} has servers that are not ready`, hasFailed: false }
+    : { message, hasFailed: reason === 'ISBSvcFailed' };
 }

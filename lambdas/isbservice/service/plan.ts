@@ -14,8 +14,8 @@ import { pauseTimes, RECHECK_SECONDS, report, reportHealth } from '../report.ts'
 import { type Risk, riskOf } from '../risk.ts';
 import type { Intent, Scene, ServiceRollout } from '../snapshot.ts';
 import { strategyFor } from '../strategy.ts';
-import { assessService, unfitness } from './assess.ts';
-import { serviceHealth, unsettled } from './health.ts';
+import { assessService } from './assess.ts';
+import { serviceHealth, unfitness, unsettled } from './health.ts';
 import { keepBudget, riderChanges } from './riders.ts';
 import { hasUnwatchedUser, obstacleTo, stillRunning, useOf } from './users.ts';
 

@@ -32,6 +32,8 @@ const definitionSchema = z.object({
   spec: z.looseObject({}),
 });
 
+const riderSchema = z.object({ definition: definitionSchema });
+
 type Definition = z.infer<typeof definitionSchema>;
 type Riders = NonNullable<ServiceRolloutSpec['riders']>;
 
@@ -42,7 +44,7 @@ export function* riderProblems(riders: Riders, permitted: string[]): Problems {
   const seen: { kind: Kind; name: string }[] = [];
   for (const [index, rider] of riders.entries()) {
     const filled = fillIn(rider, 'isbsvc', { name: 'child', namespace: 'namespace' });
-    const parsed = parseObject(z.object({ definition: definitionSchema }), filled);
+    const parsed = parseObject(riderSchema, filled);
     if (!parsed.ok) return yield `riders[${index}].${parsed.problem}`;
     const [kind, { name }] = [kindOf(parsed.value.definition), parsed.value.definition.metadata];
     const path = `riders[${index}].definition`;

@@ -34,5 +34,8 @@ export const numaflowLabels = {
 
 export const NUMAPLANE_FINALIZER = 'numaplane.numaproj.io/numaplane-controller';
 
+/** Numaplane's own controller holds a Lease of this name in its namespace. */
+export const NUMAPLANE_LEASE = 'numaplane-controller-lock';
+
 /** A child is named `<rollout>-<number>`. */
 export const parentNameOf = (child: string): string | undefined => /^(.+)-\d+$/.exec(child)?.[1];

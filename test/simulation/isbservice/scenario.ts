@@ -1,5 +1,7 @@
 import { isbserviceController } from '../../../lambdas/isbservice/controller.ts';
 import { isbservice } from '../../../shared/catalog/isbservice.ts';
+import { KubeError } from '../../../shared/kube/errors.ts';
+import { noResults } from '../../../shared/runtime/controller.ts';
 import type { PipelineOptions } from '../../support/numaflow/manifests.ts';
 import { Stream } from '../../support/numaflow/stream.ts';
 import { apiServer } from '../model/api-server.ts';
@@ -9,8 +11,8 @@ import { install, NAMESPACE, populate } from './subject.ts';
 const PATIENCE_SECONDS = 400;
 
 /** A stream in virtual time, with the simulation's checks on every write. */
-export function aSimulatedStream(defaults?: PipelineOptions, seed = 1) {
-  const world = new World({ seed, watch: 200, replicaSetSync: 5, podStart: 100 }, install);
+export function aSimulatedStream(defaults?: PipelineOptions) {
+  const world = new World({ seed: 1, watch: 200, replicaSetSync: 5, podStart: 100 }, install);
   populate(world, 100);
   const kube = apiServer(world.store, world.workloads, () => {});
 
@@ -35,11 +37,18 @@ export function aSimulatedStream(defaults?: PipelineOptions, seed = 1) {
     const kind = name === 'buffer' ? 'ISBServiceRollout' : 'PipelineRollout';
     const key = { controller: isbservice.name, kind, namespace: NAMESPACE, name };
     const snapshot = await isbserviceController.observe(key, kube, world.settings, undefined!);
-    return isbserviceController.plan(snapshot, new Date(world.clock.now), {
-      calls: new Map<string, never>(),
-      refusals: new Map(),
-    }).waitingFor;
+    return isbserviceController.plan(snapshot, new Date(world.clock.now), noResults).waitingFor;
   }
 
-  return { world, kube, waitingFor, stream: new Stream({ kube, namespace: NAMESPACE, until }, defaults) };
+  /** Stands in for a webhook: a creation or its dry run is refused with whatever `objection` returns. */
+  function admit(objection: (object: any) => string | undefined): void {
+    const original = world.store.admit.bind(world.store);
+    world.store.admit = (kind, object) => {
+      const message = object.spec && objection(object);
+      if (message) throw new KubeError(400, message);
+      return original(kind, object);
+    };
+  }
+
+  return { world, admit, waitingFor, stream: new Stream({ kube, namespace: NAMESPACE, until }, defaults) };
 }

@@ -7,7 +7,7 @@ import { type NewObject, refTo } from '../../../shared/kube/object.ts';
 import { schemalessCrd } from '../../e2e/routers/scenario.ts';
 import { type Move, nextMoves, type Sight, watched } from './rules.ts';
 
-const POLL_MS = 150;
+const POLL_MS = 250;
 
 /** For the sandbox's `crds`. */
 export const numaflowCrds: NewObject[] = Object.values(numaflowKinds).map((kind) => {

@@ -110,7 +110,7 @@ function runService({ pipelines, statefulSets }: Sight, service: any): Move[] {
     };
     const spec = { replicas: 1, selector: { matchLabels: labels }, template };
     const object = { metadata: partOf(kind, service, 'js', labels), spec };
-    return [{ op: 'create', kind: kinds.statefulSet, object }, ...report('Running', 'Progressing')];
+    return [{ op: 'create', kind: kinds.statefulSet, object }, ...report('Running', 'GetStatefulSetFailed')];
   }
   if (servers.spec.template.metadata.annotations.generation !== annotations.generation) {
     const patch = { spec: { template: { metadata: { annotations } } } };
@@ -121,7 +121,7 @@ function runService({ pipelines, statefulSets }: Sight, service: any): Move[] {
   }
   const isUp =
     isObserved(servers) && servers.status.updatedReplicas === 1 && servers.status.readyReplicas === 1;
-  return report('Running', isUp && !version.startsWith('slow') ? undefined : 'Progressing');
+  return report('Running', isUp && !version.startsWith('slow') ? undefined : 'Unavailable');
 }
 
 const hasImage = (vertices: any[], pattern: RegExp) =>

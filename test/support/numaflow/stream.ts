@@ -181,7 +181,7 @@ export class Stream {
         const child = await this.child(name);
         const phase = image?.startsWith('invalid') ? 'Failed' : paused ? 'Paused' : 'Running';
         expect(child.status).toMatchObject({ phase, observedGeneration: child.metadata.generation });
-        expect(child.status.conditions?.[0].reason).not.toBe('Progressing');
+        expect(child.status.conditions?.[0].reason ?? '').not.toMatch(/Progressing|Unavailable|StatefulSet/);
       }
     });
   }

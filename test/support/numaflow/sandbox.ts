@@ -1,0 +1,34 @@
+import { afterAll, beforeAll } from '@jest/globals';
+import type { Kube } from '../../../shared/kube/api.ts';
+import type { NewObject } from '../../../shared/kube/object.ts';
+import { inOwnNamespace } from '../../e2e/routers/scenario.ts';
+import { type Harness, useSandbox } from '../sandbox.ts';
+import { startNumaflow } from './index.ts';
+import type { PipelineOptions } from './manifests.ts';
+import { Stream } from './stream.ts';
+
+/**
+ * Call at the top of a test file, for a sandbox with the isbservice controller and the stand-in for Numaflow.
+ * The function that it returns runs a scenario in a namespace of its own.
+ */
+export function useStreams(
+  crds: NewObject[],
+  defaults?: PipelineOptions,
+  prepare?: (kube: Kube) => Promise<void>,
+) {
+  let numaflow: ReturnType<typeof startNumaflow> | undefined;
+  let streams = 0;
+  // These run in the order given, and the stand-in must stop while the cluster is still there.
+  afterAll(() => numaflow?.stop());
+  const shared = useSandbox({ controllers: ['isbservice'], crds });
+  beforeAll(async () => {
+    await prepare?.(shared.kube);
+    numaflow = startNumaflow(shared.kube);
+  });
+  return async (scenario: (stream: Stream, cluster: Harness) => Promise<unknown>): Promise<void> => {
+    const cluster = await inOwnNamespace(shared, `stream-${++streams}`);
+    await scenario(new Stream(cluster, defaults), cluster);
+    // Jest runs no `afterEach` for a concurrent test.
+    await shared.denials.check(shared.sandbox);
+  };
+}
