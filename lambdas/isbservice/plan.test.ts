@@ -21,7 +21,7 @@ async function aStream(strategy: Strategy, pipeline?: PipelineOptions) {
       world.store.create(kind, { metadata: { namespace, name }, ...fields }),
     deployed: async (name: string) => conditionOf(await stream.rollout(name), 'ChildResourceDeployed'),
     /** The reasons of the writes that some seconds bring, other than to status. */
-    async moves(seconds: number) {
+    moves: async (seconds: number) => {
       const before = world.writes.length;
       await world.run(seconds);
       return world.writes

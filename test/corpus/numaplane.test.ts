@@ -1,11 +1,14 @@
+import { jest } from '@jest/globals';
 import { readConfig } from '../../lambdas/isbservice/config.ts';
 import { pipelineDefaults, serviceDefaults } from '../../lambdas/isbservice/defaults.ts';
 import { riskOf } from '../../lambdas/isbservice/risk.ts';
 import { numaflowKinds, numaplaneKinds } from '../../shared/api/numaplane/kinds.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { BRISK, scenarios } from '../e2e/isbservice-scenarios.ts';
-import { useStreams } from '../support/numaflow/sandbox.ts';
+import { SCENARIO_TIMEOUT_MS, useStreams } from '../support/numaflow/sandbox.ts';
 import { corpusObjects } from './corpus.ts';
+
+jest.setTimeout(SCENARIO_TIMEOUT_MS);
 
 const objects = (folder: string, kind: string) =>
   corpusObjects(`numaplane/${folder}`, kind).map(({ object }) => object);
@@ -21,7 +24,7 @@ describe("under upstream's CRDs and ConfigMaps", () => {
     for (const map of configMaps) await kube.create(kinds.configMap, map);
   });
 
-  it.concurrent.each(Object.entries(scenarios))('%s', (_, scenario) => runScenario(scenario), 300_000);
+  it.concurrent.each(Object.entries(scenarios))('%s', (_, scenario) => runScenario(scenario));
 
   it.concurrent("upstream's examples are deployed", () =>
     runScenario(async (stream, cluster) => {

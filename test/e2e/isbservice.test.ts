@@ -1,7 +1,10 @@
+import { jest } from '@jest/globals';
 import { numaplaneKinds } from '../../shared/api/numaplane/kinds.ts';
 import { numaflowCrds } from '../support/numaflow/index.ts';
-import { useStreams } from '../support/numaflow/sandbox.ts';
+import { SCENARIO_TIMEOUT_MS, useStreams } from '../support/numaflow/sandbox.ts';
 import { BRISK, coreScenarios, otherScenarios } from './isbservice-scenarios.ts';
+
+jest.setTimeout(SCENARIO_TIMEOUT_MS);
 
 const runScenario = useStreams(numaflowCrds, BRISK);
 const chosen = process.env.TOWPATH_ALL_SCENARIOS ? [...coreScenarios, ...otherScenarios] : coreScenarios;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll } from '@jest/globals';
 import type { Kube } from '../../../shared/kube/api.ts';
 import type { NewObject } from '../../../shared/kube/object.ts';
@@ -5,7 +6,13 @@ import { inOwnNamespace } from '../../e2e/routers/scenario.ts';
 import { type Harness, useSandbox } from '../sandbox.ts';
 import { startNumaflow } from './index.ts';
 import type { PipelineOptions } from './manifests.ts';
-import { Stream } from './stream.ts';
+import { Stream, type Venue } from './stream.ts';
+
+/** One wait can span a whole upgrade, which is dozens of hand-overs between the controller and the stand-in. */
+const PATIENCE_MS = 240_000;
+export const SCENARIO_TIMEOUT_MS = 3 * PATIENCE_MS;
+/** The stand-in shares this process, and eager polling would starve it. */
+const REST_MS = 200;
 
 /**
  * Call at the top of a test file, for a sandbox with the isbservice controller and the stand-in for Numaflow.
@@ -27,7 +34,12 @@ export function useStreams(
   });
   return async (scenario: (stream: Stream, cluster: Harness) => Promise<unknown>): Promise<void> => {
     const cluster = await inOwnNamespace(shared, `stream-${++streams}`);
-    await scenario(new Stream(cluster, defaults), cluster);
+    const until: Venue['until'] = (description, condition) =>
+      cluster.until(description, () => sleep(REST_MS).then(condition), { timeoutMs: PATIENCE_MS });
+    await scenario(
+      new Stream({ kube: cluster.kube, namespace: cluster.namespace, until }, defaults),
+      cluster,
+    );
     // Jest runs no `afterEach` for a concurrent test.
     await shared.denials.check(shared.sandbox);
   };
