@@ -9,6 +9,7 @@ import { uninstall } from './members/leftovers.ts';
 import { untilRefused } from './refusals.ts';
 import { schedule } from './scheduling/schedule.ts';
 import type { Gone, Observed, Snapshot } from './snapshot.ts';
+import { isTrue } from './status/conditions.ts';
 import { report } from './status/report.ts';
 import { endStrayRuns, planAdvance } from './strategy/advance.ts';
 import { planMoves } from './strategy/moves.ts';
@@ -42,9 +43,11 @@ function planApplication(snapshot: Observed, now: Date, results: Results): Plan 
   const { writes: status, ...standing } = report({ snapshot, survey, scheduling, advance, refusal, now });
   const stages = [...decisions.map(({ writes }) => writes), memberWrites(survey), status];
 
+  // The runtime retries a cluster that is down, but minutes apart.
+  const isUrgent = !course?.isFinished || isTrue(snapshot.application.status?.conditions, 'Aborting');
   const mayMend =
     [resolution, ...charts.values()].some((each) => each?.ok === false && each.isPassing) ||
-    survey.sites.some(({ installation }) => installation.mayMend);
+    survey.sites.some(({ installation, problem }) => installation.mayMend || (isUrgent && problem !== undefined));
   return {
     ...standing,
     writes: stages.find((writes) => writes.length > 0) ?? [],

@@ -1,4 +1,5 @@
 import type { ControllerEntry } from '../catalog/entry.ts';
+import { together } from '../catalog/together.ts';
 import type { Kind, NewObject } from '../kube/object.ts';
 import { argoDefinitions } from './argo/definitions.ts';
 import type { Definition } from './definition.ts';
@@ -20,8 +21,8 @@ const definitions: Definition[] = [
 const crdName = ({ plural, group }: Kind): string => `${plural}.${group}`;
 
 /** The CRD of each kind that Towpath defines and that these controllers have as a root or may access. */
-export function crdsFor(entries: readonly Pick<ControllerEntry, 'roots' | 'access'>[]): NewObject[] {
-  const used = entries
+export function crdsFor(entries: readonly ControllerEntry[]): NewObject[] {
+  const used = together(entries)
     .flatMap(({ roots, access }) => [...roots, ...access.map(({ kind }) => kind)])
     .map(crdName);
   return definitions.filter(({ kind }) => used.includes(crdName(kind))).map(crdOf);

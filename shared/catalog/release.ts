@@ -117,7 +117,7 @@ export const release: ControllerEntry = {
       verbs: ['list', 'create', 'patch', 'delete'],
       why: 'make, advance and prune Releases',
     },
-    ...each(targets, { verbs: ['list', 'create', 'patch'], why: 'say what each cluster should run' }),
+    ...each(targets, { verbs: ['list', 'create', 'patch', 'delete'], why: 'say what each cluster should run; adopt a target' }),
     ...each([capacityTarget, trafficTarget], {
       subresource: 'status',
       verbs: ['patch'],
@@ -130,7 +130,9 @@ export const release: ControllerEntry = {
   ],
   memberAccess: [
     ...each(chartKinds, { verbs: ['get', 'create', 'patch'], why: 'install charts; scale Deployments' }),
-    { kind: kinds.configMap, verbs: ['list', 'delete'], why: 'uninstall a Release by its anchor' },
+    // A server with OwnerReferencesPermissionEnforcement asks for this before it lets an owner be added.
+    ...each(chartKinds, { verbs: ['delete'], why: 'share objects between Releases; uninstall by anchor' }),
+    { kind: kinds.configMap, verbs: ['list'], why: 'find anchors' },
     ...each([kinds.deployment, kinds.service, kinds.endpointSlice], {
       verbs: ['list'],
       why: 'see capacity and traffic',

@@ -9,6 +9,7 @@ import { rolloutSubject } from './rollout/subject.ts';
 it.each([
   [2000, 'rollout'],
   [60, 'analysis'],
+  [25, 'release'],
 ])(
   'keeps every promise through %i random histories of the subject %s',
   async (histories, subject) => {

@@ -70,14 +70,15 @@ function install(site: Site, { lineage, members, charts, live }: Observed): Upke
     }
   }
   if (!anchor) {
-    const metadata = { name: anchorName(name), namespace, labels };
+    const metadata = { name: anchorName(name), namespace, labels: { ...labels, [shipperLabels.release]: name } };
     return inMember(create(kinds.configMap, { metadata, data }, why));
   }
 
   const isHolder = holderIn(cluster, lineage) === version;
   const done = { metadata: { annotations: { [memberAnnotations.installed]: 'true' } } };
   return inMember([
-    ...objects.flatMap((each) => apply(each, { name, cluster, anchor, isHolder })),
+    // Taking shared objects back must not run a finished Job again.
+    ...objects.filter(({ existing }) => existing || !site.isInstalled).flatMap((each) => apply(each, { name, cluster, anchor, isHolder })),
     ...patch(kinds.configMap, anchor, done, { reason: `record that ${name} is installed in ${cluster}` }),
   ]);
 }
