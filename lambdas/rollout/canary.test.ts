@@ -81,6 +81,15 @@ describe('a canary with no router', () => {
     expect(app.sizes).toEqual({ v1: 8, broken: 3 });
   });
 
+  it('comes back within maxSurge when the replica count is cut while new pods are not starting', async () => {
+    const app = await aRollout(canary([], { maxSurge: 2, maxUnavailable: 0 }));
+    await deploy(app, 'broken');
+    await edit(app, { replicas: 8 });
+    expect(app.sizes).toEqual({ v1: 4, broken: 6 });
+    await edit(app, { replicas: 4 });
+    expect(app.sizes).toEqual({ v1: 4, broken: 2 });
+  });
+
   it.each([1, 2, 3, 4])(
     'stays within maxSurge when a version grows and at once has to shrink (%i)',
     async (seed) => {

@@ -32,6 +32,7 @@ export function basicCanary(release: Release, stable: Version): Course {
       follow(release, canaryPointer, previewed),
       growWithinSurge(release, [stable, current], sizes, limits),
       shrinkWithinAvailability(release, sizes, limits, stablePointer?.hash),
+      trimToSurge(release, stable, limits, targets(current)),
     ]),
     waitingFor:
       missingPods(current, enoughOf(release, targets(current)), current === stable ? 'stable' : 'canary') ??
@@ -116,6 +117,15 @@ function shrinkWithinAvailability(release: Release, targets: Targets, limits: Li
   const order = [...others, current, ...versions.filter((version) => version === stable)];
   const next = order.find((version) => lowest(version) < version.size);
   return next ? resize(release, next, lowest(next), targets(next)) : [];
+}
+
+/** After a cut in the replica count, the canary gives back pods that are beyond the surge and serve nothing. */
+function trimToSurge(release: Release, stable: Version, { surge }: Limits, target: number): Write[] {
+  const { current, versions, replicas } = release;
+  if (current === stable || !versions.every(({ settled }) => settled)) return [];
+  const excess = total(versions, ({ size }) => size) - replicas - surge;
+  const size = Math.max(current.size - excess, current.available, 1);
+  return size < current.size ? resize(release, current, size, target) : [];
 }
 
 function unfinishedTrade(release: Release, stable: Version, targets: Targets): string | undefined {
