@@ -10,7 +10,9 @@ import {
   command,
   deploy,
   edit,
+  follow,
   pause,
+  via,
   wait,
   weight,
 } from '../../../test/simulation/rollout/scenario.ts';
@@ -103,6 +105,13 @@ describe('ephemeral metadata', () => {
     await command(app, 'promote');
     expect(rolesOf(app.pods())).toEqual(['live']);
     expect(app.pods()[0].metadata.uid).toBe(first.metadata.uid);
+  });
+
+  it('is on the promoted pods before the Rollout is Healthy', async () => {
+    const app = await anUpdate(canary(halfway, { ...roles, ...via.istio }));
+    const whenHealthy = follow(app, () => app.status.phase === 'Healthy' && rolesOf(app.pods('v2')));
+    await command(app, 'promote');
+    expect(whenHealthy).toEqual([false, ['live']]);
   });
 
   it('comes off when the spec drops it, with no new revision', async () => {

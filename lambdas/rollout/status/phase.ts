@@ -2,6 +2,7 @@ import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import { conditionOf } from '../../../shared/api/condition-list.ts';
 import { frozenBy, isPromoted, type Release } from '../release.ts';
 import { isRestartPending } from '../restart.ts';
+import { syncEphemeralMetadata } from '../revisions/ephemeral-metadata.ts';
 
 type Phase = Pick<RolloutStatus, 'phase' | 'message'>;
 
@@ -23,7 +24,8 @@ function unfinished(release: Release, status: RolloutStatus): string | undefined
   const { strategy } = release.rollout.spec;
   const { replicas = 0, updatedReplicas = 0, availableReplicas = 0, blueGreen } = status;
   if (isRestartPending(release.rollout, status)) return 'rollout is restarting';
-  if (updatedReplicas < release.replicas) return 'more replicas need to be updated';
+  const isRelabelling = isPromoted(release) && syncEphemeralMetadata(release, release.current).length > 0;
+  if (updatedReplicas < release.replicas || isRelabelling) return 'more replicas need to be updated';
   if (availableReplicas < updatedReplicas) return 'updated replicas are still becoming available';
 
   if (!strategy?.blueGreen) {
