@@ -97,11 +97,12 @@ function planRelease(stored: Release): Plan<Verification> {
 
   const writes = firstMove(release, [
     numberRevision(stored),
-    transitions.length > 0 || wasOurDelay(release, course) ? status : [],
+    transitions.some(({ isSaved }) => !isSaved) || wasOurDelay(release, course) ? status : [],
     // Before it has pods, so that they are born with the right template.
     syncAntiAffinity(release),
     current.size === 0 && release.stable ? syncEphemeralMetadata(release, current) : [],
     course.move,
+    transitions.length > 0 ? status : [],
     trials.writes,
     whenInPlace(restart.writes),
     ...versions.map((version) => syncEphemeralMetadata(release, version)),

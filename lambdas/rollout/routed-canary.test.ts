@@ -92,6 +92,13 @@ describe('a routed canary', () => {
     expect([app.selectedBy('stable'), app.selectedBy('canary')]).toEqual(['v1', 'v1']);
   });
 
+  it('has taken the traffic back by the time that it reports an abort', async () => {
+    const app = await anUpdate(canary(halfway, via.istio));
+    const seen = follow(app, () => `${app.status.phase} ${app.routes[0].shares.get(app.status.stableRS)}`);
+    await command(app, 'abort');
+    expect(seen).toEqual(['Paused 50', 'Paused 100', 'Degraded 100']);
+  });
+
   it('keeps the old version for the scale-down delay', async () => {
     const app = await anUpdate(canary([], { ...via.istio, scaleDownDelaySeconds: 100 }));
     await wait(app, 90);

@@ -115,7 +115,8 @@ export function abort(release: Release, cause?: string): Transition {
   };
 }
 
-const newAbort = (release: Release) => (isNewAbort(release) ? abort(release) : undefined);
+const newAbort = (release: Release) =>
+  isNewAbort(release) ? { ...abort(release), isSaved: true } : undefined;
 
 /** A retry clears `abort`; a full promotion overrides it. Either way the update begins afresh. */
 function endAbort(release: Release): Transition | undefined {

@@ -10,6 +10,8 @@ export interface Transition {
   /** Laid over the status. `undefined` removes a field. */
   changes: RolloutStatus;
   events?: KubeEvent[];
+  /** A client has saved this intent itself. The moves go first, so whoever sees the new phase finds them made. */
+  isSaved?: boolean;
 }
 
 /** Why an update stays where it is. */
