@@ -11,18 +11,25 @@ export interface Api {
   name: string;
   subjects: Subject[];
   /** By catalog name. Loaded only by the commands that plan. */
-  controllers: Record<string, () => Promise<Controller<unknown, unknown, unknown>>>;
+  controllers: Record<string, (reach: Reach) => Promise<Controller<unknown, unknown, unknown>>>;
   /** Other kinds that users write, and that `check` therefore reads. */
   supporting: { kind: Kind; schema: z.ZodType }[];
   /** Kinds of the API that no controller of ours acts on. */
   unserved: Kind[];
   /** Matches the image of that project's own controller. */
   image: RegExp;
+  /** The Lease which that controller renews, if ours stands back for it. */
+  lease?: string;
   /** What `check` should say of an object, beyond what its planner does. */
   review?(kind: Kind, object: KubeObject, surroundings: Surroundings): Promise<Finding[]>;
 }
 
-export interface Surroundings {
+export interface Reach {
+  /** Nothing may be fetched, as when files are checked. */
+  isOffline?: boolean;
+}
+
+export interface Surroundings extends Reach {
   reads: Reads;
   settings: Settings;
 }
@@ -35,8 +42,8 @@ export interface Subject<T extends KubeObject = KubeObject> {
   controller: string;
   /** The object under whose key it is reconciled, if that is not its own. */
   rootOf?(object: T): Ref | undefined;
-  /** From the object alone, for a table. */
-  summarize(object: T, now: Date): Summary;
+  /** For a table, so with no more reads. `parts` are the objects whose root it is. */
+  summarize(object: T, parts: KubeObject[]): Summary;
   inspect(object: T, view: View): Promise<Inspection>;
   /** Text in place of a command says why this kind never takes it. */
   commands: Record<Verb, Command<T> | string>;

@@ -1,11 +1,13 @@
 import type { Pod, PodTemplate } from '../../shared/api/core.ts';
-import type { KubeObject } from '../../shared/kube/object.ts';
+import type { Reads } from '../../shared/kube/api.ts';
+import { isControlledBy, type Kind, type KubeObject } from '../../shared/kube/object.ts';
 import type { Mark, Node } from '../terminal/layout.ts';
 import { count, duration } from '../terminal/text.ts';
 
 // Parts of a tree that more than one API shows.
 
 const MAX_PODS_SHOWN = 6;
+const STEPS_SHOWN = 12;
 
 interface ContainerStatus {
   restartCount?: number;
@@ -18,11 +20,33 @@ export const ageOf = ({ metadata }: KubeObject, now: Date): string =>
 export const newestFirst = (a: KubeObject, b: KubeObject): number =>
   b.metadata.creationTimestamp.localeCompare(a.metadata.creationTimestamp);
 
+/** Newest first. */
+export async function childrenOf<T extends KubeObject>(
+  owner: KubeObject,
+  reads: Reads,
+  kind: Kind,
+  labelSelector?: string,
+): Promise<T[]> {
+  const all = await reads.list<T>(kind, { namespace: owner.metadata.namespace, labelSelector });
+  return all.filter((child) => isControlledBy(child, owner)).sort(newestFirst);
+}
+
 export const listed = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(', ');
 
 /** A heading, unless there is nothing to put under it. */
 export const section = (label: string, children: Node[]): Node[] =>
   children.length > 0 ? [{ label, children }] : [];
+
+/** The steps around the current one, with the others counted. */
+export function around(current: number, steps: Node[]): Node[] {
+  const first = Math.max(Math.min(current - 3, steps.length - STEPS_SHOWN), 0);
+  const later = steps.length - first - STEPS_SHOWN;
+  return [
+    ...(first > 0 ? [{ label: count(first, 'earlier step'), mark: 'done' } as const] : []),
+    ...steps.slice(first, first + STEPS_SHOWN),
+    ...(later > 0 ? [{ label: count(later, 'more step'), mark: 'idle' } as const] : []),
+  ];
+}
 
 export function imagesOf(template: PodTemplate | undefined): string {
   const containers = (template?.spec?.containers ?? []) as { image?: string }[];

@@ -122,3 +122,11 @@ export async function reread({ kube }: Session, target: Target): Promise<Target>
     throw new Error(`${titleOf(target)} has been deleted.`);
   return { ...target, object };
 }
+
+/** The object under whose key it is reconciled, which may be itself. */
+export async function rootOf({ kube }: Session, target: Target): Promise<Target> {
+  const ref = target.subject.rootOf?.(target.object);
+  const subject = subjects.find(({ kind }) => kind === ref?.kind);
+  const object = ref && (await kube.get(ref));
+  return subject && object ? { subject, object } : target;
+}

@@ -5,7 +5,7 @@ import type { Order, Request, Target, Verb } from '../apis/api.ts';
 import { identityOf, warnIfUnattended } from './describe.ts';
 import { type DirectOptions, DirectRun } from './direct.ts';
 import { EXIT, type ExitCode, Failure } from './exit.ts';
-import { find, reread, titleOf } from './find.ts';
+import { find, reread, rootOf, titleOf } from './find.ts';
 import { summarizeWrite } from './planner.ts';
 import { onChange, poll } from './poll.ts';
 import { type Session, viewOf } from './session.ts';
@@ -32,7 +32,9 @@ export const order =
     if (options.settings && !direct) throw new Error('--settings goes with --direct.');
 
     const found = await find(session, words);
-    if (wait && !found.subject.retreat && typeof found.subject.commands.abort !== 'string') {
+    // An abort may delete the object that it names, so a wait follows the root.
+    const root = wait ? await rootOf(session, found) : found;
+    if (wait && !root.subject.retreat && typeof found.subject.commands.abort !== 'string') {
       throw new Failure(
         EXIT.doesNotApply,
         `${titleOf(found)} has no traffic to wait for. Leave out --wait and --direct.`,
@@ -47,7 +49,7 @@ export const order =
     tell(session, target, verb, accepted, options);
     if (!direct && !dryRun)
       await warnIfUnattended(session, target, ...(verb === 'abort' ? [verb, '--direct'] : []));
-    return wait ? seeTrafficBack(session, target, options, run) : EXIT.ok;
+    return wait ? seeTrafficBack(session, root === found ? target : root, options, run) : EXIT.ok;
   };
 
 async function decide(session: Session, target: Target, request: Request): Promise<Accepted> {

@@ -3,7 +3,7 @@ import { refTo } from '../../shared/kube/object.ts';
 import type { Controller, Write } from '../../shared/runtime/controller.ts';
 import type { Key } from '../../shared/runtime/key.ts';
 import type { PublishedSettings } from '../../shared/runtime/published-settings.ts';
-import type { Target, View } from '../apis/api.ts';
+import type { Reach, Target, View } from '../apis/api.ts';
 import { apis } from '../apis/index.ts';
 import type { Node } from '../terminal/layout.ts';
 import { nameOf } from './find.ts';
@@ -15,11 +15,11 @@ export interface Planner {
   key: Key;
 }
 
-export async function plannerFor({ subject, object }: Target): Promise<Planner> {
+export async function plannerFor({ subject, object }: Target, reach: Reach = {}): Promise<Planner> {
   const load = apis.find(({ subjects }) => subjects.includes(subject))?.controllers[subject.controller];
   if (!load) throw new Error(`No API has a controller named ${subject.controller}`);
   const root = subject.rootOf?.(object) ?? refTo(subject.kind, object);
-  return { controller: await load(), key: keyFor(subject.controller, root) };
+  return { controller: await load(reach), key: keyFor(subject.controller, root) };
 }
 
 export const settingsFor = (
@@ -49,6 +49,11 @@ export const writeNode = (write: WriteSummary): Node => ({ label: placeOf(write)
 
 /** The release, and after it everything under a key of its own that the release cannot move on without. */
 export async function withDependents(target: Target, view: View): Promise<Target[]> {
-  const direct = (await target.subject.dependents?.(target.object, view)) ?? [];
-  return [target, ...(await Promise.all(direct.map((each) => withDependents(each, view)))).flat()];
+  // A Map's iterator reaches what is added on the way, and two objects may depend on each other.
+  const found = new Map([[target.object.metadata.uid, target]]);
+  for (const { subject, object } of found.values()) {
+    for (const each of (await subject.dependents?.(object, view)) ?? [])
+      if (!found.has(each.object.metadata.uid)) found.set(each.object.metadata.uid, each);
+  }
+  return [...found.values()];
 }

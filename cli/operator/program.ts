@@ -146,6 +146,6 @@ function parseTimeout(text: string): number {
 }
 
 function parseRevision(text: string): number {
-  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('A revision is a whole number from 1.');
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('A revision is a whole number.');
 }

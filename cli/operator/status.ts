@@ -1,3 +1,5 @@
+import { refId } from '../../shared/kube/object-set.ts';
+import { type KubeObject, refTo } from '../../shared/kube/object.ts';
 import type { Inspection, Summary, Target } from '../apis/api.ts';
 import { ageOf } from '../apis/parts.ts';
 import { fields, hanging, table, tree } from '../terminal/layout.ts';
@@ -113,9 +115,16 @@ async function tableFrame(session: Session, { allNamespaces, all }: StatusOption
   const { width } = session.screen;
   const now = session.now();
   const { targets, forbidden } = await findAll(session, allNamespaces ? undefined : session.namespace);
+  const parts = new Map<string, KubeObject[]>();
+  for (const { subject, object } of targets) {
+    const root = subject.rootOf?.(object);
+    if (root) parts.set(refId(root), [...(parts.get(refId(root)) ?? []), object]);
+  }
+  const summaryOf = ({ subject, object }: Target) =>
+    subject.summarize(object, parts.get(refId(refTo(subject.kind, object))) ?? []);
   const releases = targets
     .filter((target) => !isPart(target))
-    .map((target) => ({ target, summary: target.subject.summarize(target.object, now) }))
+    .map((target) => ({ target, summary: summaryOf(target) }))
     .sort((a, b) => WORST_FIRST.indexOf(a.summary.state) - WORST_FIRST.indexOf(b.summary.state));
   const shown = releases.filter(({ summary }) => all || summary.state !== 'done');
 

@@ -7,8 +7,8 @@ import type { Rollout } from '../../../shared/api/argo/rollout.ts';
 import type { ReplicaSet } from '../../../shared/api/core.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import { isControlledBy, type Kind, type KubeObject } from '../../../shared/kube/object.ts';
-import { newestFirst } from '../parts.ts';
+import type { KubeObject } from '../../../shared/kube/object.ts';
+import { childrenOf } from '../parts.ts';
 
 /** Whether the status is about the spec as it is now, and about this `workloadRef` object if one is given. */
 export function isSeen(rollout: Rollout, workload?: KubeObject): boolean {
@@ -37,17 +37,6 @@ export const revisionOf = ({ metadata }: Rollout): string =>
 export function stepOf({ spec, status }: Rollout): string | undefined {
   const total = spec.strategy?.canary?.steps?.length;
   return total ? `${Math.min((status?.currentStepIndex ?? 0) + 1, total)}/${total}` : undefined;
-}
-
-/** Newest first. */
-export async function childrenOf<T extends KubeObject>(
-  owner: KubeObject,
-  reads: Reads,
-  kind: Kind,
-  labelSelector?: string,
-): Promise<T[]> {
-  const all = await reads.list<T>(kind, { namespace: owner.metadata.namespace, labelSelector });
-  return all.filter((child) => isControlledBy(child, owner)).sort(newestFirst);
 }
 
 /** Newest revision first. */

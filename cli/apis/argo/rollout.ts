@@ -7,7 +7,7 @@ import { commands } from './commands.ts';
 import { isAbortPending, isFrozen, isInvalid, isSeen, isUpdating, readTrials, stepOf } from './facts.ts';
 import { retreat } from './traffic.ts';
 import { treeOf } from './tree.ts';
-import { analysisRun, experiment } from './trials.ts';
+import { experiment, unfinishedRuns } from './trials.ts';
 
 export const rollout: Subject<Rollout> = {
   kind: argoKinds.rollout,
@@ -24,9 +24,7 @@ export const rollout: Subject<Rollout> = {
   async dependents(object, { reads }) {
     const { runs, experiments } = await readTrials(object, reads);
     return [
-      ...runs
-        .filter(({ status }) => !isFinished(status?.phase))
-        .map((run) => ({ subject: analysisRun, object: run })),
+      ...unfinishedRuns(runs),
       // One that has ended may still have pods to take down.
       ...experiments
         .filter(

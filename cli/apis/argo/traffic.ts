@@ -1,13 +1,13 @@
 import type { Version } from '../../../lambdas/rollout/version.ts';
 import { argoLabels } from '../../../shared/api/argo/names.ts';
-import { routingOf } from '../../../shared/api/argo/rollout-references.ts';
+import { lanesOf, routingOf } from '../../../shared/api/argo/rollout-references.ts';
 import type { Rollout } from '../../../shared/api/argo/rollout.ts';
 import type { Service } from '../../../shared/api/core.ts';
 import { trafficReferences } from '../../../shared/catalog/rollout-references.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { lookup, readAll } from '../../../shared/kube/object-set.ts';
-import { routers } from '../../../shared/traffic/routers.ts';
+import { hasRouter, routers } from '../../../shared/traffic/routers.ts';
 import { count } from '../../terminal/text.ts';
 import type { Retreat, View } from '../api.ts';
 import { isAbortPending, isInvalid, isUpdating, readVersions, revisionOf } from './facts.ts';
@@ -47,8 +47,7 @@ export async function readLanes(
     ];
   }
 
-  const routing = routingOf(rollout);
-  if (!routing) {
+  if (!routingOf(rollout)) {
     const total = versions.reduce((sum, version) => sum + serving(version), 0);
     return versions.filter(serving).map((version) => ({
       role: 'by pod count',
@@ -57,20 +56,21 @@ export async function readLanes(
     }));
   }
 
-  const problem = routers.problem(routing, objects);
-  if (problem) return { problem };
-  const { canaryWeights, experimentWeight, hasMatchRoutes, pointers } = routers.read(routing, objects);
-  if (canaryWeights.length === 0) return { problem: 'trafficRouting names no router' };
-  const side = (role: 'stable' | 'canary', service?: string) =>
-    pointers ? { via: pointers[role].name, hash: pointers[role].hash } : behind(service);
-  const [canary = 0, experiments = 0] = [Math.max(...canaryWeights), experimentWeight].map(
-    (weight) => (100 * weight) / routing.maxWeight,
-  );
-  return [
-    { role: 'stable', percent: 100 - canary - experiments, ...side('stable', routing.stableService) },
-    { role: 'canary', percent: canary, hasMatchRoutes, ...side('canary', routing.canaryService) },
-    ...(experiments > 0 ? [{ role: 'experiments', percent: experiments } as const] : []),
-  ];
+  const splits = lanesOf(rollout).filter(({ config }) => hasRouter(config));
+  const [problem] = splits.flatMap((routing) => routers.problem(routing, objects) ?? []);
+  if (problem || splits.length === 0) return { problem: problem ?? 'trafficRouting names no router' };
+  return splits.flatMap((routing): Lane[] => {
+    const { canaryWeights, experimentWeight, hasMatchRoutes, pointers } = routers.read(routing, objects);
+    const side = (role: 'stable' | 'canary', service?: string) =>
+      pointers ? { via: pointers[role].name, hash: pointers[role].hash } : behind(service);
+    const canary = (100 * Math.max(...canaryWeights)) / routing.maxWeight;
+    const experiments = (100 * experimentWeight) / routing.maxWeight;
+    return [
+      { role: 'stable', percent: 100 - canary - experiments, ...side('stable', routing.stableService) },
+      { role: 'canary', percent: canary, hasMatchRoutes, ...side('canary', routing.canaryService) },
+      ...(experiments > 0 ? [{ role: 'experiments', percent: experiments } as const] : []),
+    ];
+  });
 }
 
 /** What the ReplicaSet reports, even just after it was told to shrink: those pods are still behind the Service. */
@@ -107,7 +107,7 @@ export async function retreat(rollout: Rollout, { reads }: View, before: Rollout
   const away = lanes.filter(
     ({ role, hash }) => role === 'experiments' || (hash ? hash !== stable.hash : strayPods > 0),
   );
-  const percent = away.reduce((sum, lane) => sum + lane.percent, 0);
+  const percent = Math.max(0, ...away.map((lane) => lane.percent));
   const pods = `${stable.available}/${rollout.spec.replicas ?? 1} pods available`;
   if (percent > 0)
     return { waitingFor: `${percentOf({ percent })} of the traffic to return to stable, which has ${pods}` };

@@ -10,14 +10,13 @@ import { kinds } from '../../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
 import { secondsAfter } from '../../../shared/runtime/time.ts';
 import type { Node } from '../../terminal/layout.ts';
-import { clockTime, count } from '../../terminal/text.ts';
+import { clockTime } from '../../terminal/text.ts';
 import type { View } from '../api.ts';
-import { imagesOf, listed, podNodes, section } from '../parts.ts';
+import { around, imagesOf, listed, podNodes, section } from '../parts.ts';
 import { isUpdating, readTrials, readVersions } from './facts.ts';
 import { type Lane, percentOf, readLanes } from './traffic.ts';
 import { experimentNode, runNode } from './trials.ts';
 
-const STEPS_SHOWN = 12;
 const IDLE_REVISIONS_SHOWN = 3;
 const TRIALS_SHOWN = 5;
 
@@ -70,7 +69,7 @@ async function readPods({ metadata }: Rollout, versions: Version[], reads: Reads
   return (await Promise.all(lists)).flat();
 }
 
-/** Those around the current one. None between updates. */
+/** None between updates. */
 function stepNodes(rollout: Rollout, now: Date): Node[] {
   const { spec, status = {} } = rollout;
   if (!isUpdating(rollout) || status.abort) return [];
@@ -82,14 +81,7 @@ function stepNodes(rollout: Rollout, now: Date): Node[] {
       ? { label, ...runningStep(rollout, step, now) }
       : { label, mark: index < current ? 'done' : 'idle' };
   });
-
-  const first = Math.max(Math.min(current - 3, steps.length - STEPS_SHOWN), 0);
-  const later = steps.length - first - STEPS_SHOWN;
-  return [
-    ...(first > 0 ? [{ label: count(first, 'earlier step'), mark: 'done' } as const] : []),
-    ...nodes.slice(first, first + STEPS_SHOWN),
-    ...(later > 0 ? [{ label: count(later, 'more step'), mark: 'idle' } as const] : []),
-  ];
+  return around(current, nodes);
 }
 
 function stepTitle(step: CanaryStep): string {

@@ -6,9 +6,8 @@ import type { Reads } from '../../../shared/kube/api.ts';
 import { controllerOf, type Kind } from '../../../shared/kube/object.ts';
 import { patch } from '../../../shared/runtime/writes.ts';
 import type { Node } from '../../terminal/layout.ts';
-import type { Order, Subject, Summary } from '../api.ts';
-import { listed, section } from '../parts.ts';
-import { childrenOf } from './facts.ts';
+import type { Order, Subject, Summary, Target } from '../api.ts';
+import { childrenOf, listed, section } from '../parts.ts';
 
 // AnalysisRuns and Experiments: each runs once, to a verdict.
 
@@ -55,11 +54,11 @@ export const experiment: Subject<Experiment> = {
     abort: (object) => terminate(argoKinds.experiment, object),
     retry: (object) => ownersCall(object, 'retry') ?? retry(object),
   },
-  dependents: async (object, { reads }) =>
-    (await runsOf(object, reads))
-      .filter(({ status }) => !isFinished(status?.phase))
-      .map((run) => ({ subject: analysisRun, object: run })),
+  dependents: async (object, { reads }) => unfinishedRuns(await runsOf(object, reads)),
 };
+
+export const unfinishedRuns = (runs: AnalysisRun[]): Target[] =>
+  runs.filter(({ status }) => !isFinished(status?.phase)).map((object) => ({ subject: analysisRun, object }));
 
 const runsOf = (object: Experiment, reads: Reads) =>
   childrenOf<AnalysisRun>(object, reads, argoKinds.analysisRun);
@@ -94,7 +93,7 @@ function summarizeExperiment(object: Experiment): Summary {
 
 function ownersCall(trial: Trial, verb: string, why = ''): Order | undefined {
   const owner = controllerOf(trial);
-  if (!owner?.apiVersion.startsWith(`${argoKinds.rollout.group}/`)) return undefined;
+  if (!owner) return undefined;
   return { refused: `it belongs to ${owner.kind.toLowerCase()}/${owner.name}${why}. Use ${verb} on that` };
 }
 

@@ -10,8 +10,8 @@ import { workloadOf } from '../../../shared/api/argo/rollout-references.ts';
 import type { Rollout } from '../../../shared/api/argo/rollout.ts';
 import type { PodTemplate, ReplicaSet } from '../../../shared/api/core.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import { refTo } from '../../../shared/kube/object.ts';
 import type { Order, Request, View } from '../api.ts';
+import { replace } from '../orders.ts';
 import { imagesOf } from '../parts.ts';
 import { isInvalid, isSeen, readVersions } from './facts.ts';
 
@@ -43,23 +43,10 @@ export async function undo(rollout: Rollout, { toRevision }: Request, { reads }:
   if (wanted === current) return { already: `its template is that of revision ${wanted.revision}` };
 
   const value = authoredTemplate(wanted.replicaSet);
-  const { uid, generation = 0 } = (workload ?? rollout).metadata;
   const holder = ref ? `the template of ${ref.kind.kind} ${ref.name}` : 'the template';
   const effect = `sets ${holder} back to revision ${wanted.revision} (${imagesOf(value)})`;
   const path = ref?.kind === kinds.podTemplate ? '/template' : '/spec/template';
-  const target = ref ?? refTo(argoKinds.rollout, rollout);
-  return {
-    effect,
-    writes: [
-      {
-        op: 'edit',
-        target,
-        operations: [{ op: 'replace', path, value }],
-        guard: { uid, generation },
-        reason: effect,
-      },
-    ],
-  };
+  return replace(ref?.kind ?? argoKinds.rollout, workload ?? rollout, path, value, effect);
 }
 
 const isArgos = ({ replicaSet }: Version) => !replicaSet.metadata.annotations?.[ownAnnotations.templateHash];

@@ -70,7 +70,6 @@ export async function check(session: Session, _words: string[], options: CheckOp
 
 async function surveyCluster(session: Session, namespace?: string): Promise<Survey> {
   const findings: Finding[] = [];
-  const now = session.now();
   const lists = apis.flatMap((api) =>
     kindsOf(api).map(async (kind) => {
       const objects = await session.kube.list(kind, { namespace }).catch((error: unknown) => {
@@ -83,7 +82,7 @@ async function surveyCluster(session: Session, namespace?: string): Promise<Surv
       const isCovered = (object: (typeof objects)[number]) =>
         subject &&
         isPart({ subject, object }) &&
-        (subject.rootOf?.(object) ?? subject.summarize(object, now).state !== 'moving');
+        (subject.rootOf?.(object) ?? subject.summarize(object, []).state !== 'moving');
       return objects
         .filter((object) => !isCovered(object))
         .map((object) => ({ api, kind, object, view: viewOf(session) }));

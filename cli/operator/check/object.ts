@@ -1,4 +1,6 @@
 import { parseObject } from '../../../shared/api/parse.ts';
+import type { Reads } from '../../../shared/kube/api.ts';
+import { kinds } from '../../../shared/kube/kinds.ts';
 import { mayPass } from '../../../shared/kube/errors.ts';
 import { apiVersionOf, type Kind, type KubeObject } from '../../../shared/kube/object.ts';
 import type { PublishedSettings } from '../../../shared/runtime/published-settings.ts';
@@ -30,7 +32,7 @@ export async function checkObject(
   installations: Installations,
   overrides: Partial<PublishedSettings>,
 ): Promise<Verdict> {
-  const { api, kind, object, view } = candidate;
+  const { api, kind, object, view, file } = candidate;
   const refuse = (message: string): Verdict => ({ findings: [{ level: 'problem', message }] });
   if (api.unserved.includes(kind))
     return refuse(`Towpath does not serve ${kind.kind}s, so nothing would act on it`);
@@ -41,15 +43,14 @@ export async function checkObject(
   const chosen = chooseSettings(installations, { kind, object, controller: subject?.controller }, overrides);
   if (chosen.unserved)
     return { findings: [{ level: 'warning', message: `Towpath would leave it alone: ${chosen.unserved}` }] };
-  // The question is what happens once the other controller has stopped.
-  const settings = { ...chosen.settings, ignoreArgoLease: true };
+  const { settings } = chosen;
 
   const [own, reviewed = []] = await Promise.all([
     plan(candidate, settings).catch((error: unknown): Verdict => {
       if (mayPass(error)) throw error;
       return { findings: [{ level: 'problem', message: `It could not be checked: ${messageOf(error)}` }] };
     }),
-    api.review?.(kind, object, { reads: view.reads, settings }),
+    api.review?.(kind, object, { reads: view.reads, settings, isOffline: file !== undefined }),
   ]);
   const isNews = ({ message }: Finding) => !own.findings.some((finding) => finding.message.includes(message));
   return { ...own, findings: [...own.findings, ...reviewed.filter(isNews)] };
@@ -63,12 +64,23 @@ async function plan({ api, kind, object, view, file }: Candidate, settings: Sett
     return { findings: parsed?.ok === false ? [{ level: 'problem', message: parsed.problem }] : [] };
   }
 
-  const { writes, problem } = await rehearse(await plannerFor({ subject, object }), settings, view);
+  const planner = await plannerFor({ subject, object }, { isOffline: file !== undefined });
+  const { writes, problem } = await rehearse(planner, settings, {
+    ...view,
+    reads: withoutLeases(view.reads),
+  });
   if (problem === undefined) return { findings: [], writes: writes.map(summarizeWrite) };
   // Files are seldom the whole of a namespace.
-  if (file !== undefined && /not found|does not exist/.test(problem)) {
+  if (file !== undefined && /not found|does not exist|there is no /.test(problem)) {
     const fix = 'Add its file, or check the cluster';
     return { findings: [{ level: 'unchecked', message: `Checked only as far as this: ${problem}`, fix }] };
   }
   return { findings: [{ level: 'problem', message: problem }] };
 }
+
+/** The question is what happens once the other controller has stopped. */
+const withoutLeases = (reads: Reads): Reads => ({
+  get: (ref) => reads.get(ref),
+  list: (kind, options) => (kind === kinds.lease ? Promise.resolve([]) : reads.list(kind, options)),
+  dryRunCreate: (kind, object) => reads.dryRunCreate(kind, object),
+});

@@ -1,0 +1,58 @@
+import { type Lineage, lineageOf, type Version, wholeNumber } from '../../../lambdas/release/lineage.ts';
+import type { Application } from '../../../shared/api/shipper/application.ts';
+import { environmentHash } from '../../../shared/api/shipper/environment.ts';
+import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
+import { applicationAnnotations, shipperLabels } from '../../../shared/api/shipper/names.ts';
+import type {
+  CapacityTarget,
+  InstallationTarget,
+  TrafficTarget,
+} from '../../../shared/api/shipper/targets.ts';
+import type { ListOptions, Reads } from '../../../shared/kube/api.ts';
+import type { KubeObject } from '../../../shared/kube/object.ts';
+
+/** An Application with its Releases. */
+export interface History extends Lineage {
+  application: Application;
+  newest?: Version;
+  /** The one that an abort would go back to. */
+  fallback?: Version;
+  /** The newest Release has been deleted, and the controller has yet to notice. */
+  isAbortPending: boolean;
+  /** The template asks for a Release that has yet to be made. */
+  isEdited: boolean;
+}
+
+/** Selects all that is the Application's, in any cluster. */
+export const ownedBy = ({ metadata }: KubeObject): ListOptions => ({
+  namespace: metadata.namespace,
+  labelSelector: `${shipperLabels.application}=${metadata.name}`,
+});
+
+export function historyOf(
+  application: Application,
+  releases: KubeObject[],
+  targets: Parameters<typeof lineageOf>[2] = { installations: [], capacities: [], traffics: [] },
+): History {
+  const lineage = lineageOf(application, releases, targets);
+  const newest = lineage.versions.at(-1);
+  const mark =
+    wholeNumber(application.metadata.annotations?.[applicationAnnotations.highestGeneration]) ?? -1;
+  const isAbortPending = mark > (newest?.generation ?? -1);
+  const isEdited =
+    !newest ||
+    environmentHash(application.spec.template) !== environmentHash(newest.release.spec.environment);
+  const fallback = lineage.versions.slice(0, -1).findLast(({ isComplete }) => isComplete);
+  return { ...lineage, application, newest, fallback, isAbortPending, isEdited: isEdited && !isAbortPending };
+}
+
+export async function readHistory(application: Application, reads: Reads): Promise<History> {
+  const own = ownedBy(application);
+  const [releases, installations, capacities, traffics] = await Promise.all([
+    reads.list(shipperKinds.release, own),
+    reads.list<InstallationTarget>(shipperKinds.installationTarget, own),
+    reads.list<CapacityTarget>(shipperKinds.capacityTarget, own),
+    reads.list<TrafficTarget>(shipperKinds.trafficTarget, own),
+  ]);
+  return historyOf(application, releases, { installations, capacities, traffics });
+}
