@@ -15,6 +15,7 @@ export interface InstallOptions {
   namespace?: string[];
   instanceId?: string;
   webhookUrl?: string;
+  holdingWebhookUrl?: string;
 }
 
 /** A CRD or a namespace takes users' objects with it, so these ask Argo CD, Flux and Helm never to delete one. */
@@ -26,7 +27,7 @@ const KEEP = {
 
 export async function install(options: InstallOptions): Promise<void> {
   const { controllers, namespace: namespaces, instanceId, webhookUrl, kubeconfig, context } = options;
-  const installation = { controllers, scope: { namespaces, instanceId }, webhookUrl };
+  const installation = { controllers, scope: { namespaces, instanceId }, webhookUrl, holdingWebhookUrl: options.holdingWebhookUrl };
 
   if (options.print) {
     const { crds, objects } = contentsOf(installation, COMMAND);

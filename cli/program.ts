@@ -48,6 +48,7 @@ export function program(name = 'towpath'): Command {
       'also register the webhook, at this URL with its secret path',
       parseWebhookUrl,
     )
+    .option('--holding-webhook-url <url>', 'also register the webhook that holds batch workloads, likewise', parseWebhookUrl)
     .action(async (options: InstallOptions) => (await import('./install.ts')).install(options));
 
   towpath
@@ -78,6 +79,7 @@ function withScopeOptions(command: Command): Command {
 function withServeOptions(command: Command): Command {
   return withScopeOptions(command)
     .addOption(new Option('--intake <kind>', 'how to hear of changes').choices(INTAKES).default('watch'))
+    .option('--no-holding-webhook', 'hold batch workloads between runs, instead of with a webhook')
     .option(
       '--allow-host <host>',
       'let metrics and charts reach only this host or *.suffix; repeat for more (default: any)',

@@ -1,8 +1,10 @@
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startRunner } from '../infra/local/runner.ts';
+import { obstacleToHolding } from '../infra/local/webhook.ts';
 import { crdsFor } from '../shared/api/crds.ts';
 import { installCrds } from '../shared/api/install.ts';
+import { batch } from '../shared/catalog/batch.ts';
 import type { ControllerEntry } from '../shared/catalog/entry.ts';
 import { chooseControllers } from '../shared/install/controllers.ts';
 import { put } from '../shared/install/installation.ts';
@@ -32,8 +34,12 @@ export async function run(options: RunOptions): Promise<void> {
     await installPatiently(() => install(kube, entries, shared.scope), shared.signal).finally(() =>
       kube.close(),
     );
+    const wantsHolding = shared.holdingWebhook && entries.includes(batch);
+    const obstacle = wantsHolding ? await obstacleToHolding(kubeconfig, shared) : undefined;
+    if (obstacle) warn(`batch workloads are held between runs, and not by a webhook: ${obstacle}`);
     return startRunner({
       ...shared,
+      holdingWebhook: wantsHolding && !obstacle,
       verifyTargetGroups: options.awsVerifyTargetGroup,
       awsMetrics: options.awsMetrics,
       ignoreArgoLease: options.ignoreArgoLease,

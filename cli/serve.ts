@@ -8,6 +8,7 @@ import { serveMetrics } from './metrics.ts';
 export interface ServeOptions {
   controllers?: string[];
   intake?: Intake;
+  holdingWebhook?: boolean;
   namespace?: string[];
   instanceId?: string;
   allowHost?: string[];
@@ -21,7 +22,7 @@ export interface ServeOptions {
 type Start = (
   options: Pick<
     RunnerOptions,
-    'controllers' | 'intake' | 'scope' | 'outbound' | 'argoNamespace' | 'chartScope' | 'events'
+    'controllers' | 'intake' | 'holdingWebhook' | 'scope' | 'outbound' | 'argoNamespace' | 'chartScope' | 'events'
   > & {
     signal: AbortSignal;
   },
@@ -33,6 +34,7 @@ export async function serve(options: ServeOptions, start: Start): Promise<void> 
   const { allowHost: allow, overrideAddress: overrides, prometheusAddress } = options;
   const chosen = {
     intake: options.intake,
+    holdingWebhook: options.holdingWebhook,
     scope: { namespaces, instanceId },
     outbound: { allow, overrides, prometheusAddress },
     argoNamespace,

@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Duration, Token } from 'aws-cdk-lib/core';
 import { z } from 'zod';
+import { batch } from '../../shared/catalog/batch.ts';
 import type { ControllerEntry } from '../../shared/catalog/entry.ts';
 import { catalog } from '../../shared/catalog/index.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
@@ -16,6 +17,7 @@ const ROLE_ARN = /^arn:[\w-]+:iam::\d{12}:role\/[^\s*?]+$/;
 /** The props that reach the functions as they are. */
 const chosenSchema = settingsSchema.pick({
   intake: true,
+  holdingWebhook: true,
   scope: true,
   outbound: true,
   argoNamespace: true,
@@ -87,6 +89,9 @@ export function checkProps(props: TowpathProps): CheckedProps {
   }
   checkRoles('analysisRoles', props.analysisRoles);
   checkRoles('memberRoles', props.memberRoles);
+  if (props.holdingWebhook && !chooseControllers(props.controllers).includes(batch)) {
+    throw new Error('holdingWebhook is set, but nothing would release what it holds: add batch to controllers');
+  }
   const notRepository = props.chartRepositories?.find((arn) => !fits(arn, REPOSITORY_ARN));
   if (notRepository !== undefined) {
     throw new Error(

@@ -24,7 +24,8 @@ export function addInstaller(functions: Functions, props: CheckedProps, webhook?
   const installation = {
     controllers: controllers.map(({ name }) => name),
     scope: chosen.scope,
-    webhookUrl: webhook?.url,
+    webhookUrl: (chosen.intake ?? 'watch') === 'watch' ? undefined : webhook?.url,
+    holdingWebhookUrl: chosen.holdingWebhook ? webhook?.url : undefined,
   };
   // Its requests name the cluster, since the removal of an old resource may be about an old cluster.
   const installer = functions.add('installer', { timeout: TIMEOUT, memorySize: 1024, environment: {} });

@@ -58,7 +58,9 @@ function installCommand({ controllers, chosen }: CheckedProps, region: string, w
   if (webhook) {
     // Anyone who can describe the stack can read an output, so the shell fetches the secret path.
     const fetch = `aws secretsmanager get-secret-value --region ${region} --secret-id ${webhook.secretArn}`;
-    words.push(`--webhook-url "${webhook.url}$(${fetch} --query SecretString --output text)"`);
+    const url = `"${webhook.url}$(${fetch} --query SecretString --output text)"`;
+    if ((chosen.intake ?? 'watch') !== 'watch') words.push(`--webhook-url ${url}`);
+    if (chosen.holdingWebhook) words.push(`--holding-webhook-url ${url}`);
   }
   return words.join(' ');
 }

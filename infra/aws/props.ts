@@ -20,6 +20,12 @@ export interface TowpathProps {
    */
   readonly intake?: Intake;
   /**
+   * Hold back each new template of a batch workload as it is written, with a mutating webhook at a public function
+   * URL. Without it, the batch controller keeps the partition raised between runs.
+   * @default false
+   */
+  readonly holdingWebhook?: boolean;
+  /**
    * Which objects are ours.
    * @default every namespace, and objects with no Argo instance id
    */

@@ -46,7 +46,8 @@ export class Towpath extends Construct {
       placement: props.network && placeIn(this, props.network),
     });
 
-    const webhook = intake === 'watch' ? undefined : addWebhook(functions, queueArns, encryptionKey);
+    const hasUrl = intake !== 'watch' || props.holdingWebhook;
+    const webhook = hasUrl ? addWebhook(functions, queueArns, encryptionKey) : undefined;
     const access = new ClusterAccess(
       props,
       props.installer ? addInstaller(functions, props, webhook) : undefined,

@@ -18,14 +18,14 @@ export interface FunctionUrl {
 }
 
 /** A Lambda function URL on loopback. As on Lambda, an invocation goes on when its caller has stopped waiting. */
-export async function startFunctionUrl(invoke: (event: object) => Promise<Outcome>): Promise<FunctionUrl> {
+export async function startFunctionUrl(invoke: (event: { rawPath: string }) => Promise<Outcome>): Promise<FunctionUrl> {
   // Requests take turns: a burst would otherwise start a process for each, which is far slower than waiting.
   let turn: Promise<unknown> = Promise.resolve();
 
   async function answer(request: IncomingMessage): Promise<Reply> {
     const body = await readBody(request);
     if (!body) return { statusCode: 413 };
-    const [rawPath, rawQueryString = ''] = (request.url ?? '').split('?');
+    const [rawPath = '', rawQueryString = ''] = (request.url ?? '').split('?');
     const event = {
       version: '2.0',
       rawPath,

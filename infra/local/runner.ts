@@ -29,7 +29,7 @@ export interface RunnerOptions extends StackOptions {
    * it signs in as it does on AWS, to the EKS cluster `local` at the endpoint that `env` names.
    */
   kubeconfigFor?(functionName: string): Promise<Kubeconfig>;
-  /** Registers the webhook, if the intake has one. */
+  /** Registers the webhook, if the stack has one. */
   administrator(): Promise<Kubeconfig>;
   /** The Node executable for the functions. By default, the one running now. */
   node?: string;

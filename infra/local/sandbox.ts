@@ -1,5 +1,6 @@
 import { crdsFor } from '../../shared/api/crds.ts';
 import { installCrds } from '../../shared/api/install.ts';
+import { batch } from '../../shared/catalog/batch.ts';
 import type { ControllerEntry } from '../../shared/catalog/entry.ts';
 import { chooseControllers } from '../../shared/install/controllers.ts';
 import { memberManifests } from '../../shared/install/member.ts';
@@ -51,6 +52,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   // The functions wait for the members, so that the first watch finds them.
   const running = startRunner({
     ...options,
+    holdingWebhook: (options.holdingWebhook ?? true) && entries.includes(batch),
     node,
     kubeconfigFor: (name) => Promise.all(joining).then(() => kubeconfigFor(name)),
     administrator,

@@ -11,6 +11,7 @@ export interface StackOptions extends Pick<
   TowpathProps,
   | 'controllers'
   | 'intake'
+  | 'holdingWebhook'
   | 'scope'
   | 'concurrency'
   | 'verifyTargetGroups'
@@ -45,6 +46,7 @@ export async function synthesize(directory: string, options: StackOptions): Prom
     reconcilerTimeout,
     verifyTargetGroups,
     intake: options.intake,
+    holdingWebhook: options.holdingWebhook,
     outbound: options.outbound,
     argoNamespace: options.argoNamespace,
     chartScope: options.chartScope,

@@ -54,8 +54,10 @@ function installation(event: Event): Resource {
   return {
     id,
     async apply() {
-      const webhookUrl = Installation.webhookUrl && Installation.webhookUrl + readWebhookSecret();
-      return inCluster((kube) => install(kube, { ...Installation, webhookUrl }, owner));
+      const [webhookUrl, holdingWebhookUrl] = [Installation.webhookUrl, Installation.holdingWebhookUrl].map(
+        (url) => url && url + readWebhookSecret(),
+      );
+      return inCluster((kube) => install(kube, { ...Installation, webhookUrl, holdingWebhookUrl }, owner));
     },
     remove: () => inCluster((kube) => uninstall(kube, owner)),
   };

@@ -1,10 +1,12 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { APIGatewayProxyStructuredResultV2 as Reply, LambdaFunctionURLEvent } from 'aws-lambda';
 import type { Source } from '../../shared/catalog/intake.ts';
+import { HOLD_PATH } from '../../shared/install/holding.ts';
 import { METRICS } from '../../shared/runtime/metrics.ts';
 import { describeError } from '../../shared/runtime/report.ts';
 import type { Scope } from '../../shared/runtime/settings.ts';
 import type { Telemetry } from '../../shared/runtime/telemetry.ts';
+import { holdFor } from './hold.ts';
 import { keysOf } from './keys.ts';
 import { type AdmissionRequest, allowed, parseReview } from './review.ts';
 import type { Visits } from './visits.ts';
@@ -25,10 +27,13 @@ export interface EndpointOptions {
 
 const digest = (text: string) => createHash('sha256').update(text).digest();
 
-/** Never denies a write. The registration fails open, so the API server takes any status but 200 as no objection. */
+/**
+ * Never denies a write. The intake's registration fails open, so there any status but 200 is no objection. The
+ * holding registration fails closed, so there it has the write refused.
+ */
 export function endpoint({ secret, sources, scope, visits, telemetry }: EndpointOptions) {
   const { logger } = telemetry;
-  const path = digest(`/${secret}`);
+  const [intakePath, holdPath] = [digest(`/${secret}`), digest(`/${secret}${HOLD_PATH}`)];
 
   // No line quotes a request: its path is the secret, and its objects may hold others.
   function warn(message: string, details: Record<string, unknown> = {}): void {
@@ -43,7 +48,8 @@ export function endpoint({ secret, sources, scope, visits, telemetry }: Endpoint
   }
 
   return async (event: LambdaFunctionURLEvent): Promise<Reply> => {
-    if (!timingSafeEqual(digest(event.rawPath), path)) return { statusCode: 404 };
+    const isHold = timingSafeEqual(digest(event.rawPath), holdPath);
+    if (!isHold && !timingSafeEqual(digest(event.rawPath), intakePath)) return { statusCode: 404 };
     if (event.requestContext.http.method !== 'POST') return { statusCode: 405, headers: { allow: 'POST' } };
 
     const body = Buffer.from(event.body ?? '', event.isBase64Encoded ? 'base64' : 'utf8');
@@ -53,10 +59,11 @@ export function endpoint({ secret, sources, scope, visits, telemetry }: Endpoint
     }
     const review = parseReview(body.toString());
     if (!review?.request) warn('the body is not an AdmissionReview');
-    else await wake(review.request).catch((error) => warn('cannot send keys', describeError(error)));
+    else if (!isHold) await wake(review.request).catch((error) => warn('cannot send keys', describeError(error)));
 
-    if (!review) return { statusCode: 400, body: 'The body must be an AdmissionReview in JSON' };
+    if (!review || (isHold && !review.request)) return { statusCode: 400, body: 'The body must be an AdmissionReview in JSON' };
+    const patch = isHold && review.request ? holdFor(review.request, scope) : [];
     const headers = { 'content-type': 'application/json' };
-    return { statusCode: 200, headers, body: JSON.stringify(allowed(review.uid)) };
+    return { statusCode: 200, headers, body: JSON.stringify(allowed(review.uid, patch)) };
   };
 }

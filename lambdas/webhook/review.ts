@@ -1,3 +1,4 @@
+import type { Operation } from 'rfc6902';
 import { z } from 'zod';
 
 const names = z.record(z.string(), z.string());
@@ -50,8 +51,8 @@ export function parseReview(body: string): { uid: string; request?: AdmissionReq
   return request && { uid: request.uid, request: requestSchema.safeParse(request).data };
 }
 
-export const allowed = (uid: string) => ({
+export const allowed = (uid: string, patch: Operation[] = []) => ({
   apiVersion: 'admission.k8s.io/v1',
   kind: 'AdmissionReview',
-  response: { uid, allowed: true },
+  response: { uid, allowed: true, ...(patch.length > 0 && { patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(patch)).toString('base64') }) },
 });

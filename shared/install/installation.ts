@@ -6,6 +6,7 @@ import { kinds } from '../kube/kinds.ts';
 import { type Kind, type KubeObject, type NewObject, refTo } from '../kube/object.ts';
 import { settingsSchema } from '../runtime/settings.ts';
 import { chooseControllers } from './controllers.ts';
+import { holdingRegistration } from './holding.ts';
 import type { Manifest } from './manifest.ts';
 import { installationName } from './name.ts';
 import { policiesFor } from './policies.ts';
@@ -18,6 +19,8 @@ export const installationSchema = z.object({
   scope: settingsSchema.shape.scope,
   /** With its secret path. Absent when that intake is off. */
   webhookUrl: z.string().optional(),
+  /** The same URL, for holding batch workloads. Absent when that is off. */
+  holdingWebhookUrl: z.string().optional(),
 });
 export type Installation = z.infer<typeof installationSchema>;
 
@@ -38,6 +41,7 @@ const STACK_ANNOTATION = 'towpath.dev/stack';
 
 /** Every kind that is ever removed, in order. A CRD or a namespace takes users' objects with it, so neither is here. */
 const REMOVABLE: Kind[] = [
+  kinds.mutatingWebhookConfiguration,
   kinds.validatingWebhookConfiguration,
   kinds.validatingAdmissionPolicyBinding,
   kinds.validatingAdmissionPolicy,
@@ -53,7 +57,8 @@ export interface Contents {
   objects: Manifest[];
 }
 
-export function contentsOf({ controllers, scope, webhookUrl: url }: Installation, owner: Owner): Contents {
+export function contentsOf(installation: Installation, owner: Owner): Contents {
+  const { controllers, scope, webhookUrl: url, holdingWebhookUrl } = installation;
   const entries = chooseControllers(controllers);
   const name = installationName(scope);
   const mark = ({ kind, object }: Manifest): Manifest => {
@@ -65,6 +70,7 @@ export function contentsOf({ controllers, scope, webhookUrl: url }: Installation
     ...rbacFor(entries, scope),
     ...policiesFor(entries, scope),
     ...(url ? [webhookRegistration(entries, scope, { url })] : []),
+    ...(holdingWebhookUrl ? [holdingRegistration(scope, { url: holdingWebhookUrl })] : []),
   ];
   return { name, crds: crdsFor(entries), objects: objects.map(mark) };
 }

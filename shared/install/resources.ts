@@ -11,7 +11,7 @@ export const checkProperties = z.object({ ClusterName: z.string(), InVpc: z.enum
 
 export const installationProperties = z.object({
   ClusterName: z.string(),
-  /** Its `webhookUrl` lacks the secret path, which is in the installer's environment. */
+  /** Its webhook URLs lack the secret path, which is in the installer's environment. */
   Installation: installationSchema,
   /** Of what is installed. Nothing reads it: a change makes CloudFormation send an update. */
   Digest: z.string(),

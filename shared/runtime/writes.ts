@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { createPatch } from 'rfc6902';
+import { createPatch, type Operation } from 'rfc6902';
 import { apply } from 'tiny-merge-patch';
 import { type Kind, type KubeObject, type NewObject, refTo } from '../kube/object.ts';
 import type { KubeEvent, Write } from './controller.ts';
@@ -56,9 +56,13 @@ export function patch(kind: Kind, object: KubeObject, changes: object, why: Why)
   return [{ op: 'patch', target: refTo(kind, object), patch: changed, guard, ...why }];
 }
 
+/** The JSON patch that does what merging `changes` would. */
+export const operationsFor = (object: object, changes: object): Operation[] =>
+  mayAlter(object, changes) ? createPatch(object, merged(object, changes)) : [];
+
 /** Merges `changes` into the object, provided that its spec is as it was read. */
 export function edit(kind: Kind, object: KubeObject, changes: object, why: Why): Write[] {
-  const operations = mayAlter(object, changes) ? createPatch(object, merged(object, changes)) : [];
+  const operations = operationsFor(object, changes);
   if (operations.length === 0) return [];
   const guard = { uid: object.metadata.uid, generation: object.metadata.generation ?? 0 };
   return [{ op: 'edit', target: refTo(kind, object), operations, guard, ...why }];

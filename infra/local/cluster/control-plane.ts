@@ -28,6 +28,9 @@ const CONTROLLERS = [
   'statefulset',
 ];
 
+/** Without it, the server drops a StatefulSet's `maxUnavailable`. */
+const MAX_UNAVAILABLE = 'MaxUnavailableStatefulSet=true';
+
 export const startEtcd = (host: Host, path: string): Promise<void> =>
   startDaemon(host, {
     path,
@@ -77,7 +80,7 @@ export async function startApiServer(host: Host, path: string, authority: Author
       // It adds a finalizer to volume claims that no controller here would remove.
       '--disable-admission-plugins=StorageObjectInUseProtection',
       // Streamed lists need etcd 3.4.31, and with them on, an older etcd fails every watch from version 0.
-      '--feature-gates=WatchList=false',
+      `--feature-gates=WatchList=false,${MAX_UNAVAILABLE}`,
       '--profiling=false',
       ...flags,
     ];
@@ -99,6 +102,7 @@ export const startControllerManager = (
       `--controllers=${CONTROLLERS.map((name) => `${name}-controller`).join(',')}`,
       '--service-account-private-key-file=server.key',
       '--root-ca-file=ca.crt',
+      `--feature-gates=${MAX_UNAVAILABLE}`,
       '--secure-port=0',
       '--leader-elect=false',
       '--kube-api-qps=1000',
