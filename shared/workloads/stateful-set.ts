@@ -1,10 +1,9 @@
-import { namespacedKind } from '../kube/kinds.ts';
+import { kinds } from '../kube/kinds.ts';
 import { isControlledBy } from '../kube/object.ts';
 import { type Accessor, partitionPatch, type WorkloadObject } from './accessor.ts';
 
 interface StatefulSet extends WorkloadObject {
   spec?: WorkloadObject['spec'] & {
-    ordinals?: { start?: number };
     updateStrategy?: { type?: string; rollingUpdate?: { partition?: number } };
   };
   status?: {
@@ -22,7 +21,7 @@ interface StatefulSet extends WorkloadObject {
 const partition = ({ spec }: StatefulSet) => spec?.updateStrategy?.rollingUpdate?.partition ?? 0;
 
 export const statefulSet: Accessor<StatefulSet> = {
-  kind: namespacedKind('apps/v1', 'StatefulSet'),
+  kind: kinds.statefulSet,
   hasCanary: true,
 
   progress({ spec, status = {} }) {
@@ -67,13 +66,12 @@ export const statefulSet: Accessor<StatefulSet> = {
 
     among(object, pods) {
       const { currentRevision, updateRevision } = object.status ?? {};
-      const firstReleased = (object.spec?.ordinals?.start ?? 0) + partition(object);
+      // While all of a new revision is held back, they stand in nobody's way.
+      if (currentRevision !== updateRevision && partition(object) >= (object.spec?.replicas ?? 0)) return [];
       return pods.filter((pod) => {
         const revision = pod.metadata.labels?.['controller-revision-hash'];
         const isAbandoned = revision !== currentRevision && revision !== updateRevision;
-        const isDue =
-          currentRevision === updateRevision || Number(pod.metadata.name.split('-').at(-1)) >= firstReleased;
-        return isControlledBy(pod, object) && !pod.metadata.deletionTimestamp && isAbandoned && isDue;
+        return isControlledBy(pod, object) && !pod.metadata.deletionTimestamp && isAbandoned;
       });
     },
   },

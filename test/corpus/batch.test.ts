@@ -1,4 +1,4 @@
-import { batchSandbox, batchScenarios } from '../e2e/batch-scenarios.ts';
+import { batchSandbox, batchScenarios, SCENARIO_TIMEOUT_MS } from '../e2e/batch-scenarios.ts';
 import { inOwnNamespace } from '../e2e/routers/scenario.ts';
 import { useSandbox } from '../support/sandbox.ts';
 import { corpusObjects } from './corpus.ts';
@@ -10,4 +10,4 @@ const cluster = useSandbox({ ...batchSandbox, crds: [...crdsIn('kusionstack/crds
 
 it.concurrent.each(batchScenarios)("%s, under KusionStack's CRDs", async (_, namespace, scenario) => {
   await expect(scenario(await inOwnNamespace(cluster, namespace))).resolves.toBeUndefined();
-});
+}, SCENARIO_TIMEOUT_MS);

@@ -1,8 +1,12 @@
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from '@jest/globals';
+import { parseAllDocuments } from 'yaml';
 import type { SandboxOptions } from '../../infra/local/sandbox.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { kusionKinds } from '../../shared/api/kusionstack/kinds.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
+import type { Kind } from '../../shared/kube/object.ts';
 import { gatewayKinds } from '../../shared/traffic/routers/gateway-api/objects.ts';
 import { collaSet } from '../../shared/workloads/colla-set.ts';
 import {
@@ -29,17 +33,34 @@ const { rollout, run, topology } = kusionKinds;
 const { statefulSet } = kinds;
 const MAX_PARTITION = 2 ** 31 - 1;
 
+/** The scenarios share one machine, so each may take as long as all of them. */
+export const SCENARIO_TIMEOUT_MS = 480_000;
+
 /** Retries the assertions until they hold. */
 const eventually = (t: Harness, what: string, check: () => Promise<void>) =>
-  t.until(what, () => check().then(() => true), { timeoutMs: 100_000 });
+  t.until(what, () => sleep(150).then(check).then(() => true), { timeoutMs: SCENARIO_TIMEOUT_MS / 3 });
 
-const annotate = (t: Harness, kind: typeof run, name: string, annotations: object) =>
+const known: Kind[] = [...[kinds, kusionKinds, gatewayKinds].flatMap(Object.values), collaSet.kind, argoKinds.analysisTemplate];
+
+/** Far lighter than starting kubectl. */
+async function create(t: Harness, ...objects: any[]) {
+  for (const object of objects) {
+    const kind = known.find((each) => each.kind === object.kind)!;
+    const namespace = kind.namespaced ? t.namespace : undefined;
+    await t.kube.create(kind, { ...object, metadata: { ...object.metadata, namespace } });
+  }
+}
+
+const objectsIn = (file: string) => parseAllDocuments(readFileSync(file, 'utf8')).map((document) => document.toJS());
+
+const annotate = (t: Harness, kind: Kind, name: string, annotations: object) =>
   t.patch(kind, name, { metadata: { annotations } });
 
 const setImage = (t: Harness, name: string, image: string, spec: object = {}) =>
   t.patch(statefulSet, name, { spec: { template: withImage(image), ...spec } });
 
-const partitionOf = ({ spec }: any) => spec.updateStrategy.rollingUpdate?.partition;
+/** The server puts a partition of 0 beside any `maxUnavailable`. */
+const partitionOf = ({ spec }: any) => spec.updateStrategy.rollingUpdate?.partition || undefined;
 
 /** Of the pods in name order. */
 const tagsOf = async (t: Harness, selector?: string) =>
@@ -81,7 +102,7 @@ async function threeBatchesByHand(
       aHook('passes', `${hooks.url}/passes`, { hookTypes, failurePolicy: 'Fail' }),
     ];
     const strategy = aStrategy({ ...inBatches(stopBefore(1), stopBefore(2), stopBefore('100%')), webhooks });
-    await t.apply(strategy, aBatchRollout({ triggerPolicy: 'Manual', ...spec }));
+    await create(t, strategy, aBatchRollout({ triggerPolicy: 'Manual', ...spec }));
     await release();
     await annotate(t, rollout, 'web', { [TRIGGER]: '' });
 
@@ -113,7 +134,7 @@ async function threeBatchesByHand(
 }
 
 async function statefulSetByHand(t: Harness) {
-  await t.apply(aWorkload('web'));
+  await create(t, aWorkload('web'));
   const release = async () => {
     await untilManaged(t, 'web');
     await setImage(t, 'web', 'app:v2', { updateStrategy: { rollingUpdate: { partition: 5 } } });
@@ -143,9 +164,11 @@ async function collaSetByHand(t: Harness) {
       await t.patch(collaSet.kind, 'web', { status }, 'status');
     }
   };
-  await t.apply(aWorkload('web', {}, COLLA_SET));
+  await create(t, aWorkload('web', {}, COLLA_SET));
   let isOver = false;
-  const reporting = t.until('the scenario is over', () => report().then(() => isOver), { timeoutMs: 300_000 });
+  const reporting = t.until('the scenario is over', () => sleep(150).then(report).then(() => isOver), {
+    timeoutMs: SCENARIO_TIMEOUT_MS,
+  });
   const release = async () => {
     await t.until('it is managed', async () => (await t.get(collaSet.kind, 'web')).metadata.labels[MANAGED]);
     await t.patch(collaSet.kind, 'web', { spec: { template: withImage('app:v2') } });
@@ -158,7 +181,7 @@ async function collaSetByHand(t: Harness) {
 }
 
 async function theExample(t: Harness) {
-  await t.applyFile('examples/batch/stateful-set.yaml');
+  await create(t, ...objectsIn('examples/batch/stateful-set.yaml'));
   await t.patch(statefulSet, 'ledger', { spec: { updateStrategy: { rollingUpdate: { maxUnavailable: 2 } } } });
   await untilManaged(t, 'ledger');
   const held = await t.kubectl('set', 'image', 'statefulset/ledger', 'ledger=ledger:v2', '--output=json');
@@ -173,7 +196,7 @@ async function theExample(t: Harness) {
 }
 
 async function aCanary(t: Harness) {
-  await t.applyFile('examples/batch/canary.yaml');
+  await create(t, ...objectsIn('examples/batch/canary.yaml'));
   await untilManaged(t, 'search');
   const routing = async () => ({
     rules: (await t.get(gatewayKinds.http, 'search')).spec.rules,
@@ -182,7 +205,7 @@ async function aCanary(t: Harness) {
     sets: (await t.list(statefulSet)).map(({ metadata }) => metadata.name),
   });
   const before = await routing();
-  await t.kubectl('set', 'image', 'statefulset/search', 'search=search:v2');
+  await setImage(t, 'search', 'search:v2');
 
   await untilRun(t, { phase: 'Paused', canaryStatus: { state: 'ResourceRecycling' } }, 'search');
   const lane = (name: string) => tagsOf(t, `rollout.kusionstack.io/traffic-lane=${name}`);
@@ -214,7 +237,7 @@ async function aCancel(t: Harness) {
   const hook = await serve((_, response) => response.writeHead(503).end());
   try {
     const webhooks = [aHook('approval', hook.url, { hookTypes: ['PostBatchStepHook'], failureThreshold: 2 })];
-    await t.apply(aWorkload('web', { replicas: 3 }), aStrategy({ ...inBatches(1, '100%'), webhooks }), aBatchRollout());
+    await create(t, aWorkload('web', { replicas: 3 }), aStrategy({ ...inBatches(1, '100%'), webhooks }), aBatchRollout());
     await untilManaged(t, 'web');
     await setImage(t, 'web', 'app:v2');
     await untilRun(t, { phase: 'Progressing', error: { code: 'Error', reason: 'HTTPResponseError' } });
@@ -230,7 +253,7 @@ async function aCancel(t: Harness) {
 }
 
 async function aRevert(t: Harness) {
-  await t.apply(aWorkload('web', { replicas: 3 }), aStrategy(inBatches(1, '100%')), aBatchRollout());
+  await create(t, aWorkload('web', { replicas: 3 }), aStrategy(inBatches(1, '100%')), aBatchRollout());
   await untilManaged(t, 'web');
   await setImage(t, 'web', 'app:unpullable');
   await t.until('one pod is stuck', async () => (await tagsOf(t)) === 'v1 v1 unpullable');
@@ -254,7 +277,7 @@ async function aGate(t: Harness) {
       spec: { args: [{ name: 'batch' }], metrics: [{ name: 'up', successCondition: 'result', provider: { web } }] },
     };
     const gated = aBatchRollout({}, { 'towpath.dev/analysis-template': 'health' });
-    await t.apply(template, aWorkload('web', { replicas: 2 }), aStrategy(inBatches(1, '100%')), gated);
+    await create(t, template, aWorkload('web', { replicas: 2 }), aStrategy(inBatches(1, '100%')), gated);
     await untilManaged(t, 'web');
     await setImage(t, 'web', 'app:v2');
     await untilRun(t, { error: { reason: 'AnalysisFailed' } });
@@ -275,11 +298,11 @@ async function aGate(t: Harness) {
 async function twoClusters(t: Harness) {
   const east = Object.assign(new Harness(), { sandbox: t.members.east, namespace: t.namespace, logs: t.logs });
   await east.kube.create(kinds.namespace, { metadata: { name: t.namespace } });
-  await east.applyFile('examples/batch/hold-policy.yaml');
-  await east.apply(aWorkload('web', { replicas: 2 }));
+  await create(east, ...objectsIn('examples/batch/hold-policy.yaml'));
+  await create(east, aWorkload('web', { replicas: 2 }));
   const inEast = { names: [{ cluster: 'east', name: 'web' }] };
   const batches = [{ targets: [{ replicas: 1, matchTargets: inEast }] }, { targets: [{ replicas: '100%' }], breakpoint: true }];
-  await t.apply(
+  await create(t, 
     aWorkload('web', { replicas: 2 }),
     aStrategy({ batchV2: { batches } }),
     aBatchRollout({}, { 'towpath.dev/member-clusters': 'east' }),
@@ -290,17 +313,14 @@ async function twoClusters(t: Harness) {
 
   await untilRun(t, { ...pausedBefore(1), targetStatuses: [{ name: 'web' }, { cluster: 'east', name: 'web' }] });
   expect([await tagsOf(t), await tagsOf(east)]).toEqual(['v1 v1', 'v1 v2']);
-  await eventually(t, 'the policy refuses a template in mid-run', () =>
-    expect(east.kubectl('set', 'image', 'statefulset/web', 'app=app:v3', '--dry-run=server')).rejects.toThrow(
-      'ahead of their batch',
-    ),
-  );
+  await expect(setImage(east, 'web', 'app:v3')).rejects.toThrow('ahead of their batch');
   await annotate(t, rollout, 'web', { [COMMAND]: 'continue' });
   await untilRun(t, { phase: 'Succeeded' });
   expect([await tagsOf(t), await tagsOf(east)]).toEqual(['v2 v2', 'v2 v2']);
   await t.until('it is held again', isHeld);
 
-  await t.kubectl('delete', 'rollouts.rollout.kusionstack.io', 'web');
+  await t.kube.delete({ kind: rollout, namespace: t.namespace, name: 'web' });
+  await t.until('the Rollout is gone', async () => !(await t.get(rollout, 'web')));
   const freed = await east.get(statefulSet, 'web');
   expect([freed.metadata.labels[MANAGED], partitionOf(freed)]).toEqual([undefined, undefined]);
 }

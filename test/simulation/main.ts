@@ -1,13 +1,14 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { positive } from '../support/arguments.ts';
 import { analysisSubject } from './analysis/subject.ts';
+import { batchSubject } from './batch/subject.ts';
 import { explore, play, type Subject } from './explore.ts';
 import { isbserviceSubject } from './isbservice/subject.ts';
 import { BrokenPromise } from './model/world.ts';
 import { releaseSubject } from './release/subject.ts';
 import { rolloutSubject } from './rollout/subject.ts';
 
-const subjects: Subject[] = [rolloutSubject, analysisSubject, isbserviceSubject, releaseSubject];
+const subjects: Subject[] = [rolloutSubject, analysisSubject, batchSubject, isbserviceSubject, releaseSubject];
 
 const TRACE_LINES = 40;
 
