@@ -1,4 +1,5 @@
 import { catalog } from '../catalog/index.ts';
+import { COMMAND, contentsOf } from './installation.ts';
 import { webhookRegistration } from './webhook.ts';
 
 const webhookFor = (scope = {}) =>
@@ -22,4 +23,18 @@ it('has a condition on every busy kind that a controller watches', () => {
 
   expect(busy).not.toEqual([]);
   expect(matchConditions.map(({ name }) => name.split('.')[0])).toEqual(expect.arrayContaining(busy));
+});
+
+it('holds only labelled workloads in scope, and fails closed', () => {
+  const installation = { controllers: ['batch'], scope: { namespaces: ['shop'] }, holdingWebhookUrl: 'https://example.test/path' };
+  const { kind, object } = contentsOf(installation, COMMAND).objects.at(-1)!;
+  expect(kind.kind).toBe('MutatingWebhookConfiguration');
+  expect(object.webhooks).toMatchObject([
+    {
+      clientConfig: { url: 'https://example.test/path/hold' },
+      failurePolicy: 'Fail',
+      namespaceSelector: { matchExpressions: [{ values: ['shop'] }] },
+      objectSelector: { matchExpressions: [{ key: 'rollout.kusionstack.io/workload', operator: 'Exists' }] },
+    },
+  ]);
 });

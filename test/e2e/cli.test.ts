@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parse } from 'yaml';
 import { type Cluster, startCluster } from '../../infra/local/cluster/index.ts';
+import { kinds } from '../../shared/kube/kinds.ts';
 import { flakyLink } from '../support/flaky-link.ts';
 import { kubectl } from '../support/kubectl.ts';
 import { canaryRollout } from '../support/rollouts.ts';
@@ -161,6 +162,17 @@ describe('towpath run', () => {
     // The command itself, the watcher and the resync.
     expect(calls.length).toBeGreaterThanOrEqual(3);
     expect(new Set(calls)).toEqual(new Set(['the-users work eu-west-1 unset two $words']));
+  });
+
+  it('registers the holding webhook once the API server has reached it, and removes it on exit', async () => {
+    const registered = async () =>
+      (await cluster.kube.list<any>(kinds.mutatingWebhookConfiguration)).map(({ webhooks }) => webhooks[0].name);
+    const run = towpath(['run', '--kubeconfig', cluster.kubeconfig, '--controllers=batch', '--metrics-port=0']);
+    await run.ready();
+    expect(await registered()).toEqual(['hold.towpath.dev']);
+
+    run.terminate();
+    expect([await run.exitCode, await registered()]).toEqual([0, []]);
   });
 
   it("names a missing kubeconfig in one line, as a path in the user's directory", async () => {

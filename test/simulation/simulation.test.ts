@@ -10,6 +10,7 @@ it.each([
   [2000, 'rollout'],
   [60, 'analysis'],
   [25, 'release'],
+  [40, 'batch'],
 ])(
   'keeps every promise through %i random histories of the subject %s',
   async (histories, subject) => {

@@ -1,5 +1,6 @@
+import { INSTALLATION_TYPE } from '../../shared/install/resources.ts';
 import { WEBHOOK_SECRET_VARIABLE } from '../../shared/install/webhook-secret.ts';
-import { stacks } from './synthesized.ts';
+import { stacks, synth } from './synthesized.ts';
 
 const { all, entryOf, functions, statementsOf, template } = stacks.small;
 
@@ -33,5 +34,18 @@ describe('a stack with webhook intake', () => {
   it('has no watcher, and schedules nothing but the resync', () => {
     expect(functions.watcher).toBeUndefined();
     expect(all('AWS::Scheduler::Schedule')).toMatchObject([{ ScheduleExpression: 'rate(3 minutes)' }]);
+  });
+});
+
+describe('holdingWebhook', () => {
+  it('adds the URL to a stack that watches, and registers it for holding alone', () => {
+    const stack = synth({ controllers: ['batch'], holdingWebhook: true });
+    expect(stack.all('AWS::Lambda::Url')).toHaveLength(1);
+    const [{ Installation }] = stack.all(INSTALLATION_TYPE);
+    expect(Object.keys(Installation).filter((name) => name.endsWith('Url'))).toEqual(['holdingWebhookUrl']);
+  });
+
+  it('is refused without the batch controller', () => {
+    expect(() => synth({ holdingWebhook: true })).toThrow('add batch to controllers');
   });
 });

@@ -1,6 +1,7 @@
 import type { Run, StepRecord } from '../../../shared/api/kusionstack/run.ts';
 import { secondsAfter } from '../../../shared/runtime/time.ts';
-import { type Estate, find, matches, outageIn, statusOf, titleOf } from '../estate.ts';
+import { MAX_PARTITION } from '../../../shared/workloads/accessor.ts';
+import { type Estate, find, matches, outageIn, setPartition, statusOf, titleOf, type Workload } from '../estate.ts';
 import type { Network } from '../snapshot.ts';
 import { Lanes } from '../traffic/lanes.ts';
 import { belongsTo, isSpent, keepCopy, type Pair, pairOf, pairProblem, removeCopy } from './copy.ts';
@@ -25,7 +26,7 @@ export function runCanary(pass: Pass, estate: Estate, record: StepRecord): Hold 
   const review = { canary: { targets, properties } };
   return walk(pass, record, {
     '': () => undefined,
-    Pending: () => onEachTarget(pass, estate, step),
+    Pending: () => onEachTarget(pass, estate, step, holdFirmly),
     PreCanaryStepHook: () => callHooks(pass, record, 'PreCanaryStepHook', review),
     Running: () => {
       record.targets = pairsOf(pass, estate).flatMap(({ copy }) => (copy ? statusOf(copy) : []));
@@ -38,6 +39,13 @@ export function runCanary(pass: Pass, estate: Estate, record: StepRecord): Hold 
     },
     ResourceRecycling: () => removeCanary(pass) ?? releaseTargets(pass),
   });
+}
+
+/** At the webhook's partition, a workload that grew would put the untried template among its stable pods. */
+function holdFirmly(workload: Workload): Hold | undefined {
+  const { accessor, object, updatedReplicas } = workload;
+  if (updatedReplicas > 0 || accessor.obstacle(object)) return undefined;
+  return making(setPartition(workload, MAX_PARTITION, `hold ${titleOf(workload)} while its canary runs`));
 }
 
 /** What a canary has shown is about its own template only, so a new template starts it again. */

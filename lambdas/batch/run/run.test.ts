@@ -241,9 +241,10 @@ describe('a canary', () => {
   });
 
   it('follows the size of its workload, and keeps new stable pods in their lane', async () => {
-    const app = await anUpdate(routed, { noWebhook: true });
+    const app = await anUpdate(routed);
     app.scale(10);
     await wait(app);
+    expect(app.images).not.toContain('v2');
     expect([canaryImages(app).length, app.home.sets.readyBehind('web-stable').length]).toEqual([4, 10]);
   });
 
