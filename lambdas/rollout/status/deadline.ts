@@ -49,8 +49,28 @@ export function wasOurDelay(release: Release, course: Course): boolean {
   const hasWaitedSince = release.others.some(
     ({ scaleDownAt }) => scaleDownAt && countingSince < scaleDownAt && scaleDownAt <= release.now,
   );
-  const isOverdue = isPastDeadline(release) || (hasWaitedSince && !notCounting.has(progressing.reason));
-  return isOverdue && course.move.length > 0 && !isRefused(release, course.move);
+  if (course.move.length === 0 || isRefused(release, course.move)) return false;
+  return (
+    isPastDeadline(release) ||
+    (hasWaitedSince && !notCounting.has(progressing.reason)) ||
+    isLateMove(release, course, progressing.lastUpdateTime)
+  );
+}
+
+/** A delay under this share of the deadline is not worth a write, which a slow invocation might never get past. */
+const NEGLIGIBLE = 0.1;
+
+/**
+ * With no pod to wait for, the time so far was ours, and would leave the move too little to take effect. While pods
+ * are missing, a move may only be mending another writer's change, which must not put the deadline off.
+ */
+function isLateMove(release: Release, course: Course, countingSince: string): boolean {
+  return (
+    progressDeadline(release) !== undefined &&
+    secondsAfter(countingSince, Math.max(deadlineSeconds(release) * NEGLIGIBLE, 2)) <= release.now &&
+    release.versions.every(({ settled, proven, size }) => settled && proven >= size) &&
+    !hasProgressed(release, withObservations(release, course))
+  );
 }
 
 /** The cause, if the update should now be aborted for being stuck. */
