@@ -10,14 +10,20 @@ import { type Link, startLink } from './link.ts';
 export type Member = Cluster & Pick<Link, 'pause' | 'cut' | 'resume'>;
 
 /** Registers `cluster` with `home`, in a region of the same name, with only the rights in `rbac`. */
-export async function join(home: Kube, name: string, cluster: Cluster, rbac: Manifest[]) {
+export async function join(
+  home: Kube,
+  name: string,
+  cluster: Cluster,
+  rbac: Manifest[],
+  server = cluster.url,
+) {
   for (const { kind, object } of rbac) await cluster.kube.apply(kind, object);
   const { cert, key } = await cluster.authority.issueClient(MEMBER_GROUP, [MEMBER_GROUP]);
   await home.create(kinds.secret, {
     metadata: { namespace: CREDENTIALS_NAMESPACE, name },
     stringData: { 'tls.crt': cert, 'tls.key': key, 'tls.ca': cluster.authority.cert },
   });
-  const { url: apiMaster, close, ...controls } = await startLink(cluster.url);
+  const { url: apiMaster, close, ...controls } = await startLink(server);
   try {
     await home.create(shipperKinds.cluster, { metadata: { name }, spec: { region: name, apiMaster } });
   } catch (error) {

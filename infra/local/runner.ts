@@ -39,6 +39,8 @@ export interface RunnerOptions extends StackOptions {
   env?: Record<string, string>;
   /** For counting or delaying the functions' calls. */
   beforeCall?: BeforeCall;
+  /** Gives the loopback address through which the functions are to reach a service. */
+  relayAws?(service: 'sqs' | 'dynamodb', endpoint: string): Promise<string>;
   /** Pass an emitter to hear the start-up too. */
   events?: RunnerEvents;
   /** Abandons the start-up. */
@@ -121,11 +123,16 @@ async function assemble(options: RunnerOptions, undo: (() => unknown)[]): Promis
     ]),
   );
 
+  const endpoints = {
+    sqs: (await options.relayAws?.('sqs', sqs.endpoint)) ?? sqs.endpoint,
+    dynamoDb: (await options.relayAws?.('dynamodb', dynamoDb.endpoint)) ?? dynamoDb.endpoint,
+    eventBus: eventBus.endpoint,
+  };
   const secret = randomBytes(WEBHOOK_SECRET_LENGTH / 2).toString('hex');
   for (const spec of blueprint.functions) {
     const unguarded = functionEnvironment(spec, {
-      endpoints: { sqs: sqs.endpoint, dynamoDb: dynamoDb.endpoint, eventBus: eventBus.endpoint },
-      ref: (id) => sqs.queues.get(id)?.url ?? id,
+      endpoints,
+      ref: (id) => sqs.queues.get(id)?.url.replace(sqs.endpoint, endpoints.sqs) ?? id,
       asUser: { [rollout.name]: options.verifyTargetGroups, [analysis.name]: options.awsMetrics }[spec.name],
       extra: options.env,
     });

@@ -21,6 +21,8 @@ export interface SandboxOptions extends Omit<RunnerOptions, 'kubeconfigFor' | 'a
   members?: string[];
   /** Registers the management cluster as a member of itself too, under this name. */
   selfMember?: string;
+  /** Gives the address through which the functions are to reach a cluster. */
+  relayCluster?: (cluster: Cluster) => Promise<string>;
 }
 
 export interface Sandbox extends Cluster {
@@ -31,22 +33,24 @@ export interface Sandbox extends Cluster {
 /** A real control plane with Towpath installed, and each function on Node 24 with only its shipped RBAC. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const entries = chooseControllers(options.controllers);
-  const { members: names = [], selfMember } = options;
+  const { members: names = [], selfMember, relayCluster = ({ url }) => Promise.resolve(url) } = options;
   const memberRbac = names.length > 0 || selfMember ? memberManifests(entries) : [];
   const { node } = await findPrograms(['node'], { signal: options.signal });
   const starting = startCluster({
     ...options.cluster,
     prepare: (kube) => install(kube, entries, options.crds),
   });
-  const kubeconfigFor = async (name: string) => ({
-    path: await (await starting).kubeconfigFor(groupOf(name), [groupOf(name)]),
-  });
+  let server: Promise<string> | undefined;
+  async function kubeconfigFor(name: string) {
+    server ??= starting.then(relayCluster);
+    return { path: await (await starting).kubeconfigFor(groupOf(name), [groupOf(name)], await server) };
+  }
   const administrator = async () => ({ path: (await starting).kubeconfig });
   const others = new Map(names.map((name) => [name, startCluster(options.cluster)]));
   const joining = [...others, ...(selfMember ? [[selfMember, starting] as const] : [])].map(
     async ([name, member]) => ({
       name,
-      ...(await join((await starting).kube, name, await member, memberRbac)),
+      ...(await join((await starting).kube, name, await member, memberRbac, await member.then(relayCluster))),
     }),
   );
   // The functions wait for the members, so that the first watch finds them.

@@ -31,7 +31,7 @@ const CONTROLLERS = [
 /** Without it, the server drops a StatefulSet's `maxUnavailable`. */
 const MAX_UNAVAILABLE = 'MaxUnavailableStatefulSet=true';
 
-export const startEtcd = (host: Host, path: string): Promise<void> =>
+export const startEtcd = (host: Host, path: string): Promise<unknown> =>
   startDaemon(host, {
     path,
     args: [
@@ -53,7 +53,6 @@ export const startEtcd = (host: Host, path: string): Promise<void> =>
     isReady: () => access(join(host.workspace.directory, ETCD_SOCKET)).then(() => true),
   });
 
-/** Resolves to the server's URL. */
 export async function startApiServer(host: Host, path: string, authority: Authority, flags: string[]) {
   const server = await authority.issueServer();
   const files = { 'ca.crt': authority.cert, 'server.crt': server.cert, 'server.key': server.key };
@@ -84,8 +83,13 @@ export async function startApiServer(host: Host, path: string, authority: Author
       '--profiling=false',
       ...flags,
     ];
-    await startDaemon(host, { path, args, isReady: () => answersReady(url, authority.cert) });
-    return url;
+    const start = () => startDaemon(host, { path, args, isReady: () => answersReady(url, authority.cert) });
+    let kill = await start();
+    async function restart(): Promise<void> {
+      await kill();
+      kill = await start();
+    }
+    return { url, restart };
   });
 }
 
@@ -94,7 +98,7 @@ export const startControllerManager = (
   path: string,
   kubeconfig: string,
   kube: Kube,
-): Promise<void> =>
+): Promise<unknown> =>
   startDaemon(host, {
     path,
     args: [

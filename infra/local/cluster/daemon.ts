@@ -27,8 +27,11 @@ export interface Daemon {
   isReady: () => Promise<unknown>;
 }
 
-/** Runs a program in the workspace and waits until it is ready. Every failure carries the end of its log. */
-export async function startDaemon(host: Host, { path, args, isReady }: Daemon): Promise<void> {
+/**
+ * Runs a program in the workspace and waits until it is ready. Every failure carries the end of its log.
+ * Gives a way to kill it before the host stops.
+ */
+export async function startDaemon(host: Host, { path, args, isReady }: Daemon): Promise<() => Promise<void>> {
   const { workspace, onStop, onError, signal } = host;
   const name = basename(path);
   const logFile = join(workspace.directory, `${name}.log`);
@@ -44,12 +47,13 @@ export async function startDaemon(host: Host, { path, args, isReady }: Daemon): 
   const exited = once(child, 'exit');
 
   let stopping = false;
-  onStop(async () => {
+  async function kill(): Promise<void> {
     stopping = true;
     // Nothing in the cluster is kept, so there is nothing to shut down gracefully.
     child.stdin?.destroy();
     await exited;
-  });
+  }
+  onStop(kill);
 
   const failure = (what: string) => new Error(`${name} ${what}. Its log ends:\n${tailOf(logFile)}`);
   const ending = () => child.signalCode ?? child.exitCode;
@@ -60,6 +64,7 @@ export async function startDaemon(host: Host, { path, args, isReady }: Daemon): 
     await sleep(POLL_MS, undefined, { signal });
   }
   void exited.then(() => stopping || onError(failure(`exited (${ending()})`)));
+  return kill;
 }
 
 /** Starts a daemon on a loopback port. One that is free now can be taken before the daemon binds it. */

@@ -41,8 +41,10 @@ export interface Cluster {
   kubeconfig: string;
   /** An administrator's client. */
   kube: Kube;
-  /** The path of a kubeconfig for a user who has only the rights that RBAC gives. */
-  kubeconfigFor(user: string, groups?: string[]): Promise<string>;
+  /** The path of a kubeconfig for a user who has only the rights that RBAC gives. `server` stands in for `url`. */
+  kubeconfigFor(user: string, groups?: string[], server?: string): Promise<string>;
+  /** Kills the API server, and resolves when a new one is ready at the same address. */
+  restartApiServer(): Promise<void>;
   /** Lets a local server answer for pods, through the pod and service proxies. Returns the undo. */
   servePods(route: PodRoute): () => void;
   /** Fails or passes a running pod's readiness probe. Its status follows a moment later. */
@@ -77,17 +79,17 @@ async function assemble(options: ClusterOptions, onStop: Host['onStop']): Promis
   const authority = await createAuthority();
   let kubelet: Kubelet | undefined = undefined;
   const tunnel = await startTunnel(host, (address) => kubelet?.podAt(address));
-  const url = await startApiServer(host, programs['kube-apiserver'], authority, [
+  const { url, restart } = await startApiServer(host, programs['kube-apiserver'], authority, [
     ...tunnel.apiServerFlags,
     ...(options.audit ? await enableAudit(directory) : []),
     ...(options.apiServerFlags ?? []),
   ]);
 
   let users = 0;
-  async function kubeconfigFor(user: string, groups: string[] = []): Promise<string> {
+  async function kubeconfigFor(user: string, groups: string[] = [], server = url): Promise<string> {
     const path = join(directory, users++ === 0 ? 'kubeconfig' : `kubeconfig-${users}`);
     const identity = await authority.issueClient(user, groups);
-    await writeFile(path, stringify(kubeconfigOf(url, authority, identity)), { mode: 0o600 });
+    await writeFile(path, stringify(kubeconfigOf(server, authority, identity)), { mode: 0o600 });
     return path;
   }
   const superuser = (name: string) => kubeconfigFor(name, ['system:masters']);
@@ -111,6 +113,7 @@ async function assemble(options: ClusterOptions, onStop: Host['onStop']): Promis
     kubeconfig,
     kube,
     kubeconfigFor,
+    restartApiServer: restart,
     servePods: tunnel.serve,
     async setPodReady({ namespace, name }, ready) {
       const annotations = { [`${ANNOTATION_PREFIX}ready`]: String(ready) };
