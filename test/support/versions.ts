@@ -6,7 +6,7 @@ export const HASH = 'rollouts-pod-template-hash';
 
 export const tagOf = (podSpec: any): string => podSpec.containers[0].image.split(':').at(-1);
 
-const isReady = (pod: any) =>
+export const isReady = (pod: any) =>
   !pod.metadata.deletionTimestamp &&
   pod.status.conditions?.some(({ type, status }: any) => type === 'Ready' && status === 'True');
 

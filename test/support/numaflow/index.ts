@@ -7,8 +7,6 @@ import { type NewObject, refTo } from '../../../shared/kube/object.ts';
 import { schemalessCrd } from '../../e2e/routers/scenario.ts';
 import { type Move, nextMoves, type Sight, watched } from './rules.ts';
 
-const POLL_MS = 250;
-
 /** For the sandbox's `crds`. */
 export const numaflowCrds: NewObject[] = Object.values(numaflowKinds).map((kind) => {
   const crd: any = schemalessCrd(kind);
@@ -20,13 +18,13 @@ export const numaflowCrds: NewObject[] = Object.values(numaflowKinds).map((kind)
  * Stands in for Numaflow's controller in every namespace, by the rules in rules.ts. It carries on after a fault,
  * and `stop` then throws the first.
  */
-export function startNumaflow(kube: Kube): { stop(): Promise<void> } {
+export function startNumaflow(kube: Kube, { pollMs = 250 } = {}): { stop(): Promise<void> } {
   const faults: unknown[] = [];
   const stopping = new AbortController();
   const running = (async () => {
     while (!stopping.signal.aborted) {
       await step(kube).catch((error) => faults.push(error));
-      await sleep(POLL_MS);
+      await sleep(pollMs);
     }
   })();
   return {

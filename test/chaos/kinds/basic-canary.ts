@@ -1,0 +1,9 @@
+import { pause, weight } from '../../simulation/rollout/manifests.ts';
+import { aRollout } from './rollout.ts';
+
+export const basicCanary = aRollout({
+  name: 'basic-canary',
+  strategy: {
+    canary: { maxSurge: 2, maxUnavailable: 0, steps: [weight(25), pause('2s'), weight(50), pause()] },
+  },
+});

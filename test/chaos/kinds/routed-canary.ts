@@ -1,0 +1,18 @@
+import { istioKinds } from '../../../shared/traffic/routers/istio/objects.ts';
+import { schemalessCrd } from '../../e2e/routers/scenario.ts';
+import { pause, via, weight } from '../../simulation/rollout/manifests.ts';
+import { aRollout } from './rollout.ts';
+
+/** The stable version shrinks as it loses traffic, so an abort has to wait for it to grow back. */
+export const routedCanary = aRollout({
+  name: 'routed-canary',
+  crds: Object.values(istioKinds).map(schemalessCrd),
+  strategy: {
+    canary: {
+      ...via.albAndIstio,
+      dynamicStableScale: true,
+      abortScaleDownDelaySeconds: 1,
+      steps: [weight(25), pause('2s'), weight(75), pause()],
+    },
+  },
+});

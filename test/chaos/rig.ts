@@ -1,0 +1,159 @@
+import { EventEmitter } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DynamoDB } from '@aws-sdk/client-dynamodb';
+import { SQS } from '@aws-sdk/client-sqs';
+import type { RunnerEvents } from '../../infra/local/events.ts';
+import { clientConfigFor } from '../../infra/local/local-aws.ts';
+import { type Sandbox, type SandboxOptions, startSandbox } from '../../infra/local/sandbox.ts';
+import { keyId } from '../../shared/runtime/key.ts';
+import { until } from '../support/until.ts';
+import { Wires } from './wires.ts';
+
+const TICK_MS = 500;
+/** How an invocation may end without the fault being its own. */
+const EXPECTED_END = /^(killed|timed out)|The resync is incomplete/;
+
+/** A sandbox whose functions can be interfered with, and the parts of AWS and of an operator that bring them back. */
+export class Rig {
+  readonly wires = new Wires();
+  readonly controllers: string[];
+  readonly events: RunnerEvents = new EventEmitter();
+  sandbox!: Sandbox;
+  /** Invocations that ended in an exception or a dead process. */
+  readonly crashes: string[] = [];
+  redriven = 0;
+  /** While set, no schedule fires. */
+  #isDown = false;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(controllers: string[]) {
+    this.controllers = controllers;
+    this.events.on('finished', ({ function: name, outcome }) => {
+      if (!outcome.ok && !EXPECTED_END.test(outcome.error)) this.crashes.push(`${name}: ${outcome.error}`);
+    });
+  }
+
+  async start(options: SandboxOptions): Promise<void> {
+    const { controllers, events, wires } = this;
+    this.sandbox = await startSandbox({
+      ...options,
+      controllers,
+      events,
+      concurrency: Object.fromEntries(controllers.map((name) => [name, 3])),
+      reconcilerTimeoutSeconds: 20,
+      relayAws: wires.relayAws,
+      relayCluster: wires.relayCluster,
+      cluster: {
+        // Together they let a watch replay every revision, from before a restart too.
+        apiServerFlags: ['--watch-cache=false', '--etcd-compaction-interval=0'],
+        onError: ({ message }) => void (message.includes('will try again') || this.crashes.push(message)),
+      },
+    });
+    this.#timer = setInterval(() => this.#hurry(), TICK_MS);
+  }
+
+  get runner() {
+    return this.sandbox.runner;
+  }
+
+  get lanes() {
+    return this.controllers.flatMap((name) => {
+      const controller = this.runner.controller(name);
+      return [controller, controller.resync];
+    });
+  }
+
+  /** Shortens two waits of minutes: for the watcher's next run, and for a failed message to become visible. */
+  #hurry(): void {
+    if (this.#isDown) return;
+    if (this.runner.running('watcher') === 0) void this.runner.fire('watcher');
+    // The message may have been wiped since.
+    for (const { mapping } of this.lanes) mapping.redeliver().catch(() => {});
+  }
+
+  async resync(): Promise<boolean> {
+    return !this.#isDown && (await this.runner.fire('resync', { event: { spreadSeconds: 0 } })).ok;
+  }
+
+  async isResyncing(): Promise<boolean> {
+    const queues = this.controllers.map((name) => this.runner.controller(name).resync.queue.inspect());
+    return (await Promise.all(queues)).some(({ ready }) => ready.length > 0);
+  }
+
+  /** Until no message is due or being handled. Timers may be left. */
+  async drained(timeoutMs: number): Promise<void> {
+    await until(
+      'the queues have drained',
+      async () => {
+        const contents = await Promise.all(this.lanes.map(({ queue }) => queue.inspect()));
+        return contents.every(({ ready, inflight }) => ready.length + inflight.length === 0);
+      },
+      { timeoutMs },
+    );
+  }
+
+  /** Sends every dead letter back, as an operator would. Says how many there were. */
+  async redrive(): Promise<number> {
+    const before = this.redriven;
+    for (const { queue, deadLetters } of this.controllers.map((name) => this.runner.controller(name))) {
+      while ((await deadLetters.inspect()).ready.length > 0) {
+        for (const message of await deadLetters.receive(10)) {
+          await queue.send(message.Body);
+          await deadLetters.delete(message);
+          this.redriven++;
+        }
+      }
+    }
+    return this.redriven - before;
+  }
+
+  async stopEverythingFor(ms: number): Promise<void> {
+    this.#isDown = true;
+    const pausing = this.lanes.map(({ mapping }) => mapping.pause());
+    await Promise.all([...pausing, ...['watcher', 'resync', ...this.controllers].map(this.runner.kill)]);
+    await sleep(ms);
+    for (const { mapping } of this.lanes) mapping.resume();
+    this.#isDown = false;
+  }
+
+  async wipeQueues(): Promise<void> {
+    const sqs = new SQS(clientConfigFor(this.wires.endpoints.sqs!));
+    await Promise.all(this.lanes.map(({ queue }) => sqs.purgeQueue({ QueueUrl: queue.url })));
+    sqs.destroy();
+  }
+
+  wipeTable(): Promise<void> {
+    return this.#deleteRows(() => true);
+  }
+
+  async #deleteRows(isChosen: (id: string) => boolean): Promise<void> {
+    const dynamodb = new DynamoDB(clientConfigFor(this.wires.endpoints.dynamodb!));
+    const [TableName] = (await dynamodb.listTables()).TableNames!;
+    const { Items } = await dynamodb.scan({ TableName });
+    const ids = Items!.map(({ id }) => id!.S!).filter(isChosen);
+    await Promise.all(ids.map((S) => dynamodb.deleteItem({ TableName, Key: { id: { S } } })));
+    dynamodb.destroy();
+  }
+
+  /** From now on, the lease of a killed invocation ends with it, and nobody has to wait that out. */
+  hurryLeases(): void {
+    this.events.on('finished', ({ event, outcome }) => {
+      const [record] = (event as any).Records ?? [];
+      if (outcome.ok || !record) return;
+      const id = `lease/${keyId(JSON.parse(record.body))}`;
+      this.#deleteRows((row) => row === id).catch(() => {});
+    });
+  }
+
+  /** Leaves the clusters running. */
+  async stopFunctions(): Promise<void> {
+    clearInterval(this.#timer);
+    await this.sandbox?.runner.stop();
+  }
+
+  async stop(): Promise<void> {
+    await this.stopFunctions();
+    await this.sandbox?.stop();
+    this.wires.close();
+  }
+}
