@@ -1,14 +1,20 @@
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { shipperKinds } from '../../shared/api/shipper/kinds.ts';
 import { GLOBAL_BLOCKS_NAMESPACE, OVERRIDE_ANNOTATION } from '../../shared/api/shipper/rollout-block.ts';
+import { catalog } from '../../shared/catalog/index.ts';
+import { memberManifests } from '../../shared/install/member.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { refTo } from '../../shared/kube/object.ts';
+import { serveCharts } from '../support/charts.ts';
+import { isComplete } from '../support/releases.ts';
 import { canaryRollout } from '../support/rollouts.ts';
 import { useSandbox } from '../support/sandbox.ts';
 import { untilEvent, untilPods } from '../support/versions.ts';
 
 const { application, release, rolloutBlock } = shipperKinds;
 const cluster = useSandbox({ controllers: ['rollout', 'release'] });
+const repo = await serveCharts();
+afterAll(() => repo.stop());
 
 const overriding = (list: string | null) => ({ annotations: { [OVERRIDE_ANNOTATION]: list } });
 const all = { incumbent: 0, contender: 100 };
@@ -21,10 +27,10 @@ const environment = {
   strategy: { steps: [{ name: 'all', capacity: all, traffic: all }] },
 };
 
-const createApplication = (name: string, metadata = {}) =>
+const createApplication = (name: string, metadata = {}, changes = {}) =>
   cluster.kube.create(application, {
     metadata: { namespace: cluster.namespace, name, ...metadata },
-    spec: { template: environment },
+    spec: { template: { ...environment, ...changes } },
   });
 
 const createRelease = (name: string) =>
@@ -139,4 +145,40 @@ it('freezes a Rollout, which still scales and aborts, and goes on when the block
   expect((await untilEvent(cluster, 'RolloutBlocked')).message).toContain('Big sale');
   await cluster.kube.delete(sale);
   await untilPods(cluster, { v1: 2, v3: 2 });
+});
+
+it('joins a member by its token, names a bad one in status, and gives a replacement pod traffic', async () => {
+  for (const { kind, object } of memberManifests(catalog, { withToken: true }))
+    await cluster.kube.apply(kind, object);
+  const inSystem = (name: string) => ({ kind: kinds.secret, namespace: 'shipper-system', name });
+  const data = await cluster.until(
+    'the token is issued',
+    async () => (await cluster.kube.get<any>(inSystem('towpath.token'))).data,
+  );
+  await cluster.kube.create(kinds.secret, {
+    metadata: { namespace: 'shipper-system', name: 'home' },
+    data: { ...data, token: btoa('expired') },
+  });
+  await cluster.kube.create(shipperKinds.cluster, {
+    metadata: { name: 'home' },
+    spec: { region: 'home', apiMaster: cluster.sandbox.url },
+  });
+  await createApplication('web', {}, { chart: repo.chart() });
+  await cluster.until('the status names the cause', async () =>
+    /home: .*does not accept our credentials/.test(
+      JSON.stringify(await cluster.list(shipperKinds.installationTarget)),
+    ),
+  );
+
+  await cluster.kube.mergePatch(inSystem('home'), { data });
+  const serving = (except?: string) =>
+    cluster.until('a pod has traffic', async () =>
+      (await cluster.list(kinds.pod, 'shipper-traffic-status=enabled')).find(
+        ({ metadata }) => metadata.name !== except,
+      ),
+    );
+  const pod = await serving();
+  await cluster.until('the Release is complete', async () => (await cluster.list(release)).some(isComplete));
+  await cluster.kube.delete(refTo(kinds.pod, pod));
+  expect((await serving(pod.metadata.name)).metadata.labels['shipper-app']).toBe('web');
 });
