@@ -27,7 +27,12 @@ const KEEP = {
 
 export async function install(options: InstallOptions): Promise<void> {
   const { controllers, namespace: namespaces, instanceId, webhookUrl, kubeconfig, context } = options;
-  const installation = { controllers, scope: { namespaces, instanceId }, webhookUrl, holdingWebhookUrl: options.holdingWebhookUrl };
+  const installation = {
+    controllers,
+    scope: { namespaces, instanceId },
+    webhookUrl,
+    holdingWebhookUrl: options.holdingWebhookUrl,
+  };
 
   if (options.print) {
     const { crds, objects } = contentsOf(installation, COMMAND);

@@ -48,7 +48,11 @@ export function program(name = 'towpath'): Command {
       'also register the webhook, at this URL with its secret path',
       parseWebhookUrl,
     )
-    .option('--holding-webhook-url <url>', 'also register the webhook that holds batch workloads, likewise', parseWebhookUrl)
+    .option(
+      '--holding-webhook-url <url>',
+      'also register the webhook that holds batch workloads, likewise',
+      parseWebhookUrl,
+    )
     .action(async (options: InstallOptions) => (await import('./install.ts')).install(options));
 
   towpath

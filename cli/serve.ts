@@ -22,7 +22,14 @@ export interface ServeOptions {
 type Start = (
   options: Pick<
     RunnerOptions,
-    'controllers' | 'intake' | 'holdingWebhook' | 'scope' | 'outbound' | 'argoNamespace' | 'chartScope' | 'events'
+    | 'controllers'
+    | 'intake'
+    | 'holdingWebhook'
+    | 'scope'
+    | 'outbound'
+    | 'argoNamespace'
+    | 'chartScope'
+    | 'events'
   > & {
     signal: AbortSignal;
   },

@@ -90,7 +90,9 @@ export function checkProps(props: TowpathProps): CheckedProps {
   checkRoles('analysisRoles', props.analysisRoles);
   checkRoles('memberRoles', props.memberRoles);
   if (props.holdingWebhook && !chooseControllers(props.controllers).includes(batch)) {
-    throw new Error('holdingWebhook is set, but nothing would release what it holds: add batch to controllers');
+    throw new Error(
+      'holdingWebhook is set, but nothing would release what it holds: add batch to controllers',
+    );
   }
   const notRepository = props.chartRepositories?.find((arn) => !fits(arn, REPOSITORY_ARN));
   if (notRepository !== undefined) {

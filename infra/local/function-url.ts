@@ -18,7 +18,9 @@ export interface FunctionUrl {
 }
 
 /** A Lambda function URL on loopback. As on Lambda, an invocation goes on when its caller has stopped waiting. */
-export async function startFunctionUrl(invoke: (event: { rawPath: string }) => Promise<Outcome>): Promise<FunctionUrl> {
+export async function startFunctionUrl(
+  invoke: (event: { rawPath: string }) => Promise<Outcome>,
+): Promise<FunctionUrl> {
   // Requests take turns: a burst would otherwise start a process for each, which is far slower than waiting.
   let turn: Promise<unknown> = Promise.resolve();
 

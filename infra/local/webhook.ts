@@ -26,7 +26,8 @@ interface RegistrarOptions extends Pick<StackOptions, 'controllers' | 'scope'> {
   signal?: AbortSignal;
 }
 
-export interface LocalWebhookOptions extends RegistrarOptions, Pick<StackOptions, 'intake' | 'holdingWebhook'> {
+export interface LocalWebhookOptions
+  extends RegistrarOptions, Pick<StackOptions, 'intake' | 'holdingWebhook'> {
   pool: Pool;
   secret: string;
 }
@@ -39,13 +40,18 @@ export async function startWebhook(options: LocalWebhookOptions, undo: Undo): Pr
   const { origin, caBundle, register } = await startRegistrar(options, (event) => pool.invoke(event), undo);
   const address = { url: origin + secret, caBundle };
   const unreached = (advice: string) =>
-    new Error(`${notCalled(origin)}. Only an API server on this machine's loopback interface can: for any other, use ${advice}`);
+    new Error(
+      `${notCalled(origin)}. Only an API server on this machine's loopback interface can: for any other, use ${advice}`,
+    );
 
   if (intake !== 'watch') {
     const registration = webhookRegistration(chooseControllers(controllers), scope, address);
     if (!(await register(registration, address))) throw unreached('--intake watch');
   }
-  if (options.holdingWebhook && !(await register(holdingRegistration(scope, address), holdingAddress(address)))) {
+  if (
+    options.holdingWebhook &&
+    !(await register(holdingRegistration(scope, address), holdingAddress(address)))
+  ) {
     throw unreached('--no-holding-webhook');
   }
 }
@@ -69,9 +75,14 @@ export async function obstacleToHolding(
   }
 }
 
-const notCalled = (origin: string) => `The API server did not call the webhook at ${origin} within ${PROBE_SECONDS} s`;
+const notCalled = (origin: string) =>
+  `The API server did not call the webhook at ${origin} within ${PROBE_SECONDS} s`;
 
-async function startRegistrar(options: RegistrarOptions, invoke: (event: object) => Promise<Outcome>, undo: Undo) {
+async function startRegistrar(
+  options: RegistrarOptions,
+  invoke: (event: object) => Promise<Outcome>,
+  undo: Undo,
+) {
   const { controllers, scope = {}, events, signal } = options;
   const called = new Set<string>();
   const server = await startFunctionUrl((event) => invoke(event).finally(() => called.add(event.rawPath)));
@@ -88,7 +99,11 @@ async function startRegistrar(options: RegistrarOptions, invoke: (event: object)
     const webhooks = [...(object.webhooks as object[]), probeOf(address)];
     undo.push(() =>
       kube.delete({ kind, name }).catch((error: Error) => {
-        const line = { level: 'WARN', message: `delete this ${kind.kind} yourself`, fields: { name, cause: error.message } };
+        const line = {
+          level: 'WARN',
+          message: `delete this ${kind.kind} yourself`,
+          fields: { name, cause: error.message },
+        };
         events?.emit('log', { function: 'webhook', time: new Date(), ...line });
       }),
     );

@@ -4,7 +4,11 @@ import { perform } from './perform.ts';
 
 const settings = { cluster: { signIn: 'kubeconfig' } };
 const call = (client: object, more = {}) =>
-  perform({ client, review: { spec: {} } }, { kube: {}, settings: { ...settings, ...more }, signal: new AbortController().signal } as any);
+  perform({ client, review: { spec: {} } }, {
+    kube: {},
+    settings: { ...settings, ...more },
+    signal: new AbortController().signal,
+  } as any);
 
 let server: Awaited<ReturnType<typeof serve>>;
 afterEach(() => server.stop());
@@ -13,8 +17,16 @@ it.each([
   [201, '{"status":{"code":"OK","message":"go"}}', { code: 'OK', message: 'go' }],
   [200, '\uFEFF{"status":{"code":"Processing"}}\r\n', { code: 'Processing' }],
   [200, '{}', {}],
-  [200, '<html>private', { code: 'Error', reason: 'InternalError', message: expect.not.stringContaining('private') }],
-  [202, '{"status":{"code":"OK"}}', { code: 'Error', reason: 'HTTPResponseError', message: expect.stringContaining('202') }],
+  [
+    200,
+    '<html>private',
+    { code: 'Error', reason: 'InternalError', message: expect.not.stringContaining('private') },
+  ],
+  [
+    202,
+    '{"status":{"code":"OK"}}',
+    { code: 'Error', reason: 'HTTPResponseError', message: expect.stringContaining('202') },
+  ],
 ])('reads HTTP %d with %j', async (status, body, outcome) => {
   server = await serve((_, response) => response.writeHead(status).end(body));
   expect(await call({ url: server.url })).toEqual(outcome);
@@ -33,6 +45,8 @@ it('trusts a private authority only when caBundle names it', async () => {
 
 it("obeys the operator's allow-list", async () => {
   server = await serve(() => ({}));
-  await expect(call({ url: server.url }, { outbound: { allow: ['hooks.invalid'] } })).rejects.toThrow('allow-list');
+  await expect(call({ url: server.url }, { outbound: { allow: ['hooks.invalid'] } })).rejects.toThrow(
+    'allow-list',
+  );
   expect(server.requests).toEqual([]);
 });

@@ -47,7 +47,9 @@ function planApplication(snapshot: Observed, now: Date, results: Results): Plan 
   const isUrgent = !course?.isFinished || isTrue(snapshot.application.status?.conditions, 'Aborting');
   const mayMend =
     [resolution, ...charts.values()].some((each) => each?.ok === false && each.isPassing) ||
-    survey.sites.some(({ installation, problem }) => installation.mayMend || (isUrgent && problem !== undefined));
+    survey.sites.some(
+      ({ installation, problem }) => installation.mayMend || (isUrgent && problem !== undefined),
+    );
   return {
     ...standing,
     writes: stages.find((writes) => writes.length > 0) ?? [],

@@ -59,9 +59,11 @@ export function endpoint({ secret, sources, scope, visits, telemetry }: Endpoint
     }
     const review = parseReview(body.toString());
     if (!review?.request) warn('the body is not an AdmissionReview');
-    else if (!isHold) await wake(review.request).catch((error) => warn('cannot send keys', describeError(error)));
+    else if (!isHold)
+      await wake(review.request).catch((error) => warn('cannot send keys', describeError(error)));
 
-    if (!review || (isHold && !review.request)) return { statusCode: 400, body: 'The body must be an AdmissionReview in JSON' };
+    if (!review || (isHold && !review.request))
+      return { statusCode: 400, body: 'The body must be an AdmissionReview in JSON' };
     const patch = isHold && review.request ? holdFor(review.request, scope) : [];
     const headers = { 'content-type': 'application/json' };
     return { statusCode: 200, headers, body: JSON.stringify(allowed(review.uid, patch)) };

@@ -9,8 +9,13 @@ import { accessors } from '../../shared/workloads/index.ts';
 import type { AdmissionRequest } from './review.ts';
 
 /** The patch that keeps a managed workload's new template from every pod, until a run lowers the partition. */
-export function holdFor({ resource, subResource, object, oldObject }: AdmissionRequest, scope: Scope): Operation[] {
-  const accessor = accessors.find(({ kind }) => kind.group === resource.group && kind.plural === resource.resource);
+export function holdFor(
+  { resource, subResource, object, oldObject }: AdmissionRequest,
+  scope: Scope,
+): Operation[] {
+  const accessor = accessors.find(
+    ({ kind }) => kind.group === resource.group && kind.plural === resource.resource,
+  );
   if (!accessor || subResource || !object || !oldObject) return [];
   const [before, after] = [oldObject, object] as [unknown, unknown] as [WorkloadObject, WorkloadObject];
 
@@ -19,5 +24,7 @@ export function holdFor({ resource, subResource, object, oldObject }: AdmissionR
   if (!isManaged || !coversNamespace(scope, after.metadata.namespace ?? '')) return [];
   if (accessor.obstacle(after) || isDeepStrictEqual(before.spec?.template, after.spec?.template)) return [];
   const partition = accessor.fullPartition(after);
-  return accessor.partition(after) < partition ? operationsFor(after, accessor.withPartition(after, partition)) : [];
+  return accessor.partition(after) < partition
+    ? operationsFor(after, accessor.withPartition(after, partition))
+    : [];
 }

@@ -54,5 +54,12 @@ export function parseReview(body: string): { uid: string; request?: AdmissionReq
 export const allowed = (uid: string, patch: Operation[] = []) => ({
   apiVersion: 'admission.k8s.io/v1',
   kind: 'AdmissionReview',
-  response: { uid, allowed: true, ...(patch.length > 0 && { patchType: 'JSONPatch', patch: Buffer.from(JSON.stringify(patch)).toString('base64') }) },
+  response: {
+    uid,
+    allowed: true,
+    ...(patch.length > 0 && {
+      patchType: 'JSONPatch',
+      patch: Buffer.from(JSON.stringify(patch)).toString('base64'),
+    }),
+  },
 });

@@ -117,7 +117,10 @@ export const release: ControllerEntry = {
       verbs: ['list', 'create', 'patch', 'delete'],
       why: 'make, advance and prune Releases',
     },
-    ...each(targets, { verbs: ['list', 'create', 'patch', 'delete'], why: 'say what each cluster should run; adopt a target' }),
+    ...each(targets, {
+      verbs: ['list', 'create', 'patch', 'delete'],
+      why: 'say what each cluster should run; adopt a target',
+    }),
     ...each([capacityTarget, trafficTarget], {
       subresource: 'status',
       verbs: ['patch'],

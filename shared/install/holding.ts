@@ -12,7 +12,10 @@ export const HOLD_PATH = '/hold';
 /** Room for a cold start, since a write that we do not answer is refused. */
 const TIMEOUT_SECONDS = 10;
 
-export const holdingAddress = (address: WebhookAddress): WebhookAddress => ({ ...address, url: address.url + HOLD_PATH });
+export const holdingAddress = (address: WebhookAddress): WebhookAddress => ({
+  ...address,
+  url: address.url + HOLD_PATH,
+});
 
 /** It fails closed, so it is asked about nothing but a new template for a workload that a batch Rollout manages. */
 export function holdingRegistration(scope: Scope, address: WebhookAddress): Manifest {
@@ -34,7 +37,13 @@ export function holdingRegistration(scope: Scope, address: WebhookAddress): Mani
       resources: [plural],
       operations: ['UPDATE'],
     })),
-    matchConditions: [{ name: 'new-template', expression: 'object.?spec.?template != oldObject.?spec.?template' }],
+    matchConditions: [
+      { name: 'new-template', expression: 'object.?spec.?template != oldObject.?spec.?template' },
+    ],
   };
-  return manifest(kinds.mutatingWebhookConfiguration, { name: installationName(scope) }, { webhooks: [webhook] });
+  return manifest(
+    kinds.mutatingWebhookConfiguration,
+    { name: installationName(scope) },
+    { webhooks: [webhook] },
+  );
 }

@@ -26,7 +26,11 @@ it('has a condition on every busy kind that a controller watches', () => {
 });
 
 it('holds only labelled workloads in scope, and fails closed', () => {
-  const installation = { controllers: ['batch'], scope: { namespaces: ['shop'] }, holdingWebhookUrl: 'https://example.test/path' };
+  const installation = {
+    controllers: ['batch'],
+    scope: { namespaces: ['shop'] },
+    holdingWebhookUrl: 'https://example.test/path',
+  };
   const { kind, object } = contentsOf(installation, COMMAND).objects.at(-1)!;
   expect(kind.kind).toBe('MutatingWebhookConfiguration');
   expect(object.webhooks).toMatchObject([

@@ -25,11 +25,23 @@ it.each([
   },
 );
 
-const having = (updateStrategy: object, status = {}): any => ({ metadata: {}, spec: { updateStrategy }, status });
+const having = (updateStrategy: object, status = {}): any => ({
+  metadata: {},
+  spec: { updateStrategy },
+  status,
+});
 
 it.each([
-  ['during an update', { availableReplicas: 9, currentReplicas: 7, updatedReplicas: 3, updateRevision: 'b' }, 2],
-  ['after a second new template', { availableReplicas: 9, currentReplicas: 7, updatedReplicas: 1, updateRevision: 'c' }, 0],
+  [
+    'during an update',
+    { availableReplicas: 9, currentReplicas: 7, updatedReplicas: 3, updateRevision: 'b' },
+    2,
+  ],
+  [
+    'after a second new template',
+    { availableReplicas: 9, currentReplicas: 7, updatedReplicas: 1, updateRevision: 'c' },
+    0,
+  ],
   ['at rest', { availableReplicas: 9, currentReplicas: 10, updatedReplicas: 10, updateRevision: 'a' }, 9],
 ])("presumes a StatefulSet's unavailable pod to be an updated one, %s", (_, status, available) => {
   const object = having({}, { replicas: 10, currentRevision: 'a', ...status });
@@ -54,11 +66,14 @@ it.each([
   [collaSet, { byPartition: { partition: 5 } }, 0, { byPartition: {} }],
   [podDecoration, undefined, 3, { partition: 3 }],
   [podDecoration, { partition: 5 }, 0, undefined],
-])('writes a partition and keeps the rest of the strategy (%#)', (accessor: any, rollingUpdate, partition, wanted) => {
-  const before = having({ rollingUpdate });
-  const after = merged(before, accessor.withPartition(before, partition));
-  expect([after.spec.updateStrategy.rollingUpdate, accessor.partition(after)]).toEqual([wanted, partition]);
-});
+])(
+  'writes a partition and keeps the rest of the strategy (%#)',
+  (accessor: any, rollingUpdate, partition, wanted) => {
+    const before = having({ rollingUpdate });
+    const after = merged(before, accessor.withPartition(before, partition));
+    expect([after.spec.updateStrategy.rollingUpdate, accessor.partition(after)]).toEqual([wanted, partition]);
+  },
+);
 
 it.each([
   [statefulSet, { type: 'OnDelete' }, 'OnDelete'],

@@ -20,7 +20,12 @@ const options = new Command('npm run chaos --')
     positive,
     fullRun.deadlineSeconds,
   )
-  .option('--stuck-seconds <count>', 'how long a release may wait for one thing', positive, fullRun.stuckSeconds)
+  .option(
+    '--stuck-seconds <count>',
+    'how long a release may wait for one thing',
+    positive,
+    fullRun.stuckSeconds,
+  )
   .option('--minutes <count>', 'start no round after this long', positive, fullRun.minutes)
   .option('--hurry-leases', "do not wait for a killed invocation's lease to expire")
   .option('--kinds <names...>', 'only these kinds of release, from test/chaos/kinds')

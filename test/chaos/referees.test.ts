@@ -42,7 +42,8 @@ const release = (name: string) =>
     status: { conditions: [{ type: 'Complete', status: 'True' }] },
   });
 
-const buffer = (version: string) => put(numaflowKinds.service, 'buffer', { spec: { jetstream: { version } } });
+const buffer = (version: string) =>
+  put(numaflowKinds.service, 'buffer', { spec: { jetstream: { version } } });
 const pipeline = (image: string) =>
   put(numaflowKinds.pipeline, 'orders', {
     metadata: { uid: 'orders', labels: { 'numaplane.numaproj.io/upgrade-state': 'promoted' } },
@@ -61,7 +62,11 @@ const starts: Record<string, Revision[]> = {
 it.each<[string, string, Revision[]]>([
   ['basic-canary', 'maxUnavailable holds', [gone(v1[0])]],
   ['basic-canary', 'Our own downtime never counts', [rollout(canary, overdue)]],
-  ['basic-canary', 'Nothing is promoted', [...pods('v2-doomed', 4), rollout(canary, { stableRS: 'v2-doomed' })]],
+  [
+    'basic-canary',
+    'Nothing is promoted',
+    [...pods('v2-doomed', 4), rollout(canary, { stableRS: 'v2-doomed' })],
+  ],
   ['blue-green', 'No route without pods', [...pods('v2', 3), active('v2')]],
   ['blue-green', 'No route without pods', [gone(v1[0])]],
   ['application', 'No route without pods', [gone(v1[0])]],

@@ -117,7 +117,9 @@ export class ChaosRun {
     await this.#rig.start({ crds: [...crds], ...(this.#needsMember && { selfMember: MEMBER }) });
     if (this.#options.hurryLeases) this.#rig.hurryLeases();
     const { sandbox } = this.#rig;
-    this.#shared = [...new Set(this.#kinds.flatMap(({ prepare }) => prepare ?? []))].map((prepare) => prepare(patient(sandbox.kube)));
+    this.#shared = [...new Set(this.#kinds.flatMap(({ prepare }) => prepare ?? []))].map((prepare) =>
+      prepare(patient(sandbox.kube)),
+    );
     this.#seats = Array.from({ length }, (_, index) => {
       const kind = this.#kinds[index % this.#kinds.length]!;
       const namespace = `${kind.name}-${index}`;
@@ -159,13 +161,21 @@ export class ChaosRun {
       const { writes } = this.#rig.wires;
       const meanGap = (WRITES_PER_RELEASE * this.#seats.length) / storm.length;
       for (const fault of storm) {
-        const due = { writes: writes.length + dice.below(Math.ceil(2 * meanGap)), at: Date.now() + LONGEST_LULL_MS };
+        const due = {
+          writes: writes.length + dice.below(Math.ceil(2 * meanGap)),
+          at: Date.now() + LONGEST_LULL_MS,
+        };
         while (!isOver && writes.length < due.writes && Date.now() < due.at) await sleep(50);
         if (!isOver) await this.#inject(fault, dice);
       }
     };
     const mending = async () => {
-      while (!(await Promise.race([releasing, sleep(RESYNC_MS_PER_TENANT * this.#seats.length, false, { ref: false })]))) {
+      while (
+        !(await Promise.race([
+          releasing,
+          sleep(RESYNC_MS_PER_TENANT * this.#seats.length, false, { ref: false }),
+        ]))
+      ) {
         await this.#rig.redrive();
         if (isLossy && !(await this.#rig.isResyncing())) await this.#rig.resync();
       }

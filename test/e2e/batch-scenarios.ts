@@ -38,9 +38,20 @@ export const SCENARIO_TIMEOUT_MS = 480_000;
 
 /** Retries the assertions until they hold. */
 const eventually = (t: Harness, what: string, check: () => Promise<void>) =>
-  t.until(what, () => sleep(150).then(check).then(() => true), { timeoutMs: SCENARIO_TIMEOUT_MS / 3 });
+  t.until(
+    what,
+    () =>
+      sleep(150)
+        .then(check)
+        .then(() => true),
+    { timeoutMs: SCENARIO_TIMEOUT_MS / 3 },
+  );
 
-const known: Kind[] = [...[kinds, kusionKinds, gatewayKinds].flatMap(Object.values), collaSet.kind, argoKinds.analysisTemplate];
+const known: Kind[] = [
+  ...[kinds, kusionKinds, gatewayKinds].flatMap(Object.values),
+  collaSet.kind,
+  argoKinds.analysisTemplate,
+];
 
 /** Far lighter than starting kubectl. */
 async function create(t: Harness, ...objects: any[]) {
@@ -51,7 +62,8 @@ async function create(t: Harness, ...objects: any[]) {
   }
 }
 
-const objectsIn = (file: string) => parseAllDocuments(readFileSync(file, 'utf8')).map((document) => document.toJS());
+const objectsIn = (file: string) =>
+  parseAllDocuments(readFileSync(file, 'utf8')).map((document) => document.toJS());
 
 const annotate = (t: Harness, kind: Kind, name: string, annotations: object) =>
   t.patch(kind, name, { metadata: { annotations } });
@@ -94,7 +106,9 @@ async function threeBatchesByHand(
   release: () => Promise<unknown>,
   updated: () => Promise<unknown[]>,
 ) {
-  const hooks = await serve(({ url }) => ({ status: { code: url === '/passes' ? 'OK' : 'Error', message: 'as asked' } }));
+  const hooks = await serve(({ url }) => ({
+    status: { code: url === '/passes' ? 'OK' : 'Error', message: 'as asked' },
+  }));
   try {
     const hookTypes = ['PreBatchStepHook', 'PostBatchStepHook'];
     const webhooks = [
@@ -122,7 +136,12 @@ async function threeBatchesByHand(
     );
     expect(JSON.parse(hooks.requests.at(-1)!.body)).toMatchObject({
       metadata: { name: 'passes', namespace: t.namespace },
-      spec: { rolloutName: 'web', rolloutID: metadata.name, hookType: 'PostBatchStepHook', batch: { batchIndex: 2 } },
+      spec: {
+        rolloutName: 'web',
+        rolloutID: metadata.name,
+        hookType: 'PostBatchStepHook',
+        batch: { batchIndex: 2 },
+      },
     });
     await eventually(t, 'the Rollout is at rest', async () => {
       expect((await t.get(rollout, 'web')).status.phase).toBe('Initialized');
@@ -166,9 +185,16 @@ async function collaSetByHand(t: Harness) {
   };
   await create(t, aWorkload('web', {}, COLLA_SET));
   let isOver = false;
-  const reporting = t.until('the scenario is over', () => sleep(150).then(report).then(() => isOver), {
-    timeoutMs: SCENARIO_TIMEOUT_MS,
-  });
+  const reporting = t.until(
+    'the scenario is over',
+    () =>
+      sleep(150)
+        .then(report)
+        .then(() => isOver),
+    {
+      timeoutMs: SCENARIO_TIMEOUT_MS,
+    },
+  );
   const release = async () => {
     await t.until('it is managed', async () => (await t.get(collaSet.kind, 'web')).metadata.labels[MANAGED]);
     await t.patch(collaSet.kind, 'web', { spec: { template: withImage('app:v2') } });
@@ -182,7 +208,9 @@ async function collaSetByHand(t: Harness) {
 
 async function theExample(t: Harness) {
   await create(t, ...objectsIn('examples/batch/stateful-set.yaml'));
-  await t.patch(statefulSet, 'ledger', { spec: { updateStrategy: { rollingUpdate: { maxUnavailable: 2 } } } });
+  await t.patch(statefulSet, 'ledger', {
+    spec: { updateStrategy: { rollingUpdate: { maxUnavailable: 2 } } },
+  });
   await untilManaged(t, 'ledger');
   const held = await t.kubectl('set', 'image', 'statefulset/ledger', 'ledger=ledger:v2', '--output=json');
   expect(partitionOf(JSON.parse(held))).toBe(5);
@@ -209,7 +237,11 @@ async function aCanary(t: Harness) {
 
   await untilRun(t, { phase: 'Paused', canaryStatus: { state: 'ResourceRecycling' } }, 'search');
   const lane = (name: string) => tagsOf(t, `rollout.kusionstack.io/traffic-lane=${name}`);
-  expect([await lane('stable'), await lane('canary'), await tagsOf(t, 'track=canary')]).toEqual(['v1 v1', 'v2', 'v2']);
+  expect([await lane('stable'), await lane('canary'), await tagsOf(t, 'track=canary')]).toEqual([
+    'v1 v1',
+    'v2',
+    'v2',
+  ]);
   const during = await routing();
   expect(during.rules[0].backendRefs).toMatchObject([
     { name: 'search-stable', weight: 90 },
@@ -237,16 +269,27 @@ async function aCancel(t: Harness) {
   const hook = await serve((_, response) => response.writeHead(503).end());
   try {
     const webhooks = [aHook('approval', hook.url, { hookTypes: ['PostBatchStepHook'], failureThreshold: 2 })];
-    await create(t, aWorkload('web', { replicas: 3 }), aStrategy({ ...inBatches(1, '100%'), webhooks }), aBatchRollout());
+    await create(
+      t,
+      aWorkload('web', { replicas: 3 }),
+      aStrategy({ ...inBatches(1, '100%'), webhooks }),
+      aBatchRollout(),
+    );
     await untilManaged(t, 'web');
     await setImage(t, 'web', 'app:v2');
     await untilRun(t, { phase: 'Progressing', error: { code: 'Error', reason: 'HTTPResponseError' } });
-    await t.until('the error is logged', () => t.logs.some((line) => JSON.stringify(line).includes('HTTP 503')));
+    await t.until('the error is logged', () =>
+      t.logs.some((line) => JSON.stringify(line).includes('HTTP 503')),
+    );
 
     await annotate(t, rollout, 'web', { [COMMAND]: 'cancel' });
     await untilRun(t, { phase: 'Canceled' });
     const object = await t.get(statefulSet, 'web');
-    expect([await tagsOf(t), partitionOf(object), object.metadata.annotations[INFO]]).toEqual(['v1 v1 v2', 2, undefined]);
+    expect([await tagsOf(t), partitionOf(object), object.metadata.annotations[INFO]]).toEqual([
+      'v1 v1 v2',
+      2,
+      undefined,
+    ]);
   } finally {
     await hook.stop();
   }
@@ -274,7 +317,10 @@ async function aGate(t: Harness) {
       apiVersion: 'argoproj.io/v1alpha1',
       kind: 'AnalysisTemplate',
       metadata: { name: 'health' },
-      spec: { args: [{ name: 'batch' }], metrics: [{ name: 'up', successCondition: 'result', provider: { web } }] },
+      spec: {
+        args: [{ name: 'batch' }],
+        metrics: [{ name: 'up', successCondition: 'result', provider: { web } }],
+      },
     };
     const gated = aBatchRollout({}, { 'towpath.dev/analysis-template': 'health' });
     await create(t, template, aWorkload('web', { replicas: 2 }), aStrategy(inBatches(1, '100%')), gated);
@@ -296,13 +342,21 @@ async function aGate(t: Harness) {
 
 /** The member has no webhook, so this is also the way without one. */
 async function twoClusters(t: Harness) {
-  const east = Object.assign(new Harness(), { sandbox: t.members.east, namespace: t.namespace, logs: t.logs });
+  const east = Object.assign(new Harness(), {
+    sandbox: t.members.east,
+    namespace: t.namespace,
+    logs: t.logs,
+  });
   await east.kube.create(kinds.namespace, { metadata: { name: t.namespace } });
   await create(east, ...objectsIn('examples/batch/hold-policy.yaml'));
   await create(east, aWorkload('web', { replicas: 2 }));
   const inEast = { names: [{ cluster: 'east', name: 'web' }] };
-  const batches = [{ targets: [{ replicas: 1, matchTargets: inEast }] }, { targets: [{ replicas: '100%' }], breakpoint: true }];
-  await create(t, 
+  const batches = [
+    { targets: [{ replicas: 1, matchTargets: inEast }] },
+    { targets: [{ replicas: '100%' }], breakpoint: true },
+  ];
+  await create(
+    t,
     aWorkload('web', { replicas: 2 }),
     aStrategy({ batchV2: { batches } }),
     aBatchRollout({}, { 'towpath.dev/member-clusters': 'east' }),
@@ -311,7 +365,10 @@ async function twoClusters(t: Harness) {
   await Promise.all([untilManaged(t, 'web'), untilManaged(east, 'web'), t.until('it is held', isHeld)]);
   await Promise.all([setImage(t, 'web', 'app:v2'), setImage(east, 'web', 'app:v2')]);
 
-  await untilRun(t, { ...pausedBefore(1), targetStatuses: [{ name: 'web' }, { cluster: 'east', name: 'web' }] });
+  await untilRun(t, {
+    ...pausedBefore(1),
+    targetStatuses: [{ name: 'web' }, { cluster: 'east', name: 'web' }],
+  });
   expect([await tagsOf(t), await tagsOf(east)]).toEqual(['v1 v1', 'v1 v2']);
   await expect(setImage(east, 'web', 'app:v3')).rejects.toThrow('ahead of their batch');
   await annotate(t, rollout, 'web', { [COMMAND]: 'continue' });

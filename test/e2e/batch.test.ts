@@ -9,9 +9,13 @@ collaSetCrd.spec.versions[0].subresources = { status: {} };
 
 const cluster = useSandbox({ ...batchSandbox, crds: [collaSetCrd, schemalessCrd(gatewayKinds.http)] });
 
-it.concurrent.each(batchScenarios)('%s', async (_, namespace, scenario) => {
-  await expect(scenario(await inOwnNamespace(cluster, namespace))).resolves.toBeUndefined();
-}, SCENARIO_TIMEOUT_MS);
+it.concurrent.each(batchScenarios)(
+  '%s',
+  async (_, namespace, scenario) => {
+    await expect(scenario(await inOwnNamespace(cluster, namespace))).resolves.toBeUndefined();
+  },
+  SCENARIO_TIMEOUT_MS,
+);
 
 it('has needed no right that it does not ship with', async () => {
   for (const each of [cluster.sandbox, cluster.members.east!]) {

@@ -166,8 +166,16 @@ describe('towpath run', () => {
 
   it('registers the holding webhook once the API server has reached it, and removes it on exit', async () => {
     const registered = async () =>
-      (await cluster.kube.list<any>(kinds.mutatingWebhookConfiguration)).map(({ webhooks }) => webhooks[0].name);
-    const run = towpath(['run', '--kubeconfig', cluster.kubeconfig, '--controllers=batch', '--metrics-port=0']);
+      (await cluster.kube.list<any>(kinds.mutatingWebhookConfiguration)).map(
+        ({ webhooks }) => webhooks[0].name,
+      );
+    const run = towpath([
+      'run',
+      '--kubeconfig',
+      cluster.kubeconfig,
+      '--controllers=batch',
+      '--metrics-port=0',
+    ]);
     await run.ready();
     expect(await registered()).toEqual(['hold.towpath.dev']);
 

@@ -12,14 +12,17 @@ it('a run that is in error ends Canceled when it is canceled', async () => {
 });
 
 describe('a StatefulSet gets an image that never starts', () => {
-  it.each([undefined, 'pause', 'cancel'])('and a revert replaces the stuck pod, after the command %s', async (given) => {
-    const app = await deploy(await aRelease(inBatches(1, '100%')), 'broken');
-    if (given) await command(app, given);
-    expect(app.images).toBe('v1 v1 v1 v1 broken');
+  it.each([undefined, 'pause', 'cancel'])(
+    'and a revert replaces the stuck pod, after the command %s',
+    async (given) => {
+      const app = await deploy(await aRelease(inBatches(1, '100%')), 'broken');
+      if (given) await command(app, given);
+      expect(app.images).toBe('v1 v1 v1 v1 broken');
 
-    await deploy(app, 'v1');
-    expect(app.images).toBe('v1 v1 v1 v1 v1');
-  });
+      await deploy(app, 'v1');
+      expect(app.images).toBe('v1 v1 v1 v1 v1');
+    },
+  );
 
   it('and so does a mended image', async () => {
     const app = await deploy(await deploy(await aRelease(inBatches(1, '100%')), 'broken'), 'v3');

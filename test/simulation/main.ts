@@ -8,7 +8,13 @@ import { BrokenPromise } from './model/world.ts';
 import { releaseSubject } from './release/subject.ts';
 import { rolloutSubject } from './rollout/subject.ts';
 
-const subjects: Subject[] = [rolloutSubject, analysisSubject, batchSubject, isbserviceSubject, releaseSubject];
+const subjects: Subject[] = [
+  rolloutSubject,
+  analysisSubject,
+  batchSubject,
+  isbserviceSubject,
+  releaseSubject,
+];
 
 const TRACE_LINES = 40;
 

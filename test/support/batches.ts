@@ -35,7 +35,10 @@ export const inBatches = (...batches: (number | string | object)[]) => ({
 
 export const stopBefore = (replicas: number | string) => ({ replicas, breakpoint: true });
 
-export const workloadRef = (type = STATEFUL_SET) => ({ ...type, match: { selector: { matchLabels: { tier: 'web' } } } });
+export const workloadRef = (type = STATEFUL_SET) => ({
+  ...type,
+  match: { selector: { matchLabels: { tier: 'web' } } },
+});
 
 export const aBatchRollout = (spec: object = {}, annotations: object = {}) => ({
   apiVersion: API,

@@ -1,8 +1,23 @@
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { KubeError } from '../../../shared/kube/errors.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import { aRelease, anUpdate, command, conditionIn, deploy, messagesOf, wait } from '../../../test/simulation/batch/scenario.ts';
-import { aBatchRollout, aStrategy, aWorkload, inBatches, MANAGED, stopBefore } from '../../../test/support/batches.ts';
+import {
+  aRelease,
+  anUpdate,
+  command,
+  conditionIn,
+  deploy,
+  messagesOf,
+  wait,
+} from '../../../test/simulation/batch/scenario.ts';
+import {
+  aBatchRollout,
+  aStrategy,
+  aWorkload,
+  inBatches,
+  MANAGED,
+  stopBefore,
+} from '../../../test/support/batches.ts';
 
 const ALL = inBatches('100%');
 const manual = { spec: { triggerPolicy: 'Manual' } };
@@ -25,7 +40,9 @@ describe('a run starts', () => {
       await wait(app);
     }
     expect(app.rollout.status).toMatchObject({ rolloutID: 'friday', phase: 'Initialized' });
-    expect(messagesOf(app, 'TriggerRefused')).toEqual([expect.stringContaining('already a RolloutRun named friday')]);
+    expect(messagesOf(app, 'TriggerRefused')).toEqual([
+      expect.stringContaining('already a RolloutRun named friday'),
+    ]);
   });
 
   it.each([1, 2, 3, 4, 5, 6])('exactly once, if the invocation dies after write %d', async (nth) => {
@@ -68,7 +85,10 @@ describe('a run starts', () => {
       if (kind === kusionKinds.run) throw new KubeError(403, 'over quota');
     };
     await deploy(app, 'v2');
-    expect(conditionIn(app.rollout.status, 'Trigger')).toMatchObject({ reason: 'FailedCreate', message: 'over quota' });
+    expect(conditionIn(app.rollout.status, 'Trigger')).toMatchObject({
+      reason: 'FailedCreate',
+      message: 'over quota',
+    });
     app.world.admission = undefined;
     await wait(app, 30);
     expect(app.runs).toHaveLength(1);
@@ -88,7 +108,10 @@ it('refuses a trigger during a run, and a command outside one', async () => {
 
 it('turns the second form of a strategy into targets', async () => {
   const only = (name: string) => ({ names: [{ name }] });
-  const targets = [{ replicas: 1, matchTargets: only('db') }, { replicas: '40%', matchTargets: only('web') }];
+  const targets = [
+    { replicas: 1, matchTargets: only('db') },
+    { replicas: '40%', matchTargets: only('web') },
+  ];
   const app = await aRelease(ALL, { second: 'db' });
   app.world.monitors.length = 0;
   app.patch(kusionKinds.strategy, 'web', { batch: null, batchV2: { batches: [{ targets }] } });
@@ -145,7 +168,9 @@ describe('a workload', () => {
 
 it("leaves another class's Rollout alone", async () => {
   const app = await aRelease(ALL);
-  app.patch(kusionKinds.rollout, 'web', { metadata: { labels: { 'rollout.kusionstack.io/rollout-class': 'blue' } } });
+  app.patch(kusionKinds.rollout, 'web', {
+    metadata: { labels: { 'rollout.kusionstack.io/rollout-class': 'blue' } },
+  });
   expect((await deploy(app, 'v2')).runs).toEqual([]);
 });
 

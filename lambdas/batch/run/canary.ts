@@ -1,7 +1,16 @@
 import type { Run, StepRecord } from '../../../shared/api/kusionstack/run.ts';
 import { secondsAfter } from '../../../shared/runtime/time.ts';
 import { MAX_PARTITION } from '../../../shared/workloads/accessor.ts';
-import { type Estate, find, matches, outageIn, setPartition, statusOf, titleOf, type Workload } from '../estate.ts';
+import {
+  type Estate,
+  find,
+  matches,
+  outageIn,
+  setPartition,
+  statusOf,
+  titleOf,
+  type Workload,
+} from '../estate.ts';
 import type { Network } from '../snapshot.ts';
 import { Lanes } from '../traffic/lanes.ts';
 import { belongsTo, isSpent, keepCopy, type Pair, pairOf, pairProblem, removeCopy } from './copy.ts';

@@ -4,12 +4,23 @@ import { KubeError } from '../../../shared/kube/errors.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { gatewayKinds } from '../../../shared/traffic/routers/gateway-api/objects.ts';
 import { type App, RULES } from '../../../test/simulation/batch/app.ts';
-import { aRelease, anUpdate, command, conditionIn, deploy, messagesOf, wait } from '../../../test/simulation/batch/scenario.ts';
+import {
+  aRelease,
+  anUpdate,
+  command,
+  conditionIn,
+  deploy,
+  messagesOf,
+  wait,
+} from '../../../test/simulation/batch/scenario.ts';
 import { aHook, inBatches, INFO, STATEFUL_SET, stopBefore } from '../../../test/support/batches.ts';
 
 const STOPS = inBatches(stopBefore(1), stopBefore(2), stopBefore('100%'));
 const statesOf = (app: App) => app.status.batchStatus.records.map(({ state }) => state);
-const hooked = (fields = {}) => ({ ...inBatches(1, '100%'), webhooks: [aHook('approval', 'http://hooks.invalid', fields)] });
+const hooked = (fields = {}) => ({
+  ...inBatches(1, '100%'),
+  webhooks: [aHook('approval', 'http://hooks.invalid', fields)],
+});
 
 async function withHookAnswering(code: string, fields = {}) {
   const app = await aRelease(hooked(fields));
@@ -19,7 +30,9 @@ async function withHookAnswering(code: string, fields = {}) {
 
 it('updates a window of pods at a time', async () => {
   const app = await anUpdate(inBatches({ replicas: '100%', replicaSlidingWindow: 1 }));
-  const partitions = app.world.writes.flatMap(({ reason }) => /partition of .* to (\d+),/.exec(reason)?.[1] ?? []);
+  const partitions = app.world.writes.flatMap(
+    ({ reason }) => /partition of .* to (\d+),/.exec(reason)?.[1] ?? [],
+  );
   expect(partitions).toEqual(['4', '3', '2', '1', '0']);
 });
 
@@ -96,19 +109,27 @@ describe('a hook', () => {
     });
   });
 
-  it.each(['Processing', ''])('that answers %j is called once a period, whatever wakes the run', async (code) => {
-    const app = await withHookAnswering(code, { clientConfig: { url: 'http://hooks.invalid', periodSeconds: 60 } });
-    for (let second = 0; second < 130; second += 10) {
-      await app.world.resync();
-      await wait(app, 9);
-    }
-    expect([app.hooks.calls.length, app.status.error]).toEqual([3, undefined]);
-  });
+  it.each(['Processing', ''])(
+    'that answers %j is called once a period, whatever wakes the run',
+    async (code) => {
+      const app = await withHookAnswering(code, {
+        clientConfig: { url: 'http://hooks.invalid', periodSeconds: 60 },
+      });
+      for (let second = 0; second < 130; second += 10) {
+        await app.world.resync();
+        await wait(app, 9);
+      }
+      expect([app.hooks.calls.length, app.status.error]).toEqual([3, undefined]);
+    },
+  );
 
   it('stops the run at its threshold, and gets as many tries again after a retry', async () => {
     const app = await withHookAnswering('Error');
     expect([app.hooks.calls.length, app.status.error]).toEqual([3, { code: 'Error', message: 'not today' }]);
-    expect(app.world.lastPlan).toMatchObject({ terminal: 'not today', waitingFor: expect.stringContaining('retry, skip or cancel') });
+    expect(app.world.lastPlan).toMatchObject({
+      terminal: 'not today',
+      waitingFor: expect.stringContaining('retry, skip or cancel'),
+    });
     await command(app, 'retry');
     expect(app.status.batchStatus.records[0].webhooks).toMatchObject([{ state: 'OnHold', failureCount: 6 }]);
   });
@@ -126,7 +147,10 @@ describe('errors', () => {
     const app = await anUpdate(STOPS);
     app.patch(kinds.statefulSet, 'web', { spec: { updateStrategy: { type: 'OnDelete' } } });
     await command(app, 'continue');
-    expect(app.status.error).toMatchObject({ reason: 'ExecutorFailed', message: expect.stringMatching(/^terminal error: .*OnDelete/) });
+    expect(app.status.error).toMatchObject({
+      reason: 'ExecutorFailed',
+      message: expect.stringMatching(/^terminal error: .*OnDelete/),
+    });
     app.patch(kinds.statefulSet, 'web', { spec: { updateStrategy: { type: 'RollingUpdate' } } });
     await wait(app);
     expect(app.images).toBe('v1 v1 v1 v1 v1');
@@ -162,7 +186,10 @@ describe('a run with no Rollout', () => {
   async function aLoneRun(name: string, batch = {}) {
     const app = await anUpdate(STOPS, { spec: { triggerPolicy: 'Manual' } });
     app.world.monitors.length = 0;
-    const spec = { targetType: STATEFUL_SET, batch: { batches: [{ targets: [{ name, replicas: 2 }] }], ...batch } };
+    const spec = {
+      targetType: STATEFUL_SET,
+      batch: { batches: [{ targets: [{ name, replicas: 2 }] }], ...batch },
+    };
     app.create(kusionKinds.run, { metadata: { name: 'lone' }, spec });
     await wait(app);
     return app;
@@ -191,7 +218,9 @@ it('a freeze holds a run where it is, and a cancel still works', async () => {
 
 describe('an analysis gate', () => {
   async function gated(metric = {}) {
-    const app = await aRelease(inBatches(1, '100%'), { annotations: { 'towpath.dev/analysis-template': 'health' } });
+    const app = await aRelease(inBatches(1, '100%'), {
+      annotations: { 'towpath.dev/analysis-template': 'health' },
+    });
     const metrics = [{ name: 'up', provider: { web: { url: 'http://metrics.invalid' } }, ...metric }];
     app.create(argoKinds.analysisTemplate, { metadata: { name: 'health' }, spec: { metrics } });
     return deploy(app, 'v2');
@@ -212,7 +241,10 @@ describe('an analysis gate', () => {
 
   it('that could never open stops the run before any pod is updated', async () => {
     const app = await gated({ interval: '30s' });
-    expect([app.images, app.status.error.message]).toEqual(['v1 v1 v1 v1 v1', expect.stringContaining('never end')]);
+    expect([app.images, app.status.error.message]).toEqual([
+      'v1 v1 v1 v1 v1',
+      expect.stringContaining('never end'),
+    ]);
   });
 
   it('is terminated by a cancel', async () => {
@@ -224,20 +256,29 @@ describe('an analysis gate', () => {
 
 describe('a canary', () => {
   const routed = { ...inBatches('100%'), canary: { replicas: '40%', traffic: { http: { weight: 20 } } } };
-  const backendsOf = (app: App) => app.get(gatewayKinds.http).spec.rules[0].backendRefs.map(({ name }) => name);
-  const canaryImages = (app: App) => app.home.sets.podsOf('web-canary').map(({ spec }) => spec.containers[0].image);
+  const backendsOf = (app: App) =>
+    app.get(gatewayKinds.http).spec.rules[0].backendRefs.map(({ name }) => name);
+  const canaryImages = (app: App) =>
+    app.home.sets.podsOf('web-canary').map(({ spec }) => spec.containers[0].image);
 
   it('that never starts gets no traffic, and a cancel leaves nothing of it', async () => {
     const app = await deploy(await aRelease(routed), 'broken');
     expect(backendsOf(app)).toEqual(['web-stable']);
     await command(app, 'cancel');
     expect([app.status.phase, app.images, canaryImages(app)]).toEqual(['Canceled', 'v1 v1 v1 v1 v1', []]);
-    expect([app.get(gatewayKinds.http).spec.rules, app.world.store.all(kinds.service).length]).toEqual([RULES, 1]);
+    expect([app.get(gatewayKinds.http).spec.rules, app.world.store.all(kinds.service).length]).toEqual([
+      RULES,
+      1,
+    ]);
   });
 
   it('starts again for a new template', async () => {
     const app = await deploy(await anUpdate(routed), 'v3');
-    expect([app.status.phase, canaryImages(app), backendsOf(app)]).toEqual(['Paused', ['v3', 'v3'], ['web-stable', 'web-canary']]);
+    expect([app.status.phase, canaryImages(app), backendsOf(app)]).toEqual([
+      'Paused',
+      ['v3', 'v3'],
+      ['web-stable', 'web-canary'],
+    ]);
   });
 
   it('follows the size of its workload, and keeps new stable pods in their lane', async () => {
@@ -251,7 +292,11 @@ describe('a canary', () => {
   it('is cleaned up when it is skipped, and the batches are not', async () => {
     const app = await deploy(await aRelease({ ...routed, ...STOPS }), 'broken');
     await command(app, 'force-skip-current-batch');
-    expect([app.status.canaryStatus.state, statesOf(app)[0], canaryImages(app)]).toEqual(['Skipped', 'Pending', []]);
+    expect([app.status.canaryStatus.state, statesOf(app)[0], canaryImages(app)]).toEqual([
+      'Skipped',
+      'Pending',
+      [],
+    ]);
   });
 
   it('is cleaned up even if its topology has gone', async () => {

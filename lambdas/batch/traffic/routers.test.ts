@@ -5,7 +5,12 @@ import { ingressRouter } from './ingress.ts';
 
 const run: any = { metadata: { uid: 'run-1' } };
 const metadata = { name: 'web', namespace: 'shop', resourceVersion: '1' };
-const routing = (http?: object, inLanes = ['web']): any => ({ run, forked: ['web'], inLanes: () => inLanes, http });
+const routing = (http?: object, inLanes = ['web']): any => ({
+  run,
+  forked: ['web'],
+  inLanes: () => inLanes,
+  http,
+});
 const header = { name: 'tester', value: 'yes' };
 
 describe('an HTTPRoute', () => {
@@ -16,7 +21,16 @@ describe('an HTTPRoute', () => {
 
   const path = { type: 'PathPrefix', value: '/api' };
   const elsewhere = { backendRefs: [{ name: 'web', namespace: 'bank', weight: 7 }] };
-  const rules = [{ matches: [{ path }], backendRefs: [{ name: 'web', weight: 3 }, { name: 'legacy', weight: 1 }] }, elsewhere];
+  const rules = [
+    {
+      matches: [{ path }],
+      backendRefs: [
+        { name: 'web', weight: 3 },
+        { name: 'legacy', weight: 1 },
+      ],
+    },
+    elsewhere,
+  ];
 
   it("splits the Service's own share, and leaves other backends theirs", () => {
     const backendRefs = [
@@ -33,7 +47,10 @@ describe('an HTTPRoute', () => {
       name: '0.canary.rollout.kusionstack.io',
       matches: [{ path, headers: [header] }],
       filters,
-      backendRefs: [{ name: 'web-canary', weight: 3 }, { name: 'legacy', weight: 1 }],
+      backendRefs: [
+        { name: 'web-canary', weight: 3 },
+        { name: 'legacy', weight: 1 },
+      ],
     });
   });
 
@@ -50,7 +67,10 @@ describe('an HTTPRoute', () => {
   it("is not rewritten because of the server's defaults, or a name that it drops", () => {
     const http = { matches: [{ headers: [header] }] };
     const during = after(rules, http);
-    during[2] = merged(during[2], { name: null, matches: [{ path, headers: [{ ...header, type: 'Exact' }] }] });
+    during[2] = merged(during[2], {
+      name: null,
+      matches: [{ path, headers: [{ ...header, type: 'Exact' }] }],
+    });
     expect(writesFor(during, http)).toEqual([]);
   });
 
@@ -66,7 +86,8 @@ describe('an Ingress', () => {
     metadata,
     spec: { defaultBackend: to(service), rules: [{ http: { paths: [{ backend: to(service) }] } }] },
   });
-  const writesFor = (ingresses: object[], wanted: any): any[] => ingressRouter.write({ ingresses } as any, wanted);
+  const writesFor = (ingresses: object[], wanted: any): any[] =>
+    ingressRouter.write({ ingresses } as any, wanted);
 
   it('gets a canary Ingress that matches one header', () => {
     const matches = [{ headers: [{ ...header, type: 'RegularExpression' }] }];
@@ -81,7 +102,9 @@ describe('an Ingress', () => {
   });
 
   it('loses its canary before it gets its own Service back', () => {
-    const copy = merged(ingress('web-canary'), { metadata: { name: 'web-canary', labels: canaryLabels(run) } });
+    const copy = merged(ingress('web-canary'), {
+      metadata: { name: 'web-canary', labels: canaryLabels(run) },
+    });
     const [deletion, restoring] = writesFor([ingress('web-stable'), copy], routing(undefined, []));
     expect(deletion).toMatchObject({ op: 'delete', target: { name: 'web-canary' } });
     expect(merged(ingress('web-stable'), restoring.patch)).toEqual(ingress('web'));

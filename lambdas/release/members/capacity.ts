@@ -26,7 +26,8 @@ export function keepCapacity(site: Site, others: Site[]): Upkeep {
     writes,
     pending: { reason: 'InProgress', message },
   });
-  if (!deployment) return unreachable(site) ?? (site.percent === 0 ? { writes: [] } : waiting('there is no Deployment'));
+  if (!deployment)
+    return unreachable(site) ?? (site.percent === 0 ? { writes: [] } : waiting('there is no Deployment'));
   if (site.percent === undefined) return waiting("the chart's replica count is not known");
 
   const size = deployment.spec.replicas ?? 1;

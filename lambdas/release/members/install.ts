@@ -70,7 +70,11 @@ function install(site: Site, { lineage, members, charts, live }: Observed): Upke
     }
   }
   if (!anchor) {
-    const metadata = { name: anchorName(name), namespace, labels: { ...labels, [shipperLabels.release]: name } };
+    const metadata = {
+      name: anchorName(name),
+      namespace,
+      labels: { ...labels, [shipperLabels.release]: name },
+    };
     return inMember(create(kinds.configMap, { metadata, data }, why));
   }
 
@@ -78,7 +82,9 @@ function install(site: Site, { lineage, members, charts, live }: Observed): Upke
   const done = { metadata: { annotations: { [memberAnnotations.installed]: 'true' } } };
   return inMember([
     // Taking shared objects back must not run a finished Job again.
-    ...objects.filter(({ existing }) => existing || !site.isInstalled).flatMap((each) => apply(each, { name, cluster, anchor, isHolder })),
+    ...objects
+      .filter(({ existing }) => existing || !site.isInstalled)
+      .flatMap((each) => apply(each, { name, cluster, anchor, isHolder })),
     ...patch(kinds.configMap, anchor, done, { reason: `record that ${name} is installed in ${cluster}` }),
   ]);
 }

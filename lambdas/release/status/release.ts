@@ -88,7 +88,9 @@ export function reportRelease(version: Version, standing: Standing): Write[] {
     [isComplete && !version.isComplete, 'ReleaseCompleted', `${name} has reached its last step everywhere`],
   ];
   const events = [
-    ...warningsOf(shipperKinds.release, release, values).filter(({ reason }) => !isComplete || reason !== 'RolloutBlocked'),
+    ...warningsOf(shipperKinds.release, release, values).filter(
+      ({ reason }) => !isComplete || reason !== 'RolloutBlocked',
+    ),
     ...milestones
       .filter(([isPassed]) => isPassed)
       .map(([, reason, message]) => eventAbout(shipperKinds.release, release, { reason, message })),

@@ -118,17 +118,20 @@ describe('a progress deadline of one minute', () => {
     expect(app.sizes).toEqual({ v1: 4 });
   });
 
-  it.each([59, 120])('does not count %i seconds for which Towpath was down, after any write', async (seconds) => {
-    for (let write = 1; write <= 8; write++) {
-      const spec = { progressDeadlineSeconds: 60, progressDeadlineAbort: true };
-      const app = await aRollout(canary([weight(25), pause()]), spec, aWorld({}, { replicaSetSync: 4000 }));
-      await wait(app, 30);
-      app.world.crashAfterWrite(write, seconds);
-      app.setImage('v2');
-      await wait(app, 200);
-      expect([write, app.status.phase]).toEqual([write, 'Paused']);
-    }
-  });
+  it.each([59, 120])(
+    'does not count %i seconds for which Towpath was down, after any write',
+    async (seconds) => {
+      for (let write = 1; write <= 8; write++) {
+        const spec = { progressDeadlineSeconds: 60, progressDeadlineAbort: true };
+        const app = await aRollout(canary([weight(25), pause()]), spec, aWorld({}, { replicaSetSync: 4000 }));
+        await wait(app, 30);
+        app.world.crashAfterWrite(write, seconds);
+        app.setImage('v2');
+        await wait(app, 200);
+        expect([write, app.status.phase]).toEqual([write, 'Paused']);
+      }
+    },
+  );
 
   it('does not count a pause', async () => {
     const app = await anUpdate(canary([weight(25), pause('1h')]), {

@@ -30,7 +30,10 @@ export const application: KindOfRelease = {
       clusterRequirements: { regions: [{ name: MEMBER }] },
       strategy: { steps: strategies.vanguard },
     };
-    await tenant.create(shipperKinds.application, { metadata: { name: 'web' }, spec: { template, revisionHistoryLimit: 3 } });
+    await tenant.create(shipperKinds.application, {
+      metadata: { name: 'web' },
+      spec: { template, revisionHistoryLimit: 3 },
+    });
 
     let [versions, stable, latest] = [1, 'v1', 'v1'];
     const contender = () =>
@@ -42,12 +45,15 @@ export const application: KindOfRelease = {
     const serves = (wanted: Record<string, number>) =>
       tenant.until(`the pods with traffic are ${JSON.stringify(wanted)}`, async () => {
         const counts: Record<string, number> = {};
-        for (const { spec } of (await livePods(tenant)).filter(hasTraffic)) counts[tagOf(spec)] = (counts[tagOf(spec)] ?? 0) + 1;
+        for (const { spec } of (await livePods(tenant)).filter(hasTraffic))
+          counts[tagOf(spec)] = (counts[tagOf(spec)] ?? 0) + 1;
         return isDeepStrictEqual(counts, wanted);
       });
     async function update(suffix = '') {
       latest = `v${++versions}${suffix}`;
-      await tenant.patch(shipperKinds.application, 'web', { spec: { template: { values: { image: `shop:${latest}` } } } });
+      await tenant.patch(shipperKinds.application, 'web', {
+        spec: { template: { values: { image: `shop:${latest}` } } },
+      });
       await stepTo(HALF);
     }
     async function restsAt(tag: string) {
@@ -72,7 +78,10 @@ export const application: KindOfRelease = {
         await update();
         await tenant.dawdle();
         await stepTo(STAGING);
-        await tenant.until('it is back', async () => (await contender()).status.achievedStep.step === STAGING);
+        await tenant.until(
+          'it is back',
+          async () => (await contender()).status.achievedStep.step === STAGING,
+        );
         await serves({ [stable]: REPLICAS });
         await finish();
       },
@@ -92,9 +101,17 @@ export const application: KindOfRelease = {
       const serving = state.all(kinds.pod).filter(hasTraffic);
       hasBeenUp ||= releases.some(isComplete);
       // An abort deletes a Release, but its pods stay until the incumbent can take their place.
-      demand(!hasBeenUp || serving.length >= REPLICAS, 'No route without pods', () => `${serving.length} of ${REPLICAS} have traffic`);
+      demand(
+        !hasBeenUp || serving.length >= REPLICAS,
+        'No route without pods',
+        () => `${serving.length} of ${REPLICAS} have traffic`,
+      );
       const doomed = serving.filter(({ spec }) => tagOf(spec).endsWith(DOOMED)).length;
-      demand(doomed <= REPLICAS / 2, 'No traffic ahead of the steps', () => `${doomed} pods of a held version have it`);
+      demand(
+        doomed <= REPLICAS / 2,
+        'No traffic ahead of the steps',
+        () => `${doomed} pods of a held version have it`,
+      );
       const images = releases.map(imageOf);
       demand(new Set(images).size === images.length, 'One Release for each template', () => images.join());
     };

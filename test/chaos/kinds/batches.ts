@@ -21,15 +21,21 @@ export const batches: KindOfRelease = {
     const steps = [{ replicas: 1 }, { replicas: BEFORE_BREAKPOINT }, { replicas: '100%', breakpoint: true }];
     const workloadRef = { apiVersion: 'apps/v1', kind: 'StatefulSet', match: { names: [metadata] } };
     const pods = { selector: { matchLabels: { app: 'web' } }, template: slowPod('v1') };
-    await tenant.create(kinds.statefulSet, { metadata, spec: { ...pods, replicas: REPLICAS, podManagementPolicy: 'Parallel' } });
+    await tenant.create(kinds.statefulSet, {
+      metadata,
+      spec: { ...pods, replicas: REPLICAS, podManagementPolicy: 'Parallel' },
+    });
     await tenant.create(kusionKinds.strategy, { metadata, batch: { batches: steps } });
     await tenant.create(kusionKinds.rollout, { metadata, spec: { workloadRef, strategyRef: 'web' } });
 
     let [versions, stable] = [1, 'v1'];
-    const setTag = (tag: string) => tenant.patch(kinds.statefulSet, 'web', { spec: { template: slowPod(tag) } });
+    const setTag = (tag: string) =>
+      tenant.patch(kinds.statefulSet, 'web', { spec: { template: slowPod(tag) } });
     const run = async () => (await tenant.list(kusionKinds.run)).find(isUnderWay);
     const command = (text: string) =>
-      tenant.patch(kusionKinds.rollout, 'web', { metadata: { annotations: { [kusionAnnotations.command]: text } } });
+      tenant.patch(kusionKinds.rollout, 'web', {
+        metadata: { annotations: { [kusionAnnotations.command]: text } },
+      });
 
     async function restsAt(tag: string) {
       await untilPods(tenant, { [(stable = tag)]: REPLICAS });
@@ -45,7 +51,10 @@ export const batches: KindOfRelease = {
       async continued() {
         const tag = `v${++versions}`;
         await setTag(tag);
-        await tenant.until('the run is at its breakpoint', async () => (await run()).status.phase === 'Paused');
+        await tenant.until(
+          'the run is at its breakpoint',
+          async () => (await run()).status.phase === 'Paused',
+        );
         await command('continue');
         await restsAt(tag);
       },
@@ -54,7 +63,10 @@ export const batches: KindOfRelease = {
         const { name } = (await tenant.until('there is a run', run)).metadata;
         await tenant.dawdle();
         await command('cancel');
-        await tenant.until('it is canceled', async () => (await tenant.get(kusionKinds.run, name)).status.phase === 'Canceled');
+        await tenant.until(
+          'it is canceled',
+          async () => (await tenant.get(kusionKinds.run, name)).status.phase === 'Canceled',
+        );
         await setTag(stable);
         // Whether the way back needs a run depends on how far the canceled one had got.
         await tenant.until('every pod is back', async () => {
@@ -73,7 +85,11 @@ export const batches: KindOfRelease = {
       const pods = state.all(kinds.pod);
       const ready = pods.filter(isReady).length;
       hasBeenUp ||= ready === REPLICAS;
-      demand(!hasBeenUp || ready >= REPLICAS - BEFORE_BREAKPOINT, 'Only a batch is ever down', () => `${ready} pods are ready`);
+      demand(
+        !hasBeenUp || ready >= REPLICAS - BEFORE_BREAKPOINT,
+        'Only a batch is ever down',
+        () => `${ready} pods are ready`,
+      );
       const doomed = pods.filter(({ spec }) => tagOf(spec).endsWith(DOOMED)).length;
       demand(doomed <= BEFORE_BREAKPOINT, 'A breakpoint holds', () => `${doomed} pods were updated`);
       const runs = state.all(kusionKinds.run).filter(isUnderWay).length;

@@ -6,4 +6,12 @@ import { experiment } from './experiment.ts';
 import { routedCanary } from './routed-canary.ts';
 import { streams } from './stream.ts';
 
-export const kindsOfRelease = [basicCanary, routedCanary, blueGreen, experiment, application, batches, ...streams];
+export const kindsOfRelease = [
+  basicCanary,
+  routedCanary,
+  blueGreen,
+  experiment,
+  application,
+  batches,
+  ...streams,
+];

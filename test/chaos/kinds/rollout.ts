@@ -32,8 +32,15 @@ export class RolloutUser {
   }
 
   async #create(): Promise<void> {
-    const pods = { replicas: this.#replicas, selector: { matchLabels: { app: NAME } }, template: slowPod(this.#stable) };
-    await this.tenant.create(argoKinds.rollout, { metadata: { name: NAME }, spec: { ...pods, strategy: this.#strategy } });
+    const pods = {
+      replicas: this.#replicas,
+      selector: { matchLabels: { app: NAME } },
+      template: slowPod(this.#stable),
+    };
+    await this.tenant.create(argoKinds.rollout, {
+      metadata: { name: NAME },
+      spec: { ...pods, strategy: this.#strategy },
+    });
     await this.isServing(this.#stable);
   }
 

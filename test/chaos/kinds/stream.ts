@@ -48,21 +48,40 @@ const aStream = (strategy: Strategy): KindOfRelease => ({
     const versions = new Map<string, string>();
     let before: any[] = [];
     return (state) => {
-      const pipelines = state.all(numaflowKinds.pipeline).filter(({ metadata }) => !metadata.deletionTimestamp);
-      const lost = before.find(({ metadata, status }) => status?.backlog && !pipelines.some((each) => each.metadata.uid === metadata.uid));
+      const pipelines = state
+        .all(numaflowKinds.pipeline)
+        .filter(({ metadata }) => !metadata.deletionTimestamp);
+      const lost = before.find(
+        ({ metadata, status }) =>
+          status?.backlog && !pipelines.some((each) => each.metadata.uid === metadata.uid),
+      );
       demand(!lost, 'No pipeline is deleted undrained', () => lost.metadata.name);
       before = pipelines;
 
       for (const { metadata, spec, status } of pipelines) {
         const name = spec.interStepBufferServiceName;
         const service = state.get({ kind: numaflowKinds.service, name });
-        demand(service && !service.metadata.deletionTimestamp, 'No service in use is deleted', () => `${metadata.name} uses ${name}`);
-        const isChanged = (versions.get(name) ?? service.spec.jetstream.version) !== service.spec.jetstream.version;
-        demand(!isChanged || status?.phase === 'Paused', 'No data-loss change under a running pipeline', () => metadata.name);
+        demand(
+          service && !service.metadata.deletionTimestamp,
+          'No service in use is deleted',
+          () => `${metadata.name} uses ${name}`,
+        );
+        const isChanged =
+          (versions.get(name) ?? service.spec.jetstream.version) !== service.spec.jetstream.version;
+        demand(
+          !isChanged || status?.phase === 'Paused',
+          'No data-loss change under a running pipeline',
+          () => metadata.name,
+        );
         const isPromoted = metadata.labels[`${N}upgrade-state`] === 'promoted';
-        demand(!isPromoted || spec.vertices[1].udf.container.image !== 'bad', 'No failed trial is promoted', () => metadata.name);
+        demand(
+          !isPromoted || spec.vertices[1].udf.container.image !== 'bad',
+          'No failed trial is promoted',
+          () => metadata.name,
+        );
       }
-      for (const { metadata, spec } of state.all(numaflowKinds.service)) versions.set(metadata.name, spec.jetstream.version);
+      for (const { metadata, spec } of state.all(numaflowKinds.service))
+        versions.set(metadata.name, spec.jetstream.version);
     };
   },
 });

@@ -12,7 +12,15 @@ import { kinds } from '../../../shared/kube/kinds.ts';
 import { type Kind, refTo } from '../../../shared/kube/object.ts';
 import { merged } from '../../../shared/runtime/writes.ts';
 import { gatewayKinds } from '../../../shared/traffic/routers/gateway-api/objects.ts';
-import { aBatchRollout, aStrategy, aWorkload, COMMAND, TRIGGER, withImage, workloadRef } from '../../support/batches.ts';
+import {
+  aBatchRollout,
+  aStrategy,
+  aWorkload,
+  COMMAND,
+  TRIGGER,
+  withImage,
+  workloadRef,
+} from '../../support/batches.ts';
 import type { Store } from '../model/store.ts';
 import { imageOf, type WorkloadTiming } from '../model/workloads.ts';
 import type { Installed, World } from '../model/world.ts';
@@ -50,7 +58,10 @@ export function installBatch(world: World): Installed[] {
     return reply;
   }
   // Their names alone turn on the watches for blocks and analyses.
-  const idle = [release, analysis].map((entry) => ({ entry: { ...entry, watches: [] }, controller: batchController }));
+  const idle = [release, analysis].map((entry) => ({
+    entry: { ...entry, watches: [] },
+    controller: batchController,
+  }));
   return [{ entry: batch, controller: { ...batchController, perform } }, ...idle];
 }
 
@@ -75,25 +86,51 @@ export class App {
     this.spec = spec;
     this.hooks = hooksIn.get(world)!;
     world.settings.holdingWebhook = !spec.noWebhook;
-    const siteIn = (store: Store, cluster?: string) => ({ store, cluster, sets: new StatefulSets(store, world.clock, timing) });
+    const siteIn = (store: Store, cluster?: string) => ({
+      store,
+      cluster,
+      sets: new StatefulSets(store, world.clock, timing),
+    });
     this.home = siteIn(world.store);
     const east = spec.second === 'east' ? [siteIn(world.addMember('east').store, 'east')] : [];
     const sites = [this.home, ...east];
-    this.workloads = [...sites.map((site) => ({ ...site, name: 'web' })), ...(spec.second === 'db' ? [{ ...this.home, name: 'db' }] : [])];
+    this.workloads = [
+      ...sites.map((site) => ({ ...site, name: 'web' })),
+      ...(spec.second === 'db' ? [{ ...this.home, name: 'db' }] : []),
+    ];
 
     for (const { store, name } of this.workloads) {
-      this.create(kinds.statefulSet, merged(aWorkload(name, { replicas: spec.replicas ?? 5 }), { spec: { template: withImage('v1') } }), store);
+      this.create(
+        kinds.statefulSet,
+        merged(aWorkload(name, { replicas: spec.replicas ?? 5 }), { spec: { template: withImage('v1') } }),
+        store,
+      );
     }
     const isRouted = !!spec.strategy.canary?.traffic;
     for (const { store } of isRouted ? sites : []) {
-      this.create(kinds.service, { metadata: { name: 'web' }, spec: { selector: { tier: 'web' }, ports: [{ port: 80 }] } }, store);
+      this.create(
+        kinds.service,
+        { metadata: { name: 'web' }, spec: { selector: { tier: 'web' }, ports: [{ port: 80 }] } },
+        store,
+      );
       this.create(gatewayKinds.http, { metadata: { name: 'web' }, spec: { rules: RULES } }, store);
     }
-    const topology = { trafficType: 'InCluster', workloadRef: workloadRef(), backend: { name: 'web' }, routes: [{ name: 'web' }] };
+    const topology = {
+      trafficType: 'InCluster',
+      workloadRef: workloadRef(),
+      backend: { name: 'web' },
+      routes: [{ name: 'web' }],
+    };
     if (isRouted) this.create(kusionKinds.topology, { metadata: { name: 'web' }, spec: topology });
     this.create(kusionKinds.strategy, aStrategy(spec.strategy));
-    const annotations = { ...spec.annotations, ...(east.length > 0 && { 'towpath.dev/member-clusters': 'east' }) };
-    this.create(kusionKinds.rollout, aBatchRollout({ trafficTopologyRefs: isRouted ? ['web'] : [], ...spec.spec }, annotations));
+    const annotations = {
+      ...spec.annotations,
+      ...(east.length > 0 && { 'towpath.dev/member-clusters': 'east' }),
+    };
+    this.create(
+      kusionKinds.rollout,
+      aBatchRollout({ trafficTopologyRefs: isRouted ? ['web'] : [], ...spec.spec }, annotations),
+    );
   }
 
   create(kind: Kind, object: any, store = this.world.store): any {
@@ -172,7 +209,8 @@ export class App {
 
   freeze(isOn: boolean): void {
     const block = this.get(shipperKinds.rolloutBlock, 'freeze');
-    if (isOn && !block) this.create(shipperKinds.rolloutBlock, { metadata: { name: 'freeze' }, spec: { message: 'holiday' } });
+    if (isOn && !block)
+      this.create(shipperKinds.rolloutBlock, { metadata: { name: 'freeze' }, spec: { message: 'holiday' } });
     if (!isOn && block) this.world.store.delete(refTo(shipperKinds.rolloutBlock, block));
   }
 }

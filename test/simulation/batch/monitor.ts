@@ -6,7 +6,10 @@ import { demand, type Monitor } from '../model/world.ts';
 import type { App } from './app.ts';
 
 const podsIn = (amount: number | string, total: number) =>
-  Math.min(total, typeof amount === 'number' ? amount : Math.ceil((total * Number(amount.slice(0, -1))) / 100));
+  Math.min(
+    total,
+    typeof amount === 'number' ? amount : Math.ceil((total * Number(amount.slice(0, -1))) / 100),
+  );
 
 /** Checks each write against the strategy, the hooks' own log and the routes. It shares no code with the planner. */
 export class BatchMonitor implements Monitor {
@@ -21,10 +24,17 @@ export class BatchMonitor implements Monitor {
 
   reading(): void {
     const slices = this.#app.workloads.flatMap(({ store, cluster }) =>
-      store.all(kinds.endpointSlice).map(({ metadata, endpoints }) => [`${cluster}/${metadata.name}`, endpoints.length] as const),
+      store
+        .all(kinds.endpointSlice)
+        .map(({ metadata, endpoints }) => [`${cluster}/${metadata.name}`, endpoints.length] as const),
     );
-    this.#read = { isFrozen: !!this.#app.get(shipperKinds.rolloutBlock, 'freeze'), endpoints: new Map(slices) };
-    this.#routedBefore = this.#app.workloads.flatMap(({ cluster }) => this.#routed(cluster).map((name) => `${cluster}/${name}`));
+    this.#read = {
+      isFrozen: !!this.#app.get(shipperKinds.rolloutBlock, 'freeze'),
+      endpoints: new Map(slices),
+    };
+    this.#routedBefore = this.#app.workloads.flatMap(({ cluster }) =>
+      this.#routed(cluster).map((name) => `${cluster}/${name}`),
+    );
   }
 
   writing(): void {}
@@ -35,7 +45,11 @@ export class BatchMonitor implements Monitor {
     demand(unfinished.length <= 1, 'One run at a time', () => `there are ${unfinished.length}`);
     if (write.events?.length) {
       const answered = events.filter(({ reason }) => reason.startsWith('Command')).length;
-      demand(answered <= given.commands, 'No command is doubled', () => `${answered} answers to ${given.commands}`);
+      demand(
+        answered <= given.commands,
+        'No command is doubled',
+        () => `${answered} answers to ${given.commands}`,
+      );
     }
     if (write.reason.startsWith('set the partition')) this.#checkRelease(write);
     if (this.#app.spec.strategy.canary?.traffic) this.#checkRoutes(write);
@@ -47,7 +61,11 @@ export class BatchMonitor implements Monitor {
     const { phase, error, canaryStatus, batchStatus } = run?.status ?? {};
     demand(phase === 'Progressing' && !error, promise, () => `the run is ${phase}`);
     demand(!this.#read.isFrozen, promise, () => 'there is a freeze');
-    demand(!spec.strategy.canary || /Succeeded|Skipped/.test(canaryStatus.state), promise, () => 'the canary is not over');
+    demand(
+      !spec.strategy.canary || /Succeeded|Skipped/.test(canaryStatus.state),
+      promise,
+      () => 'the canary is not over',
+    );
 
     const index = batchStatus.currentBatchIndex;
     const { replicas, replicaSlidingWindow = '100%', breakpoint } = spec.strategy.batch.batches[index];
@@ -56,10 +74,19 @@ export class BatchMonitor implements Monitor {
     const total = set.spec.replicas;
     const released = total - (set.spec.updateStrategy.rollingUpdate?.partition ?? 0);
     // A pod that is lost after the read lowers the count by one.
-    const most = Math.min(podsIn(replicas, total), set.status.updatedReplicas + 1 + podsIn(replicaSlidingWindow, total));
-    demand(released <= most, promise, () => `${released} pods are released, and batch ${index} allows ${most}`);
+    const most = Math.min(
+      podsIn(replicas, total),
+      set.status.updatedReplicas + 1 + podsIn(replicaSlidingWindow, total),
+    );
+    demand(
+      released <= most,
+      promise,
+      () => `${released} pods are released, and batch ${index} allows ${most}`,
+    );
 
-    const own = this.#app.events.filter(({ about }) => about.uid === run.metadata.uid).map(({ message }) => message);
+    const own = this.#app.events
+      .filter(({ about }) => about.uid === run.metadata.uid)
+      .map(({ message }) => message);
     const pausedAt = own.findIndex((message) => message.includes(`breakpoint before batch ${index + 1} `));
     const isContinued = pausedAt >= 0 && own.slice(pausedAt).includes('Applied the command "continue"');
     demand(!breakpoint || isContinued, promise, () => `the breakpoint of batch ${index} was not continued`);
@@ -78,14 +105,26 @@ export class BatchMonitor implements Monitor {
     const promise = 'No route without pods';
     const routed = this.#routed(cluster);
     if (op === 'delete' && target.kind === kinds.service) {
-      demand(!routed.includes(target.name), promise, () => `a route names the deleted Service ${target.name}`);
+      demand(
+        !routed.includes(target.name),
+        promise,
+        () => `a route names the deleted Service ${target.name}`,
+      );
     }
     if (target.kind === kinds.statefulSet && (op === 'create' || op === 'delete')) {
-      demand(routed.join() === 'web-stable', promise, () => `a canary came or went while the route named ${routed.join()}`);
+      demand(
+        routed.join() === 'web-stable',
+        promise,
+        () => `a canary came or went while the route named ${routed.join()}`,
+      );
     }
     const isNew = routed.includes('web-canary') && !this.#routedBefore.includes(`${cluster}/web-canary`);
     if (target.kind === gatewayKinds.http && isNew) {
-      demand(this.#read.endpoints.get(`${cluster}/web-canary`), promise, () => 'the canary Service has no endpoints');
+      demand(
+        this.#read.endpoints.get(`${cluster}/web-canary`),
+        promise,
+        () => 'the canary Service has no endpoints',
+      );
     }
   }
 

@@ -33,4 +33,5 @@ export async function command(app: App, ...args: Parameters<App['command']>): Pr
 export const messagesOf = (app: App, reason: string): string[] =>
   app.events.filter((event) => event.reason === reason).map(({ message }) => message);
 
-export const conditionIn = ({ conditions }: any, type: string) => conditions.find((each) => each.type === type);
+export const conditionIn = ({ conditions }: any, type: string) =>
+  conditions.find((each) => each.type === type);

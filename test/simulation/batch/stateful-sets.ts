@@ -33,7 +33,8 @@ export class StatefulSets {
   }
 
   readyBehind(service: string): any[] {
-    const selector = this.#store.all(kinds.service).find(({ metadata }) => metadata.name === service)?.spec.selector;
+    const selector = this.#store.all(kinds.service).find(({ metadata }) => metadata.name === service)
+      ?.spec.selector;
     return this.#store.all(kinds.pod).filter((pod) => selector && hasLabels(pod, selector) && isReady(pod));
   }
 
@@ -48,7 +49,9 @@ export class StatefulSets {
     for (const set of sets) this.#sync(set);
 
     for (const slice of store.all(kinds.endpointSlice)) store.delete(refTo(kinds.endpointSlice, slice));
-    for (const { metadata: { name, namespace } } of store.all(kinds.service)) {
+    for (const {
+      metadata: { name, namespace },
+    } of store.all(kinds.service)) {
       const metadata = { name, namespace, labels: { 'kubernetes.io/service-name': name } };
       store.create(kinds.endpointSlice, { metadata, endpoints: this.readyBehind(name).map(() => ({})) });
     }
@@ -63,7 +66,8 @@ export class StatefulSets {
     const pods = this.podsOf(set.metadata.name);
     const count = (revision: string) => pods.filter((pod) => imageOf(pod) === revision).length;
     const ready = pods.filter(isReady).length;
-    if ([pods.length, ready, count(updateRevision)].every((each) => each === replicas)) currentRevision = updateRevision;
+    if ([pods.length, ready, count(updateRevision)].every((each) => each === replicas))
+      currentRevision = updateRevision;
     this.#store.setStatus(kinds.statefulSet, set, {
       observedGeneration: set.metadata.generation,
       currentRevision,
@@ -86,7 +90,8 @@ export class StatefulSets {
       if (!isReady(pod)) return;
     }
     const doomed = pods.findLast(
-      (pod) => ordinalOf(pod) >= set.spec.replicas || (ordinalOf(pod) >= partition && imageOf(pod) !== imageOf(set)),
+      (pod) =>
+        ordinalOf(pod) >= set.spec.replicas || (ordinalOf(pod) >= partition && imageOf(pod) !== imageOf(set)),
     );
     if (doomed) this.#store.delete(refTo(kinds.pod, doomed));
   }

@@ -42,7 +42,11 @@ const strategies = record({
   webhooks: sometimes(constant([{ ...hook, clientConfig: { ...hook.clientConfig, periodSeconds: 20 } }]), 2),
 });
 
-export function monitoredApp(world: World, spec: AppSpec, timing = { replicaSetSync: 100, podStart: 1000 }): App {
+export function monitoredApp(
+  world: World,
+  spec: AppSpec,
+  timing = { replicaSetSync: 100, podStart: 1000 },
+): App {
   const app = new App(world, spec, timing);
   world.monitors.push(new BatchMonitor(app));
   return app;
@@ -55,7 +59,10 @@ export const batchSubject: Subject<{ spec: AppSpec; sync: number; updateTo: stri
     spec: record({
       strategy: strategies,
       replicas: constantFrom(2, 5),
-      spec: record({ triggerPolicy: constantFrom('Auto', 'Auto', 'Manual'), historyLimit: constantFrom(10, 0) }),
+      spec: record({
+        triggerPolicy: constantFrom('Auto', 'Auto', 'Manual'),
+        historyLimit: constantFrom(10, 0),
+      }),
       second: sometimes(constantFrom<'db' | 'east'>('db', 'east')),
       noWebhook: sometimes(constant(true)),
     }),
@@ -66,7 +73,15 @@ export const batchSubject: Subject<{ spec: AppSpec; sync: number; updateTo: stri
     {
       weight: 3,
       arbitrary: record({
-        command: constantFrom('continue', 'continue', 'pause', 'retry', 'skip', 'force-skip-current-batch', 'cancel'),
+        command: constantFrom(
+          'continue',
+          'continue',
+          'pause',
+          'retry',
+          'skip',
+          'force-skip-current-batch',
+          'cancel',
+        ),
         on: constantFrom<'rollout' | 'run'>('rollout', 'run'),
       }),
     },
@@ -89,14 +104,19 @@ const isManual = (app: App) => app.rollout.spec.triggerPolicy === 'Manual';
 function act(app: App, action: Action): void {
   const { store, members } = app.world;
   if (action === 'trigger') app.trigger();
-  else if (action === 'deleteRun') app.runs.slice(-1).forEach((run) => store.delete(refTo(kusionKinds.run, run)));
+  else if (action === 'deleteRun')
+    app.runs.slice(-1).forEach((run) => store.delete(refTo(kusionKinds.run, run)));
   else if ('command' in action) app.command(action.command, action.on);
   else if ('image' in action) app.setImage(action.image);
   else if ('replicas' in action) app.scale(action.replicas);
   else if ('hooksAnswer' in action) app.hooks.answer = () => ({ code: action.hooksAnswer });
   else if ('frozen' in action) app.freeze(action.frozen);
   else if ('memberDown' in action) members.forEach((member) => (member.isDown = action.memberDown));
-  else store.all(kinds.pod).splice(action.losePod, 1).forEach((pod) => store.delete(refTo(kinds.pod, pod)));
+  else
+    store
+      .all(kinds.pod)
+      .splice(action.losePod, 1)
+      .forEach((pod) => store.delete(refTo(kinds.pod, pod)));
 }
 
 /** A good version then goes through, given only the commands that the status asks for. */
@@ -116,13 +136,25 @@ async function finish(app: App): Promise<void> {
     else if (!app.activeRun && !isDone() && isManual(app)) app.trigger();
   }
   await world.comeToRest();
-  demand(isDone(), 'A good version goes through', () => `${app.images}. Waiting for ${world.lastPlan?.waitingFor}`);
+  demand(
+    isDone(),
+    'A good version goes through',
+    () => `${app.images}. Waiting for ${world.lastPlan?.waitingFor}`,
+  );
 
   const count = (pattern: RegExp) => app.events.filter(({ reason }) => pattern.test(reason)).length;
   const { commands, triggers } = app.given;
-  demand(count(/^Command/) === commands, 'No command is lost', () => `${count(/^Command/)} answers to ${commands}`);
+  demand(
+    count(/^Command/) === commands,
+    'No command is lost',
+    () => `${count(/^Command/)} answers to ${commands}`,
+  );
   const answers = count(/^(SucceedCreate|TriggerRefused)$/);
-  demand(!isManual(app) || answers === triggers, 'A trigger makes one run', () => `${answers} answers to ${triggers}`);
+  demand(
+    !isManual(app) || answers === triggers,
+    'A trigger makes one run',
+    () => `${answers} answers to ${triggers}`,
+  );
 
   const left = app.workloads.flatMap(({ store }) => [
     ...[kinds.statefulSet, kinds.service, kinds.pod]
