@@ -20,7 +20,7 @@ it.each([
   [
     200,
     '<html>private',
-    { code: 'Error', reason: 'InternalError', message: expect.not.stringContaining('private') },
+    { code: 'Error', reason: 'InternalError', message: expect.stringMatching(/^(?!.*private)/s) },
   ],
   [
     202,

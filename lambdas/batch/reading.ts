@@ -60,14 +60,23 @@ export class Reading {
     });
   }
 
+  /** None if its cluster cannot be read. */
+  async pods({ cluster, object }: Workload): Promise<Pod[]> {
+    const { found } = await this.#inEach([cluster], (reads) => this.#readPods(reads, object));
+    return found.get(cluster) ?? [];
+  }
+
+  #readPods(reads: Reads, { spec }: WorkloadObject): Promise<Pod[]> {
+    const labelSelector = selectorString(spec?.selector ?? {});
+    return reads.list<Pod>(kinds.pod, { namespace: this.#namespace, labelSelector });
+  }
+
   async #readWorkloads(reads: Reads, accessor: Accessor, cluster: string): Promise<Workload[]> {
     const namespace = this.#namespace;
     const objects = await reads.list<WorkloadObject>(accessor.kind, { namespace });
     return Promise.all(
       objects.map(async (object) => {
-        if (!accessor.strays?.arePossible(object)) return workloadOf(accessor, cluster, object);
-        const labelSelector = selectorString(object.spec?.selector ?? {});
-        const pods = await reads.list<Pod>(kinds.pod, { namespace, labelSelector });
+        const pods = accessor.strays?.arePossible(object) ? await this.#readPods(reads, object) : [];
         return workloadOf(accessor, cluster, object, pods);
       }),
     );

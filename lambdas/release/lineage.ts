@@ -3,8 +3,7 @@ import { releaseAnnotations } from '../../shared/api/shipper/names.ts';
 import { type Release, releaseSchema } from '../../shared/api/shipper/release.ts';
 import type { CapacityTarget, InstallationTarget, TrafficTarget } from '../../shared/api/shipper/targets.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
-import type { Cause } from './snapshot.ts';
-import { isTrue } from './status/conditions.ts';
+import { type Cause, isTrue } from './status/conditions.ts';
 
 /** A Release with its targets. */
 export interface Version {

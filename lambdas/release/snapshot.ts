@@ -9,6 +9,7 @@ import type { MemberRead } from '../../shared/runtime/controller.ts';
 import type { ChartResult } from './charts/index.ts';
 import type { Prepared } from './charts/prepare.ts';
 import type { Lineage } from './lineage.ts';
+import type { Cause } from './status/conditions.ts';
 import type { Rule } from './strategy/annotations.ts';
 
 export type Snapshot = Observed | Gone;
@@ -39,12 +40,6 @@ export interface Observed {
   /** By cluster: the objects that those charts name, where there is installing to do. */
   live: Map<string, MemberRead<ObjectSet>>;
   analysis: Parsed<Analysis>;
-}
-
-/** The reason and message of a condition. */
-export interface Cause {
-  reason: string;
-  message: string;
 }
 
 export type Rendered = { ok: true; value: Prepared } | ({ ok: false; isPassing: boolean } & Cause);

@@ -9,7 +9,7 @@ const GRACE_MINUTES = 15;
 
 const given = process.env[OPTIONS_VARIABLE];
 const options: ChaosOptions = given ? JSON.parse(given) : shortRun;
-const say = (text: string) => void (given && process.stderr.write(`${text}\n`));
+const say = (text: string) => given && process.stderr.write(`${text}\n`);
 
 const chosen = (options.kinds ?? kindsOfRelease.map(({ name }) => name)).map((wanted) => {
   const kind = kindsOfRelease.find(({ name }) => name === wanted);

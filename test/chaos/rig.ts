@@ -46,7 +46,9 @@ export class Rig {
       cluster: {
         // Together they let a watch replay every revision, from before a restart too.
         apiServerFlags: ['--watch-cache=false', '--etcd-compaction-interval=0'],
-        onError: ({ message }) => void (message.includes('will try again') || this.crashes.push(message)),
+        onError: ({ message }) => {
+          if (!message.includes('will try again')) this.crashes.push(message);
+        },
       },
     });
     this.#timer = setInterval(() => this.#hurry(), TICK_MS);
@@ -110,7 +112,10 @@ export class Rig {
   async stopEverythingFor(ms: number): Promise<void> {
     this.#isDown = true;
     const pausing = this.lanes.map(({ mapping }) => mapping.pause());
-    await Promise.all([...pausing, ...['watcher', 'resync', ...this.controllers].map(this.runner.kill)]);
+    await Promise.all([
+      ...pausing,
+      ...['watcher', 'resync', ...this.controllers].map((name) => this.runner.kill(name)),
+    ]);
     await sleep(ms);
     for (const { mapping } of this.lanes) mapping.resume();
     this.#isDown = false;

@@ -118,7 +118,7 @@ export class Wires {
     response.writeHead(upstream.statusCode!, { 'content-type': 'application/json' }).flushHeaders();
     if (upstream.statusCode === 200) this.#watches.add(response);
     createInterface({ input: upstream })
-      .on('line', (line) => void (response.writableEnded || response.write(`${line}\n`)))
+      .on('line', (line) => response.writableEnded || response.write(`${line}\n`))
       .on('error', () => response.destroy())
       .on('close', () => {
         this.#watches.delete(response);

@@ -56,7 +56,7 @@ async function anApplication(
       const all = pods.filter((pod) => tagOf(pod) === tag);
       return `${tag} ${all.filter(({ metadata }) => listed.includes(metadata.name)).length}/${all.length}`;
     };
-    return [...new Set(pods.map(tagOf))].sort().map(describe).join(', ');
+    return [...new Set<string>(pods.map(tagOf))].sort().map(describe).join(', ');
   }
 
   const explain = async () =>
@@ -261,7 +261,7 @@ it(
       app.untilNewest(
         'west is named',
         ({ status }) =>
-          /^west: /.test(conditionOf(status.strategy, 'ContenderAchievedCapacity').message) &&
+          conditionOf(status.strategy, 'ContenderAchievedCapacity').message?.startsWith('west: ') &&
           conditionOf(status.strategy, 'ContenderAchievedInstallation').status === 'False',
       );
     await app.setTag('2');

@@ -85,10 +85,12 @@ async function withLiveWorkloads(stored: Rollout, { reads, members, now }: View)
   const selected = select(estate, workloadRef?.match);
   const workloadStatuses = statusesOf(estate, selected, stored.status?.workloadStatuses);
   const workloads = [
-    ...selected.map((each) => ({
-      ...workloadNode(statusesOf(undefined, [each])?.[0] ?? each),
-      children: podNodes(each.pods, now),
-    })),
+    ...(await Promise.all(
+      selected.map(async (each) => ({
+        ...workloadNode(statusesOf(undefined, [each])?.[0] ?? each),
+        children: podNodes(await reading.pods(each), now),
+      })),
+    )),
     ...[...(estate?.unreachable ?? [])].map(([label, detail]): Node => ({ label, mark: 'failed', detail })),
   ];
   return { object: { ...stored, status: { ...stored.status, workloadStatuses } }, workloads };

@@ -61,7 +61,7 @@ export function summarize(
     const health = condition('ChildResourcesHealthy');
     // A pipeline that its owner has paused is reported as unknown, and is as it should be.
     if (health?.status !== 'False') return as('done');
-    return as(/Failed$/.test(health.reason) ? 'failed' : 'moving', health.message);
+    return as(health.reason.endsWith('Failed') ? 'failed' : 'moving', health.message);
   }
 
   const back = side === sides.service && upgradeInProgress ? [{ verb: 'abort' } as const] : [];

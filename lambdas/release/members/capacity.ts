@@ -2,7 +2,7 @@ import type { Deployment } from '../../../shared/api/core.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { edit, inCluster } from '../../../shared/runtime/writes.ts';
-import type { Cause } from '../snapshot.ts';
+import type { Cause } from '../status/conditions.ts';
 import { troubleOf } from '../status/pods.ts';
 import { isCarrying, isPodReady, shortfallOf, type Site, unreachable, type Upkeep } from './site.ts';
 

@@ -2,7 +2,8 @@ import type { Pod } from '../../../shared/api/core.ts';
 import { shipperLabels } from '../../../shared/api/shipper/names.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import type { Version } from '../lineage.ts';
-import type { Cause, Observed } from '../snapshot.ts';
+import type { Observed } from '../snapshot.ts';
+import type { Cause } from '../status/conditions.ts';
 import { type Footing, footingOf } from './anchor.ts';
 
 /** One Release in one cluster: what its targets ask for there, and what is there. */

@@ -1,7 +1,7 @@
 import xxhash from 'xxhash-wasm';
 import type { Cluster } from '../../../shared/api/shipper/cluster.ts';
 import type { Environment } from '../../../shared/api/shipper/environment.ts';
-import type { Cause } from '../snapshot.ts';
+import type { Cause } from '../status/conditions.ts';
 
 const hasher = await xxhash();
 

@@ -7,7 +7,8 @@ import { create, eventAbout, patch } from '../../../shared/runtime/writes.ts';
 import { hasBegun, namesIn, recordedSize, type Version } from '../lineage.ts';
 import { type Footing, footingOf, isOwnedBy, ownerReference } from '../members/anchor.ts';
 import { isEnabled } from '../members/site.ts';
-import type { Cause, Observed } from '../snapshot.ts';
+import type { Observed } from '../snapshot.ts';
+import type { Cause } from '../status/conditions.ts';
 import { stepsOf } from '../strategy/course.ts';
 import { chooseClusters } from './choose.ts';
 

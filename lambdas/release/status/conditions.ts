@@ -1,6 +1,11 @@
 import type { ShipperCondition } from '../../../shared/api/shipper/condition.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import type { Cause } from '../snapshot.ts';
+
+/** The reason and message of a condition. */
+export interface Cause {
+  reason: string;
+  message: string;
+}
 
 const MAX_MESSAGE_BYTES = 2000;
 

@@ -8,7 +8,7 @@ import { eventAbout, patch } from '../../../shared/runtime/writes.ts';
 import type { Version } from '../lineage.ts';
 import { stepsOf } from '../strategy/course.ts';
 import { conditionList, isNews, truth, unless } from './conditions.ts';
-import type { Standing } from './report.ts';
+import type { Standing } from './standing.ts';
 import { stagesOf, strategyStatus } from './strategy.ts';
 
 const AUTOMATIC = 'AdvancingAutomatically';

@@ -2,26 +2,11 @@ import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { blockageOf } from '../../../shared/blocks/index.ts';
 import type { Plan, Write } from '../../../shared/runtime/controller.ts';
 import { patch } from '../../../shared/runtime/writes.ts';
-import type { Version } from '../lineage.ts';
-import type { Scheduling } from '../scheduling/schedule.ts';
-import type { Cause, Observed } from '../snapshot.ts';
-import type { Advance } from '../strategy/advance.ts';
-import type { Survey } from '../survey.ts';
-import { conditionList, findCondition, truth, unless } from './conditions.ts';
+import { type Cause, conditionList, findCondition, truth, unless } from './conditions.ts';
 import { blockedCondition, reportRelease, warningsOf } from './release.ts';
+import type { Standing } from './standing.ts';
 import { stagesOf } from './strategy.ts';
 import { reportTargets } from './targets.ts';
-
-/** All that a pass has found out. */
-export interface Standing {
-  snapshot: Observed;
-  survey: Survey;
-  scheduling: Map<Version, Scheduling>;
-  advance: Advance;
-  /** A write that the management cluster refused. */
-  refusal?: string;
-  now: Date;
-}
 
 /** The parts go before the whole, so that whoever sees a Release's status finds its targets' up to date. */
 export function report(standing: Standing): Pick<Plan, 'writes' | 'waitingFor' | 'terminal'> {

@@ -165,7 +165,7 @@ const stories: Stories = {
 interface RolloutKind extends Pick<KindOfRelease, 'name' | 'crds'> {
   strategy: any;
   /** Makes what the strategy refers to, and gives more ways for a release to go. */
-  furnish?(tenant: Tenant): Promise<Stories>;
+  furnish?: (tenant: Tenant) => Promise<Stories>;
 }
 
 export const aRollout = ({ strategy, furnish, ...rest }: RolloutKind): KindOfRelease => ({
