@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
-import { applyPatch } from 'rfc6902';
+import { applyPatch, createPatch } from 'rfc6902';
 import { apply } from 'tiny-merge-patch';
 import type { ListOptions, Reads } from '../../shared/kube/api.ts';
 import { refId } from '../../shared/kube/object-set.ts';
@@ -76,7 +75,7 @@ function after(before: KubeObject, write: Write): KubeObject | undefined {
   else if (write.op === 'edit') applyPatch(object, write.operations);
   else return undefined;
   // Planners tell by this that a workload has yet to act on a change.
-  if (object.metadata.generation && !isDeepStrictEqual(object.spec, before.spec))
+  if (object.metadata.generation && createPatch(before.spec, object.spec).length > 0)
     object.metadata.generation++;
   return object;
 }

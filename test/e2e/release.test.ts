@@ -258,11 +258,8 @@ it(
     const app = await aRunningApplication({ values: { replicaCount: 2 } });
     const { west } = cluster.members;
     const untilWestIsNamed = () =>
-      app.untilNewest(
-        'west is named',
-        ({ status }) =>
-          conditionOf(status.strategy, 'ContenderAchievedCapacity').message?.startsWith('west: ') &&
-          conditionOf(status.strategy, 'ContenderAchievedInstallation').status === 'False',
+      app.untilNewest('west is named', ({ status }) =>
+        conditionOf(status.strategy, 'ContenderAchievedInstallation').message?.startsWith('west: '),
       );
     await app.setTag('2');
     await app.untilStep(1, 0);
