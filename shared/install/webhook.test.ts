@@ -9,9 +9,9 @@ it('fails open, soon', () => {
   expect(webhookFor()).toMatchObject({ failurePolicy: 'Ignore', timeoutSeconds: 2 });
 });
 
-it('is limited to the namespaces in scope', () => {
+it('is limited to the namespaces in scope, and the one whose blocks apply everywhere', () => {
   expect(webhookFor({ namespaces: ['shop'] }).namespaceSelector.matchExpressions).toEqual([
-    { key: 'kubernetes.io/metadata.name', operator: 'In', values: ['shop'] },
+    { key: 'kubernetes.io/metadata.name', operator: 'In', values: ['shop', 'rollout-blocks-global'] },
   ]);
 });
 

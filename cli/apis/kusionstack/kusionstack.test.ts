@@ -40,7 +40,9 @@ it.each(['--wait', '--direct'])('cancels with abort %s, and says which pods stay
 });
 
 it('retries a run that a hook has stopped', async () => {
-  const webhooks = [aHook('approval', 'http://hooks.invalid', { failureThreshold: 1, failurePolicy: 'Fail' })];
+  const webhooks = [
+    aHook('approval', 'http://hooks.invalid', { failureThreshold: 1, failurePolicy: 'Fail' }),
+  ];
   const app = await aRelease({ ...inBatches('100%'), webhooks });
   app.hooks.answer = () => ({ code: 'Error', message: 'not today' });
   await deploy(app, 'v2');
@@ -59,5 +61,8 @@ it.each([
   ['undo', 'Put the old one back'],
 ])('says why %s does not apply at rest', async (verb, reason) => {
   const { world } = await aRelease(STOPS);
-  expect(await towpath(world, `${verb} web`)).toMatchObject({ code: 3, err: expect.stringContaining(reason) });
+  expect(await towpath(world, `${verb} web`)).toMatchObject({
+    code: 3,
+    err: expect.stringContaining(reason),
+  });
 });

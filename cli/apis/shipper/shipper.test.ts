@@ -62,7 +62,10 @@ it.each([
   ['pause', 'A RolloutBlock holds it'],
 ])('says why %s does not apply to a first Release', async (verb, reason) => {
   const { world } = await anApplication();
-  expect(await towpath(world, `${verb} shop`)).toMatchObject({ code: 3, err: expect.stringContaining(reason) });
+  expect(await towpath(world, `${verb} shop`)).toMatchObject({
+    code: 3,
+    err: expect.stringContaining(reason),
+  });
 });
 
 it('explains a Release that waits for a command', async () => {
