@@ -77,6 +77,7 @@ export const fullest = (stack: Stack) =>
   ({
     controllers: catalog.map(({ name }) => name),
     intake: 'both',
+    holdingWebhook: true,
     scope: { namespaces: ['shop', 'bank'], instanceId: 'blue' },
     concurrency: { rollout: 4 },
     resyncPeriod: Duration.minutes(30),
