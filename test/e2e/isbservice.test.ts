@@ -2,14 +2,13 @@ import { jest } from '@jest/globals';
 import { numaplaneKinds } from '../../shared/api/numaplane/kinds.ts';
 import { numaflowCrds } from '../support/numaflow/index.ts';
 import { SCENARIO_TIMEOUT_MS, useStreams } from '../support/numaflow/sandbox.ts';
-import { BRISK, coreScenarios, otherScenarios } from './isbservice-scenarios.ts';
+import { BRISK, coreScenarios } from './isbservice-scenarios.ts';
 
 jest.setTimeout(SCENARIO_TIMEOUT_MS);
 
 const runScenario = useStreams(numaflowCrds, BRISK);
-const chosen = process.env.TOWPATH_ALL_SCENARIOS ? [...coreScenarios, ...otherScenarios] : coreScenarios;
 
-it.concurrent.each(chosen)('%s', (_, scenario) => runScenario(scenario));
+it.concurrent.each(coreScenarios)('%s', (_, scenario) => runScenario(scenario));
 
 it.concurrent("the guide's example takes a new version", () =>
   runScenario(async (stream, cluster) => {

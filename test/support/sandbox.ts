@@ -7,6 +7,7 @@ import { formatLog } from '../../infra/local/log-format.ts';
 import { type Sandbox, type SandboxOptions, startSandbox } from '../../infra/local/sandbox.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { catalog } from '../../shared/catalog/index.ts';
+import { chooseControllers } from '../../shared/install/controllers.ts';
 import { hasStatus } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { type Kind, refTo } from '../../shared/kube/object.ts';
@@ -40,6 +41,7 @@ export function useSandbox(options: SandboxOptions = {}): Harness {
     const signal = AbortSignal.timeout(START_TIMEOUT_MS - UNWIND_MS);
     await build();
     harness.sandbox = await startSandbox({
+      concurrency: fewProcesses(options.controllers),
       ...options,
       events,
       signal,
@@ -66,6 +68,10 @@ export function useSandbox(options: SandboxOptions = {}): Harness {
   afterAll(() => harness.sandbox?.stop());
   return harness;
 }
+
+/** A cold start costs more than a release does. */
+const fewProcesses = (controllers?: readonly string[]) =>
+  Object.fromEntries(chooseControllers(controllers).map(({ name }) => [name, 2]));
 
 /** What a RolloutBlock protects goes with its namespace. */
 function unlessBlocked(error: unknown): void {

@@ -39,7 +39,8 @@ export async function startDaemon(host: Host, { path, args, isReady }: Daemon): 
   // The user's environment is withheld: proxy settings and ETCD_* variables would change where it connects.
   const child = spawnTethered(path, args, {
     cwd: workspace.directory,
-    env: {},
+    // At its default, Go's garbage collector takes a fifth of an API server's start.
+    env: { GOGC: '300' },
     output,
     hold: workspace.hold,
   });

@@ -1,9 +1,9 @@
-import { kinds } from '../../../shared/kube/kinds.ts';
-import { targetGroupBindingKinds } from '../../../shared/traffic/target-group-binding.ts';
-import { balancerArn, groupArn, hostnameOf, startElb } from '../../support/elb.ts';
-import { useSandbox } from '../../support/sandbox.ts';
-import { albWeights, selectedHash } from './ingress-scenarios.ts';
-import { schemalessCrd } from './scenario.ts';
+import { kinds } from '../../shared/kube/kinds.ts';
+import { targetGroupBindingKinds } from '../../shared/traffic/target-group-binding.ts';
+import { balancerArn, groupArn, hostnameOf, startElb } from '../support/elb.ts';
+import { useSandbox } from '../support/sandbox.ts';
+import { albWeights, selectedHash } from '../e2e/routers/ingress-scenarios.ts';
+import { schemalessCrd } from '../e2e/routers/scenario.ts';
 
 const SERVICES = ['shop-stable', 'shop-canary'];
 const bindingKind = targetGroupBindingKinds[0]!;

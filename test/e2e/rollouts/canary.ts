@@ -1,10 +1,9 @@
-import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { kinds } from '../../shared/kube/kinds.ts';
-import { canaryRollout } from '../support/rollouts.ts';
-import { useSandbox } from '../support/sandbox.ts';
-import { livePods, podExtremesDuring, tagOf, untilEvent, untilPods } from '../support/versions.ts';
+import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import { kinds } from '../../../shared/kube/kinds.ts';
+import { canaryRollout } from '../../support/rollouts.ts';
+import { livePods, podExtremesDuring, tagOf, untilEvent, untilPods } from '../../support/versions.ts';
+import { cluster } from './sandbox.ts';
 
-const cluster = useSandbox();
 const steps = [{ setWeight: 25 }, { pause: {} }, { setWeight: 50 }, { pause: { duration: 1 } }];
 
 async function deploy(spec: object = {}, canary: object = {}) {

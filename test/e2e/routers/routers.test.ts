@@ -1,6 +1,5 @@
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import { istioKinds } from '../../../shared/traffic/routers/istio/objects.ts';
 import { type Harness, useSandbox } from '../../support/sandbox.ts';
 import {
   albBackends,
@@ -9,11 +8,12 @@ import {
   ingressScenarios,
   selectedHash,
 } from './ingress-scenarios.ts';
+import { meshKinds, meshScenarios } from './mesh-scenarios.ts';
 import { inOwnNamespace, runScenario, schemalessCrd } from './scenario.ts';
 
-const shared = useSandbox({ crds: [...ingressKinds, ...Object.values(istioKinds)].map(schemalessCrd) });
+const shared = useSandbox({ crds: [...ingressKinds, ...meshKinds].map(schemalessCrd) });
 
-it.concurrent.each(Object.entries(ingressScenarios))(
+it.concurrent.each(Object.entries({ ...ingressScenarios, ...meshScenarios }))(
   '%s follows an update, a drift, a promotion and an abort',
   (_, scenario) => runScenario(shared, scenario),
   // Five at once can take minutes on a busy machine. Each wait has its own, shorter limit.

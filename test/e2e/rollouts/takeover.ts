@@ -1,12 +1,10 @@
-import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { ARGO_LEASE } from '../../shared/api/argo/leader.ts';
-import { kinds } from '../../shared/kube/kinds.ts';
-import { controllerReference, timestamp } from '../../shared/kube/object.ts';
-import { canaryRollout } from '../support/rollouts.ts';
-import { useSandbox } from '../support/sandbox.ts';
-import { HASH, livePods, selectedBy, untilPods } from '../support/versions.ts';
-
-const cluster = useSandbox();
+import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import { ARGO_LEASE } from '../../../shared/api/argo/leader.ts';
+import { kinds } from '../../../shared/kube/kinds.ts';
+import { controllerReference, timestamp } from '../../../shared/kube/object.ts';
+import { canaryRollout } from '../../support/rollouts.ts';
+import { HASH, livePods, selectedBy, untilPods } from '../../support/versions.ts';
+import { cluster } from './sandbox.ts';
 
 const steps = [{ setWeight: 20 }, { pause: {} }];
 /** What Argo Rollouts computes for those steps. */
@@ -119,41 +117,45 @@ async function stopArgo() {
   await cluster.runner.fire('resync', { event: { spreadSeconds: 0 } });
 }
 
-beforeEach(() => create(kinds.lease, ARGO_LEASE, renewedLease(600)));
-afterEach(() => cluster.kube.delete({ kind: kinds.lease, namespace: cluster.namespace, name: ARGO_LEASE }));
+describe('taking over from Argo', () => {
+  beforeEach(() => create(kinds.lease, ARGO_LEASE, renewedLease(600)));
+  afterEach(() => cluster.kube.delete({ kind: kinds.lease, namespace: cluster.namespace, name: ARGO_LEASE }));
 
-it('writes nothing while Argo runs, then carries on from its step with the same pods and weights', async () => {
-  const left = await pausedUnderArgo();
-  const before = await whatServes();
-  await cluster.until('the log says why', () => JSON.stringify(cluster.logs).includes('stop renewing Lease'));
-  expect(await ourWrites()).toEqual([]);
+  it('writes nothing while Argo runs, then carries on from its step with the same pods and weights', async () => {
+    const left = await pausedUnderArgo();
+    const before = await whatServes();
+    await cluster.until('the log says why', () =>
+      JSON.stringify(cluster.logs).includes('stop renewing Lease'),
+    );
+    expect(await ourWrites()).toEqual([]);
 
-  await stopArgo();
+    await stopArgo();
 
-  const { status } = await cluster.untilRollout('shop', { phase: 'Paused' });
-  expect(status).toMatchObject({ ...left, canary: { weights: { canary: { weight: 20 } } } });
-  expect(await whatServes()).toEqual(before);
-  expect(await ourWrites()).not.toEqual([]);
+    const { status } = await cluster.untilRollout('shop', { phase: 'Paused' });
+    expect(status).toMatchObject({ ...left, canary: { weights: { canary: { weight: 20 } } } });
+    expect(await whatServes()).toEqual(before);
+    expect(await ourWrites()).not.toEqual([]);
 
-  await cluster.argo.promote('shop');
-  await cluster.untilRollout('shop', { phase: 'Healthy', stableRS: left.currentPodHash });
-  await cluster.until(
-    'the stable Service has moved',
-    async () => (await selectedBy(cluster, 'shop-stable')) === 'v2',
-  );
-  await untilPods(cluster, { v2: 5 }, `${HASH}=${left.currentPodHash}`);
-});
-
-it('recognises a ReplicaSet that admission changed when it was created', async () => {
-  const left = await pausedUnderArgo((podSpec) => ({ ...podSpec, nodeSelector: { pool: 'injected' } }));
-  const before = await whatServes();
-
-  await stopArgo();
-
-  await cluster.untilRollout('shop', {
-    phase: 'Paused',
-    currentPodHash: left.currentPodHash,
-    currentStepIndex: 1,
+    await cluster.argo.promote('shop');
+    await cluster.untilRollout('shop', { phase: 'Healthy', stableRS: left.currentPodHash });
+    await cluster.until(
+      'the stable Service has moved',
+      async () => (await selectedBy(cluster, 'shop-stable')) === 'v2',
+    );
+    await untilPods(cluster, { v2: 5 }, `${HASH}=${left.currentPodHash}`);
   });
-  expect(await whatServes()).toEqual(before);
+
+  it('recognises a ReplicaSet that admission changed when it was created', async () => {
+    const left = await pausedUnderArgo((podSpec) => ({ ...podSpec, nodeSelector: { pool: 'injected' } }));
+    const before = await whatServes();
+
+    await stopArgo();
+
+    await cluster.untilRollout('shop', {
+      phase: 'Paused',
+      currentPodHash: left.currentPodHash,
+      currentStepIndex: 1,
+    });
+    expect(await whatServes()).toEqual(before);
+  });
 });

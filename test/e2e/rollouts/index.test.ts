@@ -1,0 +1,7 @@
+import './canary.ts';
+import './blue-green.ts';
+import './takeover.ts';
+import './experiment.ts';
+import './analysis-run.ts';
+import './rollout-analysis.ts';
+import './operator.ts';
