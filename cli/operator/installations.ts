@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { argoLabels } from '../../shared/api/argo/names.ts';
 import { ownerLabel } from '../../shared/api/crds.ts';
 import { parseObject } from '../../shared/api/parse.ts';
 import { catalog } from '../../shared/catalog/index.ts';
@@ -12,7 +13,7 @@ import {
   publishedSettingsSchema,
   SETTINGS_ANNOTATION,
 } from '../../shared/runtime/published-settings.ts';
-import { inScope, INSTANCE_LABEL } from '../../shared/runtime/scope.ts';
+import { inScope } from '../../shared/runtime/scope.ts';
 import type { Settings } from '../../shared/runtime/settings.ts';
 import { duration } from '../terminal/text.ts';
 
@@ -101,7 +102,7 @@ export function chooseSettings(
 
   // With every controller assumed on, whatever might hold a release, such as a RolloutBlock, does hold it.
   const defaults: PublishedSettings = {
-    scope: { instanceId: object.metadata.labels?.[INSTANCE_LABEL] },
+    scope: { instanceId: object.metadata.labels?.[argoLabels.instanceId] },
     controllers: catalog.map(({ name }) => name),
   };
   const published = { ...(installation?.settings ?? defaults), ...overrides };

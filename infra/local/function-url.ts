@@ -51,6 +51,8 @@ export async function startFunctionUrl(
       () => response.destroy(),
     );
   });
+  // The API server does not retry a call on a connection that closes just then, and the holding webhook fails closed.
+  server.keepAliveTimeout = 0;
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `https://127.0.0.1:${(server.address() as AddressInfo).port}/`,

@@ -1,12 +1,11 @@
+import { argoLabels } from '../api/argo/names.ts';
 import type { Kind, NewMeta } from '../kube/object.ts';
 import type { Scope } from './settings.ts';
-
-export const INSTANCE_LABEL = 'argo-rollouts.argoproj.io/controller-instance-id';
 
 /** Whether an object is ours. The instance id divides Argo's own kinds only: nothing else carries the label. */
 export function inScope(scope: Scope, kind: Kind, { metadata }: { metadata: NewMeta }): boolean {
   if (kind.namespaced && !coversNamespace(scope, metadata.namespace ?? '')) return false;
-  return kind.group !== 'argoproj.io' || metadata.labels?.[INSTANCE_LABEL] === scope.instanceId;
+  return kind.group !== 'argoproj.io' || metadata.labels?.[argoLabels.instanceId] === scope.instanceId;
 }
 
 export const coversNamespace = (scope: Scope, namespace: string): boolean =>

@@ -1,10 +1,3 @@
-import { readFileSync } from 'node:fs';
+import { configFor } from '../support/jest-config.js';
 
-const base = JSON.parse(readFileSync(new URL('../../jest.config.json', import.meta.url), 'utf8'));
-
-export default {
-  ...base,
-  rootDir: '../..',
-  testMatch: ['<rootDir>/test/extended/*.test.ts'],
-  testPathIgnorePatterns: [],
-};
+export default configFor('extended/*.test.ts');

@@ -1,10 +1,3 @@
-import { readFileSync } from 'node:fs';
+import { configFor } from '../support/jest-config.js';
 
-const base = JSON.parse(readFileSync(new URL('../../jest.config.json', import.meta.url), 'utf8'));
-
-export default {
-  ...base,
-  rootDir: '../..',
-  testMatch: ['<rootDir>/test/package/*.check.ts'],
-  testTimeout: 900_000,
-};
+export default configFor('package/*.check.ts', { testTimeout: 900_000 });

@@ -1,11 +1,3 @@
-import { readFileSync } from 'node:fs';
+import { configFor } from '../support/jest-config.js';
 
-const base = JSON.parse(readFileSync(new URL('../../jest.config.json', import.meta.url), 'utf8'));
-
-export default {
-  ...base,
-  rootDir: '../..',
-  testMatch: ['<rootDir>/test/peer/*.check.ts'],
-  testTimeout: 600_000,
-  maxWorkers: 1,
-};
+export default configFor('peer/*.check.ts', { testTimeout: 600_000, maxWorkers: 1 });

@@ -12,6 +12,7 @@ export async function serve(
   tls?: https.ServerOptions,
 ) {
   const server = tls ? https.createServer(tls) : http.createServer();
+  server.keepAliveTimeout = 0;
   const requests: Seen[] = [];
   server.on('request', (request: Seen, response: ServerResponse) => {
     void text(request).then((body) => {
