@@ -41,6 +41,7 @@ export class Rig {
       events,
       concurrency: Object.fromEntries(controllers.map((name) => [name, 3])),
       reconcilerTimeoutSeconds: 20,
+      holdingWebhook: false,
       relayAws: wires.relayAws,
       relayCluster: wires.relayCluster,
       cluster: {

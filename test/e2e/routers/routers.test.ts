@@ -1,5 +1,6 @@
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
+import { istioKinds } from '../../../shared/traffic/routers/istio/objects.ts';
 import { type Harness, useSandbox } from '../../support/sandbox.ts';
 import {
   albBackends,
