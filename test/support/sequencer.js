@@ -1,11 +1,16 @@
 import Sequencer from '@jest/test-sequencer';
 
-const isLong = ({ path }) => /\/test\/(chaos|e2e|simulation)\//.test(path);
+const among = (tests, folders) => tests.filter(({ path }) => folders.test(path));
 
-/** With no timings from an earlier run, Jest goes by size, and the longest tests are in some of the smallest files. */
+/**
+ * Jest goes by size, and the longest tests are in some of the smallest files. The chaos run has short deadlines, so
+ * it goes first, beside tests that start no control plane.
+ */
 export default class extends Sequencer {
   sort(tests) {
-    const sorted = super.sort(tests);
-    return [...sorted.filter(isLong).toReversed(), ...sorted.filter((test) => !isLong(test))];
+    const bySize = super.sort(tests);
+    const first = among(bySize, /\/test\/(chaos|simulation)\//).toReversed();
+    const last = among(bySize, /\/test\/e2e\//).toReversed();
+    return [...first, ...bySize.filter((test) => ![...first, ...last].includes(test)), ...last];
   }
 }
