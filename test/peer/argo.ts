@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { closeSync, existsSync, openSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { parseAllDocuments } from 'yaml';
+import { loadAll } from 'js-yaml';
 import type { Cluster } from '../../infra/local/cluster/index.ts';
 import { spawnTethered } from '../../infra/local/cluster/tether.ts';
 import { ARGO_LEASE } from '../../shared/api/argo/leader.ts';
@@ -26,8 +26,7 @@ function crdsIn(folder: string): NewObject[] {
   const directory = join(pathOf('ARGO_CHECKOUT'), folder);
   return readdirSync(directory)
     .filter((name) => name.endsWith('.yaml'))
-    .flatMap((name) => parseAllDocuments(readFileSync(join(directory, name), 'utf8')))
-    .map((document) => document.toJS({ maxAliasCount: -1 }))
+    .flatMap((name) => loadAll(readFileSync(join(directory, name), 'utf8')) as NewObject[])
     .filter((object) => object?.kind === 'CustomResourceDefinition');
 }
 
