@@ -145,6 +145,13 @@ describe('a canary at 75% with dynamicStableScale', () => {
     expect(app.traffic).toEqual({ v3: 100 });
   });
 
+  it('keeps the pods that serve an unpinned stable Service when a step lowers the weight', async () => {
+    const lowering = [weight(75), pause(), weight(25), pause()];
+    const app = await anUpdate(canary(lowering, dynamic), { image: 'broken' });
+    await command(app, 'promote');
+    expect(app.pods('v2')).toHaveLength(3);
+  });
+
   it('is not aborted onto a stable Service that never had a pod to be pinned to', async () => {
     const app = await anUpdate(canary(steps, dynamic), { image: 'broken' });
     await command(app, 'abort');

@@ -52,7 +52,9 @@ export function routedCanary(release: Release, stable: Version): Course {
   // Until the load balancer has the weights, it may still be using earlier ones: nothing may be taken away.
   const reported = { ...first.traffic, experimentWeight: most(({ traffic }) => traffic.experimentWeight) };
   const { seen, pending: unverified } = observeWeights(release, reported, experimentRoutes(release));
-  const retirement = unverified ? { move: [] } : retireUnused(release, lanes, stable);
+  // A Service that is not pinned yet also picks the superseded pods, so they stay until the others have grown.
+  const isGrowing = [...targets].some(([version, size]) => version.size < size);
+  const retirement = unverified || isGrowing ? { move: [] } : retireUnused(release, lanes, stable);
   const pending = first.pending ?? unverified;
 
   return {

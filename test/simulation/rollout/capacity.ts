@@ -23,6 +23,8 @@ interface Version {
   capacity: number;
   /** The part of that which the pass was told of. Taking away a pod that came up unannounced is no fault. */
   known: number;
+  /** 1 while one of its pods is marked as the spare of a restart. */
+  spares: number;
 }
 
 interface View {
@@ -30,7 +32,7 @@ interface View {
   versions: Map<string, Version>;
 }
 
-const NONE: Version = { size: 0, pods: 0, capacity: 0, known: 0 };
+const NONE: Version = { size: 0, pods: 0, capacity: 0, known: 0, spares: 0 };
 
 const sum = ({ versions }: View, count: (version: Version) => number) =>
   [...versions.values()].reduce((total, version) => total + count(version), 0);
@@ -83,7 +85,8 @@ export class CapacityMonitor implements Monitor {
       const capacity = Math.min(spec.replicas, believed);
       const asRead = this.#replicaSets.find((each) => each.metadata.uid === metadata.uid);
       const known = Math.min(capacity, asRead?.status?.availableReplicas ?? 0);
-      return [metadata.labels[HASH], { size: spec.replicas, pods, capacity, known }];
+      const spares = metadata.annotations?.['towpath.dev/restart-spare'] ? 1 : 0;
+      return [metadata.labels[HASH], { size: spec.replicas, pods, capacity, known, spares }];
     });
     return { routes, versions: new Map(versions) };
   }
@@ -185,8 +188,11 @@ export class CapacityMonitor implements Monitor {
     const footprint = ({ size, pods }: Version) => Math.max(size, pods);
     const total = sum(after, footprint);
     const most = replicas + surge + (isRestarting(this.#rollout) ? 1 : 0);
+    // A cut in the replica count can leave more pods than that, and the one spare comes on top of those too.
+    const sparesIn = (view: View) => sum(view, ({ spares }) => spares);
+    const spare = sparesIn(this.#before) === 0 && sparesIn(after) === 1 ? 1 : 0;
     demand(
-      total <= Math.max(most, sum(this.#before, footprint)),
+      total <= Math.max(most, sum(this.#before, footprint) + spare),
       'maxSurge holds',
       () => `${total} pods, of at most ${most}`,
     );

@@ -27,7 +27,10 @@ export const canarySizeAt = (release: Release, weight: number): number =>
 /** The pods that a version needs for the traffic it has right now. Nothing shrinks below this. */
 export function sizeForLiveTraffic(release: Release, traffic: Traffic, version: Version): number {
   const { stable, canary, routing } = traffic;
-  const asStable = touches(stable, version) ? stable.weight : 0;
+  // An unpinned pointer picks every version's pods, so the current one stands in for a stable one that has none.
+  const isStandingIn =
+    version === release.current && !release.stable?.available && stable.pointers.some(({ hash }) => !hash);
+  const asStable = touches(stable, version) || isStandingIn ? stable.weight : 0;
   const asCanary = touches(canary, version) ? canary.weight : 0;
   const isSizedByHand =
     version === release.current && scaleSetBy(release, stepsInForce(release)) !== undefined;
