@@ -182,9 +182,21 @@ describe('faults', () => {
     });
   });
 
-  it('cannot expose pods that have no ports', async () => {
-    const template = { spec: { containers: [{ name: 'app' }] } };
-    const bench = await new Bench({ templates: [aTemplate('a', { service: {}, template })] }).started();
+  const template = { spec: { containers: [{ name: 'app' }] } };
+  const portless = { templates: [aTemplate('a', { service: {}, template })] };
+
+  it('goes on without a Service for pods that have no ports, and says so', async () => {
+    const { status } = await new Bench(portless).started();
+    expect(status.phase).toBe('Running');
+    expect(status.conditions).toContainEqual(expect.objectContaining({ type: 'ServiceIgnored' }));
+  });
+
+  it('cannot give a weight to pods that have no ports', async () => {
+    const steps = [{ experiment: { templates: [{ name: 'a', specRef: 'canary', weight: 5 }] } }];
+    const bench = new Bench(portless, { metadata: ownedBy(argoKinds.rollout, 'shop') });
+    bench.add('Rollout', 'shop');
+    bench.change('Rollout', 'shop', { spec: { strategy: { canary: { steps } } } });
+    await bench.started();
     expect(bench.status).toMatchObject({
       phase: 'Error',
       message: expect.stringContaining('declare no ports'),

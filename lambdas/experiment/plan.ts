@@ -11,7 +11,7 @@ import type { Snapshot } from './snapshot.ts';
 import { runTemplate } from './templates.ts';
 import { type Part, refusalOf, type Trial, warning } from './trial.ts';
 import { judge } from './verdict.ts';
-import { factsOf, isOutdated, workloadOf } from './workload.ts';
+import { factsOf, goesWithoutService, isOutdated, workloadOf } from './workload.ts';
 
 export function plan(snapshot: Snapshot, now: Date, results: Results): Plan {
   if (snapshot.state === 'gone') return { writes: [] };
@@ -34,7 +34,10 @@ function refuse(trial: Trial, problem: string): Plan {
 
 function proceed(trial: Trial): Plan {
   const { spec } = trial.experiment;
-  const templates = spec.templates.map((template) => runTemplate(trial, template));
+  const portless = spec.templates.filter((template) => goesWithoutService(trial, template));
+  const templates = spec.templates.map((template) =>
+    runTemplate(trial, portless.includes(template) ? { ...template, service: undefined } : template),
+  );
   const analyses = (spec.analyses ?? []).map((analysis) => runAnalysis(trial, analysis));
   const templateStatuses = templates.map(({ status }) => status);
   const analysisRuns = analyses.map(({ status }) => status);
@@ -45,6 +48,8 @@ function proceed(trial: Trial): Plan {
   const outdated = spec.templates.find((template) => isOutdated(template, workloadOf(trial, template.name)));
   const alerts = {
     InvalidSpec: undefined,
+    ServiceIgnored:
+      portless[0] && `Template '${portless[0].name}' gets no Service, since its containers declare no ports`,
     TemplateChangeIgnored:
       outdated &&
       `The pods and Service of template '${outdated.name}' stay as they were made. Create a new Experiment to change them`,

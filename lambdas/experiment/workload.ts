@@ -1,6 +1,7 @@
 import type { ExperimentTemplate } from '../../shared/api/argo/experiment.ts';
 import { podHash } from '../../shared/api/argo/hash.ts';
 import { argoAnnotations, argoLabels } from '../../shared/api/argo/names.ts';
+import { rolloutSchema } from '../../shared/api/argo/rollout.ts';
 import type { ReplicaSet, Service } from '../../shared/api/core.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { KubeObject, NewObject } from '../../shared/kube/object.ts';
@@ -102,8 +103,7 @@ export function serviceFor(
   template: ExperimentTemplate,
   { metadata, spec }: ReplicaSet,
 ): NewObject | undefined {
-  const { containers } = spec.template.spec as { containers: Container[] };
-  const declared = containers.flatMap(({ ports = [] }) => ports);
+  const declared = portsOf(spec.template.spec);
   if (declared.length === 0) return undefined;
   const ports = declared.map(({ name, containerPort: port, protocol }) => ({
     // Only a sole port may go unnamed. The protocol comes last, as meshes give a prefix a meaning.
@@ -117,6 +117,23 @@ export function serviceFor(
     metadata: childMeta(trial, { name, annotations: marks(trial, template) }),
     spec: { selector: spec.template.metadata?.labels, ports },
   };
+}
+
+function portsOf(podSpec: unknown) {
+  const { containers = [] } = (podSpec ?? {}) as { containers?: Container[] };
+  return containers.flatMap(({ ports = [] }) => ports);
+}
+
+/** A Service needs a port. A template does without one, unless its Rollout has traffic to send it. */
+export function goesWithoutService(
+  { rollout }: Trial,
+  { name, service, template }: ExperimentTemplate,
+): boolean {
+  if (!service || portsOf(template.spec).length > 0) return false;
+  const steps = rolloutSchema.safeParse(rollout).data?.spec.strategy?.canary?.steps ?? [];
+  return !steps.some(({ experiment }) =>
+    experiment?.templates.some((each) => each.name === name && each.weight !== undefined),
+  );
 }
 
 /** Also calls off a scheduled scale-down. */

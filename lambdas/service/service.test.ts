@@ -212,3 +212,11 @@ it.each([
   const { interests } = sourcesFor([service], {}).find((source) => source.kind.kind === kind)!;
   expect(keysFor(interests[0]!, { name: 'left', namespace: 'shop', annotations }, {})).toEqual([key]);
 });
+
+it.each([{ blueGreen: { activeSelector: 'abc' } }, { canary: { weights: {} } }])(
+  'is woken when %j leaves the status, and does not wait for its timer',
+  (status) => {
+    const { fingerprint } = service.watches[0] as any;
+    expect(fingerprint(aRollout({}, { status }))).not.toEqual(fingerprint(aRollout({})));
+  },
+);

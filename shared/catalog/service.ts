@@ -19,8 +19,11 @@ const holders: Route = (metadata, kind) =>
 function fingerprint(object: KubeObject): unknown {
   const parsed = parseObject(rolloutSchema, object);
   if (!parsed.ok) return [];
-  const isInvalid = parsed.value.status?.conditions?.some(({ type }) => type === 'InvalidSpec') ?? false;
-  return [holdingsNamedBy(parsed.value).map(holdingId), isInvalid];
+  const { conditions = [], blueGreen, canary } = parsed.value.status ?? {};
+  const isInvalid = conditions.some(({ type }) => type === 'InvalidSpec');
+  // These go once a change of strategy has been found valid, which is when its Services are to be released.
+  const inUse = [blueGreen?.activeSelector, canary?.weights].map(Boolean);
+  return [holdingsNamedBy(parsed.value).map(holdingId), isInvalid, inUse];
 }
 
 /**

@@ -236,7 +236,7 @@ it('sends one guard however many messages find the lease held', async () => {
   }
 
   expect(world.queue.filter(({ received }) => !received)).toEqual([
-    { visibleAt: world.row.guardAt + PAD_MS, received: false },
+    { visibleAt: world.row.guardAt + 1000, received: false },
   ]);
 });
 

@@ -2,7 +2,7 @@
 // and why each is needed. Times are epoch milliseconds.
 
 /** Covers clock skew: a message sent for time T arrives when every clock is past T. */
-export const PAD_MS = 1000;
+export const PAD_MS = 250;
 /** How long a lease outlasts the invocation that holds it. */
 export const LEASE_MARGIN_MS = 5000;
 /** The longest delay that SQS allows. */

@@ -1,9 +1,14 @@
+import { argoLabels } from '../api/argo/names.ts';
 import { argoKinds } from '../api/argo/kinds.ts';
 import { kinds } from '../kube/kinds.ts';
-import { inScope, INSTANCE_LABEL, namespacesToRead } from './scope.ts';
+import { inScope, namespacesToRead } from './scope.ts';
 
 const object = (namespace?: string, instance?: string) => ({
-  metadata: { name: 'web', namespace, labels: instance === undefined ? {} : { [INSTANCE_LABEL]: instance } },
+  metadata: {
+    name: 'web',
+    namespace,
+    labels: instance === undefined ? {} : { [argoLabels.instanceId]: instance },
+  },
 });
 
 it.each([

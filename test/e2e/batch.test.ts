@@ -2,7 +2,8 @@ import { gatewayKinds } from '../../shared/traffic/routers/gateway-api/objects.t
 import { collaSet } from '../../shared/workloads/colla-set.ts';
 import { useSandbox } from '../support/sandbox.ts';
 import { batchSandbox, batchScenarios, SCENARIO_TIMEOUT_MS } from './batch-scenarios.ts';
-import { inOwnNamespace, schemalessCrd } from './routers/scenario.ts';
+import { schemalessCrd } from '../support/schemaless-crd.ts';
+import { inOwnNamespace } from './routers/scenario.ts';
 
 const collaSetCrd: any = schemalessCrd(collaSet.kind);
 collaSetCrd.spec.versions[0].subresources = { status: {} };

@@ -3,7 +3,7 @@ import { targetGroupBindingKinds } from '../../shared/traffic/target-group-bindi
 import { balancerArn, groupArn, hostnameOf, startElb } from '../support/elb.ts';
 import { useSandbox } from '../support/sandbox.ts';
 import { albWeights, selectedHash } from '../e2e/routers/ingress-scenarios.ts';
-import { schemalessCrd } from '../e2e/routers/scenario.ts';
+import { schemalessCrd } from '../support/schemaless-crd.ts';
 
 const SERVICES = ['shop-stable', 'shop-canary'];
 const bindingKind = targetGroupBindingKinds[0]!;

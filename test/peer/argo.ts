@@ -7,6 +7,8 @@ import { spawnTethered } from '../../infra/local/cluster/tether.ts';
 import { ARGO_LEASE } from '../../shared/api/argo/leader.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { NewObject } from '../../shared/kube/object.ts';
+import { schemalessCrd } from '../support/schemaless-crd.ts';
+import { trafficSplit } from '../simulation/rollout/manifests.ts';
 import { until } from '../support/until.ts';
 
 const SETTINGS = {
@@ -31,8 +33,12 @@ function crdsIn(folder: string): NewObject[] {
 }
 
 export const argoCrds = () => crdsIn('manifests/crds');
-/** Istio's, SMI's and APISIX's. */
-export const routerCrds = () => crdsIn('test/e2e/crds');
+
+/** Istio's, APISIX's and SMI's. The suite's own SMI CRD lacks the version that both controllers write by default. */
+export const routerCrds = () => [
+  ...crdsIn('test/e2e/crds').filter(({ spec }: any) => spec.group !== trafficSplit.group),
+  schemalessCrd(trafficSplit),
+];
 
 const NAMESPACE = 'argo-rollouts';
 const LEASE = { kind: kinds.lease, namespace: NAMESPACE, name: ARGO_LEASE };

@@ -33,6 +33,8 @@ function valueOf({ value, valueFrom = {} }: Argument, sources: Sources): Parsed<
   const { fieldPath } = fieldRef;
   const found =
     scalarAt(sources.rollout, fieldPath) ??
+    // As in the downward API.
+    (/^metadata\.(labels|annotations)\['[^']+'\]$/.test(fieldPath) ? '' : undefined) ??
     (fieldPath.startsWith('status.') ? sources.statusPlaceholder : undefined);
   if (found !== undefined) return { ok: true, value: found };
   return { ok: false, problem: `fieldRef: the Rollout has no single value at ${JSON.stringify(fieldPath)}` };

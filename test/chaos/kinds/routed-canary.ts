@@ -1,5 +1,5 @@
 import { istioKinds } from '../../../shared/traffic/routers/istio/objects.ts';
-import { schemalessCrd } from '../../e2e/routers/scenario.ts';
+import { schemalessCrd } from '../../support/schemaless-crd.ts';
 import { pause, via, weight } from '../../simulation/rollout/manifests.ts';
 import { aRollout } from './rollout.ts';
 

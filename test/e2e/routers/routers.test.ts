@@ -10,7 +10,8 @@ import {
   selectedHash,
 } from './ingress-scenarios.ts';
 import { meshKinds, meshScenarios } from './mesh-scenarios.ts';
-import { inOwnNamespace, runScenario, schemalessCrd } from './scenario.ts';
+import { schemalessCrd } from '../../support/schemaless-crd.ts';
+import { inOwnNamespace, runScenario } from './scenario.ts';
 
 const shared = useSandbox({ crds: [...ingressKinds, ...meshKinds].map(schemalessCrd) });
 

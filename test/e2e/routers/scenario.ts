@@ -3,7 +3,6 @@ import { basename } from 'node:path';
 import { expect } from '@jest/globals';
 import { parseAllDocuments } from 'yaml';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import type { Kind, NewObject } from '../../../shared/kube/object.ts';
 import { Harness } from '../../support/sandbox.ts';
 
 export interface RouterScenario {
@@ -74,25 +73,3 @@ function pausesOf(steps: any[]): { index: number; weight: number }[] {
     return [{ index, weight: weight ?? 0 }];
   });
 }
-
-/** A CRD that stores whatever it is given. */
-export const schemalessCrd = ({ group, version, kind, plural }: Kind): NewObject => ({
-  metadata: {
-    name: `${plural}.${group}`,
-    // Required of any group under k8s.io.
-    annotations: { 'api-approved.kubernetes.io': 'unapproved, for tests' },
-  },
-  spec: {
-    group,
-    scope: 'Namespaced',
-    names: { kind, plural },
-    versions: [
-      {
-        name: version,
-        served: true,
-        storage: true,
-        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
-      },
-    ],
-  },
-});

@@ -4,7 +4,7 @@ import { numaflowLabels } from '../../../shared/api/numaplane/names.ts';
 import type { Kube } from '../../../shared/kube/api.ts';
 import { hasStatus } from '../../../shared/kube/errors.ts';
 import { type NewObject, refTo } from '../../../shared/kube/object.ts';
-import { schemalessCrd } from '../../e2e/routers/scenario.ts';
+import { schemalessCrd } from '../schemaless-crd.ts';
 import { type Move, nextMoves, type Sight, watched } from './rules.ts';
 
 /** For the sandbox's `crds`. */

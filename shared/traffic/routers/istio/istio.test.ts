@@ -205,7 +205,10 @@ it.each(
     [byHost({ http: [primary(), primary()] }), 'has 2 http routes, so routes must say which'],
     [byHost({ http: [primary()] }, { routes: ['main'] }), 'has no http route named main'],
     [byHost({ http: [primary()] }, { routes: ['reads'] }), 'reads is also in managedRoutes'],
-    [byHost({ http: [primary()] }, { tcpRoutes: [{ port: 1 }] }), 'no tcp route that matches {"port":1}'],
+    [
+      byHost({ tcp: [{ route: pair() }] }, { tcpRoutes: [{ port: 1 }] }),
+      'no tcp route that matches {"port":1}',
+    ],
     [byHost({ http: [primary([to('stable')])] }), 'no destination for Service canary in http route primary'],
     [
       bench(named, { steps: [{ setHeaderRoute: aHeaderRoute('testers').header }] }).with(virtualService, {
@@ -221,4 +224,8 @@ it.each(
   ].map(([mesh, problem]) => ({ mesh, problem })) as any[],
 )('refuses with "$problem"', ({ mesh, problem }) => {
   expect(mesh.problem()).toContain(problem);
+});
+
+it('passes over the settings for a protocol that the VirtualService lacks', () => {
+  expect(byHost({ tcp: [{ route: pair() }] }, { routes: ['primary'] }).problem()).toBeUndefined();
 });

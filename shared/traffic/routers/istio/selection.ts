@@ -53,7 +53,8 @@ export function selectRoutes(
 ): Selection {
   const requests = requestsOf(settings);
   const routes: Selection['routes'] = [];
-  for (const protocol of protocols) {
+  // Argo passes over the settings for a protocol that the VirtualService lacks, and no traffic is missed by that.
+  for (const protocol of protocols.filter((each) => spec?.[each]?.length)) {
     const candidates = (spec?.[protocol] ?? []).filter((route) => !isManaged(route, routing));
     const select = (chosen: Route[]) => routes.push(...chosen.map((route) => ({ protocol, route })));
     if (requests[protocol].length === 0) {
