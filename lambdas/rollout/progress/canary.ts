@@ -2,6 +2,7 @@ import type { CanaryStep } from '../../../shared/api/argo/rollout.ts';
 import { secondsAfter } from '../../../shared/runtime/time.ts';
 import { awaitExperiment } from '../analysis/experiment-step.ts';
 import { currentExperiment } from '../analysis/experiment.ts';
+import { openSlots } from '../analysis/slots.ts';
 import { awaitRun } from '../analysis/verdicts.ts';
 import { isFastTracked, normal, pausedFor, type Release, wasResumed } from '../release.ts';
 import type { Course } from '../strategies/course.ts';
@@ -44,7 +45,11 @@ function awaitPause(
 ): Transition | Wait | undefined {
   if (wasResumed(release)) return undefined;
   const paused = pausedFor(release, 'CanaryPauseStep');
-  if (!paused) return course.move.length > 0 ? {} : pause(release, 'CanaryPauseStep');
+  if (!paused) {
+    // Whoever sees the pause may look up the run that the status names.
+    const isRunMissing = openSlots(release, course).some(({ record, run }) => record && !run);
+    return course.move.length > 0 || isRunMissing ? {} : pause(release, 'CanaryPauseStep');
+  }
 
   if (duration === undefined) return { waitingFor: 'a promote command' };
   const until = secondsAfter(paused.startTime, pauseSeconds(duration) ?? 0);

@@ -23,7 +23,7 @@ interface Version {
   capacity: number;
   /** The part of that which the pass was told of. Taking away a pod that came up unannounced is no fault. */
   known: number;
-  /** 1 while one of its pods is marked as the spare of a restart. */
+  /** 1 while it has the spare pod of a restart. The restart may take back the pod that it added. */
   spares: number;
 }
 
@@ -84,8 +84,8 @@ export class CapacityMonitor implements Monitor {
       const pods = world.workloads.podsOf(replicaSet).length;
       const capacity = Math.min(spec.replicas, believed);
       const asRead = this.#replicaSets.find((each) => each.metadata.uid === metadata.uid);
-      const known = Math.min(capacity, asRead?.status?.availableReplicas ?? 0);
       const spares = metadata.annotations?.['towpath.dev/restart-spare'] ? 1 : 0;
+      const known = Math.min(capacity, asRead?.status?.availableReplicas ?? 0, spec.replicas - spares);
       return [metadata.labels[HASH], { size: spec.replicas, pods, capacity, known, spares }];
     });
     return { routes, versions: new Map(versions) };
@@ -138,14 +138,17 @@ export class CapacityMonitor implements Monitor {
       isRollback(rollout, [...this.#before.versions.keys()]);
     const hasNoAlternative = capacityOf(this.#before, status.stableRS) === 0;
     const earned = Math.max(...weightsReached(rollout));
-    return isFree || hasNoAlternative ? 100 : earned;
+    // With one replica and no surge, any weight may round to that one pod.
+    const isOnlyPod =
+      isBasicCanary(rollout) && earned > 0 && spec.replicas + rollingLimits(rollout).surge <= 1;
+    return isFree || hasNoAlternative || isOnlyPod ? 100 : earned;
   }
 
   #checkCut(hash: string, after: View, write: Write): void {
     const rollout = this.#rollout;
     const [was, is] = [this.#before.versions.get(hash)!, after.versions.get(hash) ?? NONE];
     const isEviction = write.op === 'evict';
-    if (isEviction ? is.known >= was.known : is.size >= was.size) return;
+    if (isEviction ? is.known >= was.known : is.size - is.spares >= was.size - was.spares) return;
 
     const { surge, unavailable } = rollingLimits(rollout);
     // With one replica and no surge, the strategy itself asks for a gap.

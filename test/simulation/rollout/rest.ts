@@ -111,7 +111,14 @@ function checkPaused(app: App): void {
 
   const step = strategy.canary.steps[app.status.currentStepIndex];
   expectThat(app, step?.pause && step.pause.duration === undefined, 'a timed pause has ended');
-  expectThat(app, podCount(app) === pods + app.pods(stable).length, 'superseded versions are gone');
+  const isStoodInFor =
+    isBasicCanary(rollout) &&
+    strategy.canary.stableService &&
+    rollingLimits(rollout).surge === 0 &&
+    !app.sizes[stable];
+  const serving = isStoodInFor ? app.selectedBy(strategy.canary.stableService) : stable;
+  const expected = [...new Set([image, serving])].flatMap((each) => app.pods(each));
+  expectThat(app, podCount(app) === expected.length, 'superseded versions are gone');
   const weight = weightsReached(rollout).at(-1)!;
   const exact = (replicas * weight) / 100;
   if (isBasicCanary(rollout)) {
