@@ -9,6 +9,8 @@ export interface ListOptions {
   fieldSelector?: string;
   /** Ask for metadata alone, which is much smaller. */
   metadataOnly?: boolean;
+  /** The later passes of one reconcile may be given the first one's answer. */
+  oncePerReconcile?: boolean;
 }
 
 /** Consistent reads. Anything but a clear answer throws, so unreadable is never mistaken for absent. */

@@ -16,7 +16,10 @@ export interface Rival {
 
 /** Whoever is renewing a Lease of this name, in any namespace. */
 export async function rivalHolding(reads: Reads, name: string): Promise<Rival | undefined> {
-  const leases = await reads.list<Lease>(kinds.lease, { fieldSelector: `metadata.name=${name}` });
+  const leases = await reads.list<Lease>(kinds.lease, {
+    fieldSelector: `metadata.name=${name}`,
+    oncePerReconcile: true,
+  });
   return leases
     .filter(({ spec }) => spec?.holderIdentity)
     .map(({ metadata, spec }) => ({

@@ -1,4 +1,4 @@
-import type { Kube } from '../kube/api.ts';
+import type { Kube, Reads } from '../kube/api.ts';
 import { abortable } from './abortable.ts';
 import { applyWrite, type WriteResult } from './apply.ts';
 import {
@@ -13,6 +13,7 @@ import {
 import { EventRecorder } from './events.ts';
 import type { Key } from './key.ts';
 import { type Fleet, MemberVisits, noFleet } from './members.ts';
+import { readsOfOneReconcile } from './reads.ts';
 import type { Settings } from './settings.ts';
 
 export const MAX_PASSES = 25;
@@ -66,6 +67,7 @@ class Loop<Snapshot, Call, Value> {
   readonly #controller: Controller<Snapshot, Call, Value>;
   readonly #key: Key;
   readonly #options: Required<ReconcileOptions>;
+  readonly #reads: Reads;
   readonly #events: EventRecorder;
   readonly #members: MemberVisits;
   readonly #calls = new Map<string, CallResult<Value>>();
@@ -82,6 +84,7 @@ class Loop<Snapshot, Call, Value> {
     this.#controller = controller;
     this.#key = key;
     this.#options = { ...options, clock, observer, timeLimit, fleet };
+    this.#reads = readsOfOneReconcile(options.kube);
     this.#members = new MemberVisits(fleet);
     this.#events = new EventRecorder(options.kube, (event, error) => observer.eventLost?.(event, error));
   }
@@ -120,8 +123,8 @@ class Loop<Snapshot, Call, Value> {
   }
 
   async #observeAndPlan(): Promise<Plan<Call>> {
-    const { kube, settings, clock, observer } = this.#options;
-    const snapshot = await this.#controller.observe(this.#key, kube, settings, this.#members);
+    const { settings, clock, observer } = this.#options;
+    const snapshot = await this.#controller.observe(this.#key, this.#reads, settings, this.#members);
     const results = { calls: new Map(this.#calls), refusals: new Map(this.#refusals) };
     const plan = this.#controller.plan(snapshot, clock(), results);
     this.#plan = plan;

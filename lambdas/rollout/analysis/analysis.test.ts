@@ -10,6 +10,7 @@ import {
   canary,
   command,
   deploy,
+  follow,
   pause,
   via,
   wait,
@@ -18,6 +19,13 @@ import {
 
 const A_CHECK = INTERVAL_SECONDS + 10;
 const phasesOf = (objects) => objects.map(({ status }) => status.phase);
+
+it('creates a background run before it reports the pause at which that starts', async () => {
+  const app = await aJudgedUpdate(canary([weight(50), pause()], { analysis: { ...watch, startingStep: 1 } }));
+  const seen = follow(app, () => `${app.status.phase} ${app.runs.length}`);
+  await deploy(app, 'v3');
+  expect(seen.slice(-2)).toEqual(['Progressing 2', 'Paused 2']);
+});
 
 describe('an analysis step', () => {
   const strategy = canary([weight(50), { analysis: check }, pause()]);
