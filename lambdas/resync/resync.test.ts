@@ -4,7 +4,7 @@ import { rollout } from '../../shared/catalog/rollout.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { DelayedKey } from '../../shared/runtime/queue.ts';
-import { INSTANCE_LABEL } from '../../shared/runtime/scope.ts';
+import { argoLabels } from '../../shared/api/argo/names.ts';
 import { FakeWatchServer, membershipOf } from '../../test/support/fake-watch.ts';
 import { aChildOf, anEntry, anObject } from '../../test/support/intake.ts';
 import { resync } from './resync.ts';
@@ -52,7 +52,10 @@ it('sends each root once, and the owner of a leftover, from metadata alone', asy
 
 it('leaves out other namespaces, other instances and their children', async () => {
   cluster.put(argoKinds.rollout, anObject('far', { metadata: { namespace: 'bank' } }));
-  cluster.put(argoKinds.rollout, anObject('theirs', { metadata: { labels: { [INSTANCE_LABEL]: 'argo' } } }));
+  cluster.put(
+    argoKinds.rollout,
+    anObject('theirs', { metadata: { labels: { [argoLabels.instanceId]: 'argo' } } }),
+  );
   cluster.put(kinds.replicaSet, aChildOf('theirs'));
   expect((await run({ scope: { namespaces: ['shop'] } })).names).toEqual(['web']);
   expect(cluster.requests.filter(({ namespace }) => namespace !== 'shop')).toEqual([]);

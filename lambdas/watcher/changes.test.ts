@@ -4,7 +4,7 @@ import { rollout } from '../../shared/catalog/rollout.ts';
 import { itself } from '../../shared/catalog/watch.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { Kind, KubeObject } from '../../shared/kube/object.ts';
-import { INSTANCE_LABEL } from '../../shared/runtime/scope.ts';
+import { argoLabels } from '../../shared/api/argo/names.ts';
 import { aChildOf, anEntry, anObject } from '../../test/support/intake.ts';
 import { type Change, Changes } from './changes.ts';
 
@@ -61,7 +61,7 @@ describe('a Rollout', () => {
 
   it('of another instance is woken by nothing until it is relabelled', () => {
     const see = watching();
-    const foreign = anObject('web', { metadata: { labels: { [INSTANCE_LABEL]: 'argo' } } });
+    const foreign = anObject('web', { metadata: { labels: { [argoLabels.instanceId]: 'argo' } } });
     see.survey(foreign);
     expect([...see.replicaSet(aChildOf('web')), ...see.rollout(foreign)]).toEqual([]);
 

@@ -1,5 +1,5 @@
 import { jobMetric, webMetric } from '../../test/support/analysis.ts';
-import { INSTANCE_LABEL } from '../runtime/scope.ts';
+import { argoLabels } from '../api/argo/names.ts';
 import { readTemplates, runSpecFor } from './templates.ts';
 
 const including = (...names: string[]) =>
@@ -69,7 +69,7 @@ describe('a run made from templates', () => {
   it('nests ten deep', async () => expect((await build(chain(10))).ok).toBe(true));
 
   it("does not see another instance's templates", async () => {
-    expect((await build({ top: measuring('a') }, {}, { [INSTANCE_LABEL]: 'blue' })).problem).toBe(
+    expect((await build({ top: measuring('a') }, {}, { [argoLabels.instanceId]: 'blue' })).problem).toBe(
       "AnalysisTemplate 'top' not found",
     );
   });

@@ -1,16 +1,29 @@
 import Sequencer from '@jest/test-sequencer';
 
-const among = (tests, folders) => tests.filter(({ path }) => folders.test(path));
-
 /**
- * Jest goes by size, and the longest tests are in some of the smallest files. The chaos run has short deadlines, so
- * it goes first, beside tests that start no control plane.
+ * The chaos run has short deadlines, so it goes first, beside tests that start no control plane. The end-to-end tests
+ * follow, the longest first. The empty name stands for every other test.
  */
+const ORDER = [
+  '/test/chaos/',
+  '/test/simulation/',
+  '',
+  '/test/e2e/rollouts/',
+  '/test/e2e/routers/',
+  '/test/e2e/release',
+  '/test/e2e/runtime',
+  '/test/e2e/batch',
+  '/test/e2e/isbservice',
+  '/test/e2e/',
+];
+
+function placeOf({ path }) {
+  const place = ORDER.findIndex((name) => name && path.includes(name));
+  return place < 0 ? ORDER.indexOf('') : place;
+}
+
 export default class extends Sequencer {
   sort(tests) {
-    const bySize = super.sort(tests);
-    const first = among(bySize, /\/test\/(chaos|simulation)\//).toReversed();
-    const last = among(bySize, /\/test\/e2e\//).toReversed();
-    return [...first, ...bySize.filter((test) => ![...first, ...last].includes(test)), ...last];
+    return super.sort(tests).toSorted((a, b) => placeOf(a) - placeOf(b));
   }
 }

@@ -4,4 +4,3 @@ import './takeover.ts';
 import './experiment.ts';
 import './analysis-run.ts';
 import './rollout-analysis.ts';
-import './operator.ts';

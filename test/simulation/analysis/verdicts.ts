@@ -42,7 +42,9 @@ export class VerdictMonitor implements Monitor {
     if (passed.slice(isOverruled ? 1 : 0).some((step) => step.analysis ?? step.experiment)) {
       needs(this.#attemptBegan, 'a step');
     }
-    if (canary?.analysis && (isPromotion || passed.length > (isOverruled ? 1 : 0))) {
+    const isWatched =
+      canary?.analysis && (isPromotion || is.currentStepIndex > (canary.analysis.startingStep ?? 0));
+    if (isWatched && (isPromotion || passed.length > (isOverruled ? 1 : 0))) {
       needs(world.clock.now - FRESH_MS, 'background analysis');
     }
     const isApproval = is.blueGreen?.scaleUpPreviewCheckPoint && !was.blueGreen?.scaleUpPreviewCheckPoint;

@@ -2,11 +2,13 @@ import { execFile } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { argoKinds } from '../../../shared/api/argo/kinds.ts';
-import { kinds } from '../../../shared/kube/kinds.ts';
-import { serve } from '../../support/http-server.ts';
-import { runCommand } from '../../support/operator.ts';
-import { cluster } from './sandbox.ts';
+import { argoKinds } from '../../shared/api/argo/kinds.ts';
+import { kinds } from '../../shared/kube/kinds.ts';
+import { serve } from '../support/http-server.ts';
+import { runCommand } from '../support/operator.ts';
+import { useSandbox } from '../support/sandbox.ts';
+
+const cluster = useSandbox();
 
 /** The whole command but its process, which would cost a second or two each time. */
 const towpath = (line: string, kubeconfig = cluster.sandbox.kubeconfig) =>
