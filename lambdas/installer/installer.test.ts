@@ -1,9 +1,11 @@
 import { KubeError } from '../../shared/kube/errors.ts';
 import { serve } from '../../test/support/http-server.ts';
 import { obstacle } from './check.ts';
-import { handler } from './handler.ts';
 import { patiently } from './patiently.ts';
 import { respond } from './respond.ts';
+
+process.env.POWERTOOLS_LOG_LEVEL = 'SILENT';
+const { handler } = await import('./handler.ts');
 
 describe('the cluster check', () => {
   const cluster = (resourcesVpcConfig: object, authenticationMode: any = 'API_AND_CONFIG_MAP') => ({

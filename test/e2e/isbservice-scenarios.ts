@@ -323,15 +323,12 @@ export const scenarios: Record<string, Scenario> = {
   }),
 };
 
-/** What `npm test` runs on the real control plane: a part of each group. It simulates the others. */
+/** What `npm test` runs on the real control plane. It simulates the others. */
 const CORE = [
   'pause-and-drain takes a new version, memory limit and volume',
   'a bad service and pipeline fail, corrected ones succeed, and what cannot drain expires',
   'a bad pipeline fails a good service, and labels promote both',
-  'a failed pipeline is reverted, and drained by the old spec',
-  'a pipeline resumes from where it was with fastResume, and otherwise gradually',
   'edits to children are undone, a user pauses and resumes, and a deleted service outlives its pipelines',
-  'riders follow their service, and an edit to a progressive one starts a trial',
 ];
 
 export const coreScenarios = CORE.map((title) => [title, scenarios[title]!] as const);

@@ -80,16 +80,20 @@ async function whatServes(app: Harness) {
   };
 }
 
-/** Makes an edit of no consequence, and waits until whoever is in charge has seen it. */
+/** Makes an edit of no consequence until whoever is in charge has seen one. Argo can miss an edit. */
 async function untilReconciled(app: Harness) {
-  const { generation } = (await app.get(argoKinds.rollout, 'shop')).metadata;
-  await app.patch(argoKinds.rollout, 'shop', { spec: { revisionHistoryLimit: 10 + generation } });
-  await app.untilRollout('shop', {});
+  await app.until('an edit is observed', async () => {
+    const { generation } = (await app.get(argoKinds.rollout, 'shop')).metadata;
+    await app.patch(argoKinds.rollout, 'shop', { spec: { revisionHistoryLimit: 10 + generation } });
+    const isObserved = async () =>
+      Number((await app.get(argoKinds.rollout, 'shop')).status.observedGeneration) > generation;
+    return until('this one is', isObserved, { timeoutMs: 5000 });
+  });
 }
 
 /** Gives what served before and after. */
-async function handTo(successor: typeof argo | typeof towpath) {
-  await everyApp(untilReconciled);
+async function handTo(successor: typeof argo | typeof towpath, reporting = apps) {
+  await Promise.all(reporting.map(untilReconciled));
   const before = await everyApp(whatServes);
   // Towpath waits for Argo's Lease to lapse, so it can start first. Argo waits for nobody.
   const waiting = successor === towpath ? await towpath() : undefined;
@@ -172,7 +176,9 @@ it('Towpath takes over a step that is waiting for pods, completes it, and undoes
   await setImage('v3-unready');
   const newPods = async (app: Harness) => (await livePods(app)).filter(({ spec }) => tagOf(spec) !== 'v2');
   await everyApp((app) => app.until('the canary has a pod', async () => (await newPods(app)).length > 0));
-  const { before, after } = await handTo(towpath);
+  // Argo writes no status while a subset waits for its pods.
+  const reporting = apps.filter(({ namespace }) => namespace !== 'istio-subsets');
+  const { before, after } = await handTo(towpath, reporting);
   expect(after).toEqual(before);
 
   await everyApp(async (app) => {
