@@ -123,7 +123,10 @@ async function install(example: string): Promise<Harness> {
   const app = Object.assign(new Harness(), { sandbox: cluster, namespace: example });
   const text = readFileSync(`examples/routers/${example}.yaml`, 'utf8');
   const objects = parseAllDocuments(text).map((document) => document.toJS());
-  Object.assign(objects.find(({ kind }) => kind === 'Rollout').spec.strategy.canary, {
+  const rollout = objects.find(({ kind }) => kind === 'Rollout');
+  // Argo runs at its default version of SMI.
+  delete rollout.metadata.annotations?.['towpath.dev/smi-version'];
+  Object.assign(rollout.spec.strategy.canary, {
     scaleDownDelaySeconds: 1,
     analysis: { templates: [{ templateName: 'up' }] },
   });
