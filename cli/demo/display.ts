@@ -6,7 +6,8 @@ import { measurementsOf, statusOf, type Scene } from './scene.ts';
 
 type Style = Parameters<typeof styleText>[0];
 
-const WIDTH = 80;
+/** What 80 columns leave beside the phase. */
+const MESSAGE_WIDTH = 64;
 const FRAME_MS = 100;
 const PHASE_STYLES: Record<string, Style> = { Healthy: 'green', Paused: 'yellow', Degraded: 'red' };
 
@@ -90,7 +91,7 @@ export class Display {
     const { phase, step, message } = progress;
     const versions = Object.entries(this.#scene.pods);
     const pods = versions.map(([tag, { ready, total }]) => `${tag} ${ready}/${total}`).join('  ');
-    const invocations = Object.entries(this.invocations());
+    const invocations = Object.entries(this.invocations()).filter(([, count]) => count > 0);
     const paintedPhase = this.#paint(PHASE_STYLES[phase] ?? 'cyan', phase.padEnd(11));
 
     for (const [id, line] of readingsOf(this.#scene)) {
@@ -112,7 +113,7 @@ export class Display {
     this.#panel?.(
       [
         '',
-        `  ${paintedPhase}  ${message.slice(0, WIDTH - 16)}`,
+        `  ${paintedPhase}  ${message.length > MESSAGE_WIDTH ? `${message.slice(0, MESSAGE_WIDTH - 1)}…` : message}`,
         `  step         ${step}`,
         ...bars,
         `  invocations  ${invocations.map(([name, count]) => `${name} ${count}`).join(', ')}`,

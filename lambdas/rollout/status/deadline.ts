@@ -26,11 +26,15 @@ export function progressDeadline(release: Release): Date | undefined {
   const waitsOnPurpose =
     isPaused(release) ||
     Boolean(step?.pause ?? step?.analysis ?? step?.experiment) ||
-    isAnalysingBlueGreen(release) ||
-    release.others.some(({ scaleDownAt, size }) => scaleDownAt && size > 0);
+    isAnalysingBlueGreen(release);
   if (!progressing || notCounting.has(progressing.reason) || waitsOnPurpose) return undefined;
   if (progressing.reason === 'ProgressDeadlineExceeded') return new Date(progressing.lastUpdateTime);
-  return secondsAfter(progressing.lastUpdateTime, deadlineSeconds(release));
+  // From the end of a scale-down delay, and not from the scale-down: a Service may still hold that version.
+  const delays = release.others.flatMap(
+    ({ scaleDownAt, size }) => (size > 0 && scaleDownAt?.getTime()) || [],
+  );
+  const start = Math.max(Date.parse(progressing.lastUpdateTime), ...delays);
+  return secondsAfter(new Date(start), deadlineSeconds(release));
 }
 
 export function isPastDeadline(release: Release): boolean {

@@ -57,7 +57,11 @@ export class CapacityMonitor implements Monitor {
     this.#rollout = this.#app.rollout;
     this.#replicaSets = this.#app.replicaSets;
     this.#drifts = this.#app.drifts;
-    this.#lossesSeen = new Set(this.#app.world.workloads.losses.filter(({ reported }) => reported));
+    // During a restart a pass lists the pods themselves.
+    const seesPods = isRestarting(this.#rollout);
+    this.#lossesSeen = new Set(
+      this.#app.world.workloads.losses.filter(({ reported }) => reported || seesPods),
+    );
   }
 
   writing(): void {
@@ -161,7 +165,8 @@ export class CapacityMonitor implements Monitor {
         return `${this.#app.imageWith(hash)} is left with ${left} of ${needs} pods for ${route.shares.get(hash)}% of ${route.name}`;
       });
     }
-    const total = isEviction ? Infinity : sum(after, ({ size }) => size);
+    const isNothingLost = isEviction || capacityOf(this.#before, UNPINNED) === 0;
+    const total = isNothingLost ? Infinity : sum(after, ({ size }) => size);
     for (const route of after.routes) {
       demand(
         total >= this.#needs(route, UNPINNED),
