@@ -27,12 +27,22 @@ export function checkRest(app: App): void {
       ? checkHalted(app)
       : undefined;
   if (!canRun(image) && rollout.spec.replicas > 0) {
-    return expectThat(app, ['Degraded', 'Paused'].includes(status.phase), 'a stuck update is reported');
+    const isReported = ['Degraded', 'Paused'].includes(status.phase);
+    return expectThat(app, isReported || isCountingFromDelay(app), 'a stuck update is reported');
   }
   if (status.pauseConditions) return canRun(stable) ? checkPaused(app) : undefined;
   // A step may lower the weight again, and nothing tells a broken stable version from one that is growing back.
   const mayBeStuck = !canRun(stable) && rollout.spec.strategy.canary?.dynamicStableScale;
   if (!mayBeStuck || status.phase !== 'Degraded') checkFinished(app);
+}
+
+/** A scale-down delay and then a progress deadline can outlast the quiet that counts as rest. */
+function isCountingFromDelay({ rollout, replicaSets, world }: App): boolean {
+  const deadlineMs = (rollout.spec.progressDeadlineSeconds ?? 600) * 1000;
+  return replicaSets.some(
+    ({ metadata }) =>
+      Date.parse(metadata.annotations?.['scale-down-deadline']) + deadlineMs > world.clock.now,
+  );
 }
 
 function expectThat(app: App, holds: unknown, what: string): void {
