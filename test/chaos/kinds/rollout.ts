@@ -66,7 +66,13 @@ export class RolloutUser {
   async promote({ full = false } = {}): Promise<void> {
     const steps: any[] | undefined = this.#strategy.canary?.steps;
     const currentStepIndex = steps?.findIndex(({ pause }) => pause && !pause.duration);
-    await this.tenant.untilRollout(NAME, full ? {} : { phase: 'Paused', currentStepIndex });
+    // Like the plugin, a full promotion sends nothing until the status shows an update.
+    const hasBegun = async () => {
+      const { status } = await this.tenant.get(argoKinds.rollout, NAME);
+      return status.currentPodHash !== status.stableRS;
+    };
+    if (full) await this.tenant.until('the update has begun', hasBegun);
+    else await this.tenant.untilRollout(NAME, { phase: 'Paused', currentStepIndex });
     await this.tenant.argo.promote(NAME, { full });
     await this.isServing(this.#latest);
   }
