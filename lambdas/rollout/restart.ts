@@ -8,6 +8,7 @@ import { edit } from '../../shared/runtime/writes.ts';
 import { isAvailable, podsOf } from './pods.ts';
 import { type Release } from './release.ts';
 import { limitsFor } from './strategies/arithmetic.ts';
+import { maxWeightOf } from './strategies/steps.ts';
 import { ownAnnotations, total, type Version } from './version.ts';
 
 /** A disruption budget sends no event when it has room again. */
@@ -64,11 +65,19 @@ export function restartPods(release: Release): { writes: Write[]; wakeAt?: Date;
  * How many of a version's pods may be missing. A version that is addressed by itself keeps its last pod, unless
  * the strategy forbids a spare.
  */
-function allowance({ rollout, replicas }: Release, { size }: Version): number {
+function allowance(release: Release, version: Version): number {
+  if (isShortOfItsWeight(release, version)) return 0;
+  const [{ rollout, replicas }, { size }] = [release, version];
   const { canary, blueGreen } = rollout.spec.strategy ?? {};
   const { surge, unavailable } = limitsFor(canary ?? blueGreen ?? {}, replicas);
   const isPooled = canary && !canary.trafficRouting && !canary.stableService && !canary.canaryService;
   return surge === 0 && replicas === 1 ? 1 : Math.min(unavailable, isPooled ? size : size - 1);
+}
+
+/** A canary does not follow a rise in the replica count while its traffic is on the way back. */
+function isShortOfItsWeight(release: Release, { hash, size }: Version): boolean {
+  const { podTemplateHash, weight = 0 } = release.status.canary?.weights?.canary ?? {};
+  return podTemplateHash === hash && size < Math.floor((release.replicas * weight) / maxWeightOf(release));
 }
 
 /** The spare is hidden from `size`, so a strategy sees the same capacity throughout. */

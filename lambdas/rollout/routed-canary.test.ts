@@ -99,6 +99,20 @@ describe('a routed canary', () => {
     expect(seen).toEqual(['Paused 50', 'Paused 100', 'Degraded 100']);
   });
 
+  it('evicts no pod uncovered from a canary that has too few for its weight', async () => {
+    const app = await anUpdate(canary([weight(100), pause(), weight(0), pause()], via.istio), {
+      replicas: 2,
+    });
+    app.world.workloads.stall(60);
+    app.edit({ replicas: 5 });
+    app.promote();
+    await command(app, 'restart');
+    expect(app.traffic).toEqual({ v2: 100 });
+    expect(
+      app.pods('v2').filter(({ metadata }) => metadata.creationTimestamp < app.rollout.spec.restartAt),
+    ).toHaveLength(2);
+  });
+
   it('keeps the old version for the scale-down delay', async () => {
     const app = await anUpdate(canary([], { ...via.istio, scaleDownDelaySeconds: 100 }));
     await wait(app, 90);
