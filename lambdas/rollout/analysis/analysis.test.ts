@@ -27,6 +27,14 @@ it('creates a background run before it reports the pause at which that starts', 
   expect(seen.slice(-2)).toEqual(['Progressing 2', 'Paused 2']);
 });
 
+it('names an inconclusive background run as the reason that a pause goes on', async () => {
+  const app = await aJudgedUpdate(canary([weight(50), pause()], { analysis: { ...watch, startingStep: 1 } }));
+  app.metrics.phases.v2 = 'Inconclusive';
+  await wait(app, 3600);
+  expect(app.status.pauseConditions).toHaveLength(2);
+  expect(app.status.message).toBe('InconclusiveAnalysisRun');
+});
+
 describe('an analysis step', () => {
   const strategy = canary([weight(50), { analysis: check }, pause()]);
 

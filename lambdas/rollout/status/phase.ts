@@ -12,9 +12,10 @@ export function phaseOf(release: Release, status: RolloutStatus): Phase {
   if (progressing?.status === 'False') {
     return { phase: 'Degraded', message: `${progressing.reason}: ${progressing.message}` };
   }
+  // The latest reason, since an inconclusive verdict holds a timed pause beyond its end.
   const pause =
     frozenBy(release) ??
-    (release.rollout.spec.paused ? 'manually paused' : status.pauseConditions?.[0]?.reason);
+    (release.rollout.spec.paused ? 'manually paused' : status.pauseConditions?.at(-1)?.reason);
   if (pause) return { phase: 'Paused', message: pause };
   const message = unfinished(release, status);
   return { phase: message ? 'Progressing' : 'Healthy', message };
