@@ -2,6 +2,7 @@ import { styleText } from 'node:util';
 import { createLogUpdate } from 'log-update';
 import { plainText } from '../../infra/local/log-format.ts';
 import type { CanaryStep } from '../../shared/api/argo/rollout.ts';
+import { clipped, textOf } from '../terminal/text.ts';
 import { measurementsOf, statusOf, type Scene } from './scene.ts';
 
 type Style = Parameters<typeof styleText>[0];
@@ -113,7 +114,7 @@ export class Display {
     this.#panel?.(
       [
         '',
-        `  ${paintedPhase}  ${message.length > MESSAGE_WIDTH ? `${message.slice(0, MESSAGE_WIDTH - 1)}…` : message}`,
+        `  ${paintedPhase}  ${textOf(clipped(message, MESSAGE_WIDTH))}`,
         `  step         ${step}`,
         ...bars,
         `  invocations  ${invocations.map(([name, count]) => `${name} ${count}`).join(', ')}`,

@@ -67,7 +67,8 @@ export function restartPods(release: Release): { writes: Write[]; wakeAt?: Date;
  */
 function allowance(release: Release, version: Version): number {
   if (isShortOfItsWeight(release, version)) return 0;
-  const [{ rollout, replicas }, { size }] = [release, version];
+  const { rollout, replicas } = release;
+  const { size } = version;
   const { canary, blueGreen } = rollout.spec.strategy ?? {};
   const { surge, unavailable } = limitsFor(canary ?? blueGreen ?? {}, replicas);
   const isPooled = canary && !canary.trafficRouting && !canary.stableService && !canary.canaryService;
