@@ -1,6 +1,7 @@
 import { statusOf } from './lifecycle.ts';
 
 const SINCE = Date.parse('2030-01-01T12:00:00Z');
+const DELETED = { deletionTimestamp: '2030-01-01T12:00:30Z' };
 
 function aPod({ image = 'shop:v1', asks = {}, spec = {}, metadata = {}, status = {} }: any = {}): any {
   const annotations = Object.fromEntries(
@@ -105,8 +106,16 @@ describe('a simulated pod', () => {
   });
 
   it('ends as if by SIGTERM when it is deleted', () => {
-    const pod = aPod({ metadata: { deletionTimestamp: '2030-01-01T12:00:30Z' } });
+    const pod = aPod({ metadata: DELETED, status: { phase: 'Running' } });
     expect(after(1, pod)).toMatchObject({ phase: 'Failed', exitCode: 143, ready: false });
+  });
+
+  it('claims no start when it is deleted before it ran', () => {
+    const { status } = statusAfter(1, aPod({ image: 'shop:unpullable', metadata: DELETED }));
+    expect([status.phase, status.containerStatuses![0]!.state]).toEqual([
+      'Failed',
+      { terminated: { exitCode: 137, reason: 'ContainerStatusUnknown' } },
+    ]);
   });
 
   it('is ready only once its readiness gates are open', () => {

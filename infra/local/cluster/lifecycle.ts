@@ -42,8 +42,15 @@ const finished = (exitCode: number, start: number, end: number): Stage => ({
   },
 });
 
+/** What a kubelet says of a container that it never started. */
+const neverRan: Stage = {
+  phase: 'Failed',
+  state: { terminated: { exitCode: 137, reason: 'ContainerStatusUnknown' } },
+};
+
 function stageOf(pod: Pod, { since, script }: Placement, now: number): Stage {
-  if (pod.metadata.deletionTimestamp) return finished(EXIT_ON_SIGTERM, since, now);
+  if (pod.metadata.deletionTimestamp)
+    return pod.status.phase === 'Pending' ? neverRan : finished(EXIT_ON_SIGTERM, since, now);
 
   const behaviour = behaviourOf(pod, script);
   if ('invalid' in behaviour) return pending('CreateContainerConfigError', behaviour.invalid);

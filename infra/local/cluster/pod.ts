@@ -14,7 +14,7 @@ export interface PodCondition {
 export type ContainerState =
   | { waiting: { reason: string; message?: string } }
   | { running: { startedAt: string } }
-  | { terminated: { exitCode: number; reason: string; startedAt: string; finishedAt: string } };
+  | { terminated: { exitCode: number; reason: string; startedAt?: string; finishedAt?: string } };
 
 export interface PodStatus {
   phase: 'Pending' | 'Running' | 'Succeeded' | 'Failed';
