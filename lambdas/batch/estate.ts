@@ -4,7 +4,7 @@ import { kusionAnnotations, kusionFinalizers, kusionLabels } from '../../shared/
 import { progressingInfoOf } from '../../shared/api/kusionstack/progressing-info.ts';
 import { matchesSelector } from '../../shared/api/selector.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
-import type { Kind, KubeObject } from '../../shared/kube/object.ts';
+import type { KubeObject } from '../../shared/kube/object.ts';
 import type { KubeEvent, Write } from '../../shared/runtime/controller.ts';
 import { edit, inCluster, patch, remove } from '../../shared/runtime/writes.ts';
 import type { Accessor, Progress, WorkloadObject } from '../../shared/workloads/accessor.ts';
@@ -149,11 +149,3 @@ export const replaceStuckPods = (workloads: Workload[], report: (message: string
         return at(workload.cluster, remove(kinds.pod, pod, why));
       }),
   );
-
-export function withFinalizer(kind: Kind, object: KubeObject, finalizer: string, isWanted: boolean): Write[] {
-  const { finalizers = [], name } = object.metadata;
-  if (finalizers.includes(finalizer) === isWanted) return [];
-  const after = isWanted ? [...finalizers, finalizer] : finalizers.filter((each) => each !== finalizer);
-  const reason = `${isWanted ? 'add the finalizer to' : 'remove the finalizer from'} ${kind.kind} ${name}`;
-  return patch(kind, object, { metadata: { finalizers: after } }, { reason });
-}

@@ -4,6 +4,7 @@ import { earliest, secondsAfter } from '../../shared/runtime/time.ts';
 import { eventAbout } from '../../shared/runtime/writes.ts';
 import { keepFootprint } from './application/footprint.ts';
 import { planHistory, reopen } from './application/history.ts';
+import { letGo } from './application/mark.ts';
 import { releaseOf } from './members/anchor.ts';
 import { uninstall } from './members/leftovers.ts';
 import { untilRefused } from './refusals.ts';
@@ -75,12 +76,13 @@ function clearAway({ releases, members }: Gone): Plan {
     reason: 'NoApplication',
     message: 'Nothing keeps this Release up until its Application exists',
   };
+  const uninstalling = [...members].flatMap(([cluster, read]) =>
+    (read.ok ? read.value : [])
+      .filter((anchor) => !names.has(releaseOf(anchor)))
+      .flatMap((anchor) => uninstall(cluster, anchor)),
+  );
   return {
-    writes: [...members].flatMap(([cluster, read]) =>
-      (read.ok ? read.value : [])
-        .filter((anchor) => !names.has(releaseOf(anchor)))
-        .flatMap((anchor) => uninstall(cluster, anchor)),
-    ),
+    writes: [...uninstalling, ...releases.flatMap(letGo)],
     waitingFor:
       down.length > 0 ? `an answer from ${down.join(', ')}, to clear what is left there` : undefined,
     notices: staying

@@ -82,6 +82,14 @@ export function patchStatus(
   return [{ op: 'patch', subresource: 'status', target, patch: { status: changed }, guard, ...why }];
 }
 
+export function withFinalizer(kind: Kind, object: KubeObject, finalizer: string, isWanted: boolean): Write[] {
+  const { finalizers = [], name } = object.metadata;
+  if (finalizers.includes(finalizer) === isWanted) return [];
+  const after = isWanted ? [...finalizers, finalizer] : finalizers.filter((each) => each !== finalizer);
+  const reason = `${isWanted ? 'add the finalizer to' : 'remove the finalizer from'} ${kind.kind} ${name}`;
+  return patch(kind, object, { metadata: { finalizers: after } }, { reason });
+}
+
 export function remove(kind: Kind, object: KubeObject, why: Why): Write[] {
   const { uid, resourceVersion, deletionTimestamp } = object.metadata;
   if (deletionTimestamp) return [];

@@ -4,16 +4,8 @@ import { kusionAnnotations, kusionFinalizers } from '../../../shared/api/kusions
 import type { RolloutStatus } from '../../../shared/api/kusionstack/rollout.ts';
 import { hasEnded, type Outcome, targetsOf } from '../../../shared/api/kusionstack/run.ts';
 import type { KubeEvent, Plan, Results, Write } from '../../../shared/runtime/controller.ts';
-import { eventAbout, remove } from '../../../shared/runtime/writes.ts';
-import {
-  isNamed,
-  outageIn,
-  replaceStuckPods,
-  select,
-  statusesOf,
-  withFinalizer,
-  type Workload,
-} from '../estate.ts';
+import { eventAbout, remove, withFinalizer } from '../../../shared/runtime/writes.ts';
+import { isNamed, outageIn, replaceStuckPods, select, statusesOf, type Workload } from '../estate.ts';
 import type { HookCall } from '../perform.ts';
 import { refuseCommands } from '../run/commands.ts';
 import { planRun, tidyEnded } from '../run/plan.ts';

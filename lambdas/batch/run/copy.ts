@@ -2,9 +2,9 @@ import { kusionAnnotations, kusionFinalizers, kusionLabels } from '../../../shar
 import type { Target } from '../../../shared/api/kusionstack/run.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
-import { create, edit, merged, remove } from '../../../shared/runtime/writes.ts';
+import { create, edit, merged, remove, withFinalizer } from '../../../shared/runtime/writes.ts';
 import { podsFor } from '../../../shared/workloads/arithmetic.ts';
-import { at, type Estate, isCanaryResource, titleOf, withFinalizer, type Workload } from '../estate.ts';
+import { at, type Estate, isCanaryResource, titleOf, type Workload } from '../estate.ts';
 import { type Hold, type Pass, pods, runEvent } from './pass.ts';
 
 const SUFFIX = '-canary';

@@ -137,6 +137,39 @@ describe('deleting the newest Release', () => {
     expect(shop.shared('east').data).toEqual({ v1: 'on' });
   });
 
+  describe('before the Application has recorded it', () => {
+    async function anUnrecordedRelease() {
+      const shop = await anApplication();
+      shop.world.crashAfterWrite(1, 5);
+      shop.apply({ image: 'v2' });
+      await wait(shop, 1);
+      expect([imagesOf(shop), shop.application.status.history.length]).toEqual([['v1', 'v2'], 1]);
+      return shop;
+    }
+
+    it('is an abort all the same', async () => {
+      const shop = await anUnrecordedRelease();
+      shop.abort();
+      await wait(shop, 120);
+      expect([imageIn(shop), imagesOf(shop), shop.fleet]).toEqual(['v1', ['v1'], everywhere('v1 4/4')]);
+    });
+
+    it('keeps an edit that came with it', async () => {
+      const shop = await anUnrecordedRelease();
+      shop.abort();
+      shop.apply({ image: 'v3' });
+      await wait(shop, 120);
+      expect([imageIn(shop), imagesOf(shop)]).toEqual(['v3', ['v1', 'v3']]);
+    });
+
+    it('leaves nothing if the Application goes too', async () => {
+      const shop = await anUnrecordedRelease();
+      shop.delete();
+      await wait(shop, 120);
+      expect(shop.releases).toEqual([]);
+    });
+  });
+
   it('keeps an edit that came with it', async () => {
     const shop = await anUpdate();
     shop.abort();

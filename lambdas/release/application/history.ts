@@ -6,6 +6,7 @@ import {
   applicationAnnotations as notes,
   releaseAnnotations,
   shipperLabels,
+  UNRECORDED_FINALIZER,
 } from '../../../shared/api/shipper/names.ts';
 import { OVERRIDE_ANNOTATION } from '../../../shared/api/shipper/rollout-block.ts';
 import { blockageOf, overridesOf } from '../../../shared/blocks/index.ts';
@@ -17,6 +18,7 @@ import { ownerReference } from '../members/anchor.ts';
 import type { Observed } from '../snapshot.ts';
 import { conditionList, isTrue } from '../status/conditions.ts';
 import { stepsOf } from '../strategy/course.ts';
+import { markedGeneration, markNotes, markOf, recordNewRelease, setMark } from './mark.ts';
 
 const HISTORY = { least: 1, usual: 20, most: 1000 };
 
@@ -24,8 +26,6 @@ const HISTORY = { least: 1, usual: 20, most: 1000 };
 export const isResolved = ({ metadata: { annotations = {} }, spec }: Application): boolean =>
   annotations[notes.chartName] === spec.template.chart.name &&
   annotations[notes.resolvedVersion] === spec.template.chart.version;
-
-const hashOf = ({ release }: Version): string => environmentHash(release.spec.environment);
 
 const chartNotes = ({ name, version }: Environment['chart'], raw = version) => ({
   [notes.chartName]: name,
@@ -37,20 +37,20 @@ const chartNotes = ({ name, version }: Environment['chart'], raw = version) => (
 export function planHistory(snapshot: Observed, now: Date): Write[] {
   const { lineage, spec, blocks } = snapshot;
   const newest = lineage.versions.at(-1);
-  if (!spec.ok || lineage.misfits.length > 0) return [];
+  const recording = recordNewRelease(snapshot.application, lineage.all);
+  if (recording.length > 0 || !spec.ok || lineage.misfits.length > 0) return recording;
   const application = { ...snapshot.application, spec: spec.value };
-  const mark = wholeNumber(application.metadata.annotations?.[notes.highestGeneration]) ?? -1;
-  const isAborted = mark > (newest?.generation ?? -1);
+  const isAborted = markedGeneration(application) > (newest?.generation ?? -1);
 
   const records = [
     ...lineage.versions.flatMap((version) => adopt(application, version)),
-    ...(newest && !isAborted ? raiseMark(application, newest) : []),
+    ...(newest && !isAborted ? setMark(application, markOf(newest)) : []),
   ];
   if (records.length > 0 || blockageOf(application, blocks).blocked) return records;
   if (isAborted) return abort(application, newest, now);
   if (!isResolved(application)) return resolve(application, snapshot);
   const hash = environmentHash(application.spec.template);
-  if (!newest || hash !== hashOf(newest)) return createRelease(application, hash, snapshot);
+  if (!newest || hash !== markOf(newest).hash) return createRelease(application, hash, snapshot);
   return prune(application, lineage.versions);
 }
 
@@ -75,23 +75,10 @@ function adopt(application: Application, { name, release }: Version): Write[] {
   return patch(shipperKinds.release, release, { metadata }, { reason: `adopt ${name}` });
 }
 
-/** The mark is what tells a Release that was deleted from one that has yet to be made. */
-const markFor = (newest: Version | undefined) => ({
-  [notes.highestGeneration]: newest ? String(newest.generation) : null,
-  [notes.newestHash]: newest ? hashOf(newest) : null,
-});
-
-function raiseMark(application: Application, newest: Version): Write[] {
-  const changes = { metadata: { annotations: markFor(newest) } };
-  return patch(shipperKinds.application, application, changes, {
-    reason: `record ${newest.name} as the newest Release`,
-  });
-}
-
 function abort(application: Application, survivor: Version | undefined, now: Date): Write[] {
   const { metadata, spec, status } = application;
   if (!survivor) {
-    const changes = { metadata: { annotations: markFor(undefined) } };
+    const changes = { metadata: { annotations: markNotes(undefined) } };
     return patch(shipperKinds.application, application, changes, {
       reason: 'start again, as no Release is left',
     });
@@ -110,7 +97,7 @@ function abort(application: Application, survivor: Version | undefined, now: Dat
     : [{ type: 'Aborting', status: 'True', ...cause }];
   const annotations = {
     ...metadata.annotations,
-    ...markFor(survivor),
+    ...markNotes(markOf(survivor)),
     ...(!isEdited && chartNotes(template.chart)),
   };
   const after = {
@@ -173,6 +160,7 @@ function createRelease(application: Application, hash: string, { lineage }: Obse
         [OVERRIDE_ANNOTATION]: overridesOf(application).sort().join(),
       },
       ownerReferences: [ownerReference(shipperKinds.application, application)],
+      finalizers: [UNRECORDED_FINALIZER],
     },
     spec: { targetStep: 0, environment: spec.template },
   };

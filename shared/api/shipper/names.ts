@@ -32,6 +32,9 @@ export const releaseAnnotations = {
   progress: 'towpath.dev/progress',
 } as const;
 
+/** On a new Release, until its Application has recorded it. */
+export const UNRECORDED_FINALIZER = 'towpath.dev/unrecorded';
+
 /** In member clusters. */
 export const memberAnnotations = {
   /** On an anchor, once every object of its Release has been applied. */

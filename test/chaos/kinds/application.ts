@@ -87,11 +87,6 @@ export const application: KindOfRelease = {
       },
       async aborted() {
         await update(DOOMED);
-        // A Release that is deleted before then is made again: see docs/releases.md.
-        const { name } = (await contender()).metadata;
-        await tenant.until('the Application lists it', async () =>
-          (await tenant.get(shipperKinds.application, 'web')).status.history.includes(name),
-        );
         await tenant.dawdle();
         await tenant.kube.delete(refTo(shipperKinds.release, await contender()));
         await restsAt(stable);
