@@ -7,8 +7,8 @@ import { spawnTethered } from '../../infra/local/cluster/tether.ts';
 import { ARGO_LEASE } from '../../shared/api/argo/leader.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { NewObject } from '../../shared/kube/object.ts';
+import { trafficSplitKind } from '../../shared/traffic/routers/smi.ts';
 import { schemalessCrd } from '../support/schemaless-crd.ts';
-import { trafficSplit } from '../simulation/rollout/manifests.ts';
 import { until } from '../support/until.ts';
 
 const SETTINGS = {
@@ -33,6 +33,8 @@ function crdsIn(folder: string): NewObject[] {
 }
 
 export const argoCrds = () => crdsIn('manifests/crds');
+
+const trafficSplit = trafficSplitKind('v1alpha1');
 
 /** Istio's, APISIX's and SMI's. The suite's own SMI CRD lacks the version that both controllers write by default. */
 export const routerCrds = () => [
