@@ -111,6 +111,18 @@ it.each([
   expect(app.rollout).toBe(before);
 });
 
+it('takes a repeated retry for the first', async () => {
+  const app = await anUpdate(canary(steps));
+  app.abort();
+  await wait(app);
+  await towpath(app.world, 'retry web');
+
+  expect(await towpath(app.world, 'retry web')).toMatchObject({
+    code: 0,
+    out: expect.stringContaining('a retry is on its way'),
+  });
+});
+
 describe('abort --wait', () => {
   it.each(
     Object.entries({
@@ -243,6 +255,23 @@ describe('undo', () => {
     await wait(app);
 
     expect([app.status.phase, app.sizes, app.replicaSets.length]).toEqual(['Healthy', { v1: 4 }, 3]);
+  });
+
+  it.each([
+    ['in mid-update, at once', () => anUpdate(canary(steps)), 0],
+    ['in mid-update, while pods are starting', () => anUpdate(canary(steps)), 0.1],
+    ['after an update, at once', () => anUpdate(canary()), 0],
+  ])('is not undone by a repeat %s', async (_, arrange, seconds) => {
+    const app = await arrange();
+    await towpath(app.world, 'undo web');
+    await app.world.run(seconds);
+
+    expect(await towpath(app.world, 'undo web')).toMatchObject({
+      code: 0,
+      out: expect.stringContaining('on its way back'),
+    });
+    await wait(app);
+    expect(app.sizes).toEqual({ v1: 4 });
   });
 
   it('leaves out what the controller added to the template', async () => {

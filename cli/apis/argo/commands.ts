@@ -11,10 +11,15 @@ import { undo } from './undo.ts';
 export const commands: Subject<Rollout>['commands'] = {
   promote: (rollout, { full }) => noUpdate(rollout) ?? (full ? promoteInFull(rollout) : promote(rollout)),
   abort,
-  retry: (rollout) =>
-    rollout.status?.abort
-      ? order(rollout, `starts the update to ${revisionOf(rollout)} again`, { status: { abort: false } })
-      : { refused: 'it is not aborted' },
+  retry(rollout) {
+    if (rollout.status?.abort)
+      return order(rollout, `starts the update to ${revisionOf(rollout)} again`, {
+        status: { abort: false },
+      });
+    return rollout.status?.abortedAt
+      ? { already: 'a retry is on its way' }
+      : { refused: 'it is not aborted' };
+  },
   pause: (rollout) =>
     rollout.spec.paused
       ? { already: 'it is paused' }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { withoutAntiAffinity } from '../../../lambdas/rollout/revisions/anti-affinity.ts';
 import { appliedMetadata } from '../../../lambdas/rollout/revisions/ephemeral-metadata.ts';
 import { isKnownToRun } from '../../../lambdas/rollout/revisions/identify.ts';
@@ -10,6 +11,7 @@ import { workloadOf } from '../../../shared/api/argo/rollout-references.ts';
 import type { Rollout } from '../../../shared/api/argo/rollout.ts';
 import type { PodTemplate, ReplicaSet } from '../../../shared/api/core.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
+import type { KubeObject } from '../../../shared/kube/object.ts';
 import type { Order, Request, View } from '../api.ts';
 import { replace } from '../orders.ts';
 import { imagesOf } from '../parts.ts';
@@ -26,6 +28,7 @@ export async function undo(rollout: Rollout, { toRevision }: Request, { reads }:
   const isTrusted = isSeen(rollout, workload) && !isInvalid(rollout);
   const current =
     versions.find(({ replicaSet }) => isKnownToRun(replicaSet, podHash(source.template))) ??
+    versions.find(({ replicaSet }) => isDeepStrictEqual(authoredTemplate(replicaSet), source.template)) ??
     versions.find(
       (version) => isTrusted && isArgos(version) && version.hash === rollout.status?.currentPodHash,
     );
@@ -41,6 +44,12 @@ export async function undo(rollout: Rollout, { toRevision }: Request, { reads }:
     };
   }
   if (wanted === current) return { already: `its template is that of revision ${wanted.revision}` };
+  // Or a repeated undo would put back the revision that the first one left.
+  if (toRevision === undefined && current && isOlder(current, wanted) && isOnItsWay(rollout, workload)) {
+    return {
+      already: `it is on its way back from revision ${wanted.revision}. To go there, use --to-revision`,
+    };
+  }
 
   const value = authoredTemplate(wanted.replicaSet);
   const holder = ref ? `the template of ${ref.kind.kind} ${ref.name}` : 'the template';
@@ -48,6 +57,12 @@ export async function undo(rollout: Rollout, { toRevision }: Request, { reads }:
   const path = ref?.kind === kinds.podTemplate ? '/template' : '/spec/template';
   return replace(ref?.kind ?? argoKinds.rollout, workload ?? rollout, path, value, effect);
 }
+
+const isOlder = (a: Version, b: Version) =>
+  a.replicaSet.metadata.creationTimestamp < b.replicaSet.metadata.creationTimestamp;
+
+const isOnItsWay = (rollout: Rollout, workload?: KubeObject) =>
+  !isSeen(rollout, workload) || ['Progressing', 'Paused'].includes(rollout.status?.phase ?? '');
 
 const isArgos = ({ replicaSet }: Version) => !replicaSet.metadata.annotations?.[ownAnnotations.templateHash];
 

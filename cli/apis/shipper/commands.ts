@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { findCondition } from '../../../lambdas/release/status/conditions.ts';
 import { stepsOf } from '../../../lambdas/release/strategy/course.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
@@ -63,6 +64,11 @@ export function undo(
   if (isAbortPending) return { refused: 'an abort is on its way' };
   if (toRevision === undefined && newest && !newest.isComplete && !isEdited)
     return { refused: `${newest.name} is under way. Use abort` };
+  // Or a repeated undo would put back the environment that the first one left.
+  const isGoingBack =
+    isEdited && isDeepStrictEqual(application.spec.template, fallback?.release.spec.environment);
+  if (toRevision === undefined && isGoingBack)
+    return { already: `it is on its way back to ${fallback?.name}` };
   const byDefault = isEdited && newest?.isComplete ? newest : fallback;
   const wanted =
     toRevision === undefined ? byDefault : versions.find(({ generation }) => generation === toRevision);

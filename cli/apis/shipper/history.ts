@@ -1,8 +1,9 @@
-import { type Lineage, lineageOf, type Version, wholeNumber } from '../../../lambdas/release/lineage.ts';
+import { isUnrecorded, markedGeneration } from '../../../lambdas/release/application/mark.ts';
+import { type Lineage, lineageOf, type Version } from '../../../lambdas/release/lineage.ts';
 import type { Application } from '../../../shared/api/shipper/application.ts';
 import { environmentHash } from '../../../shared/api/shipper/environment.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
-import { applicationAnnotations, shipperLabels } from '../../../shared/api/shipper/names.ts';
+import { shipperLabels } from '../../../shared/api/shipper/names.ts';
 import type {
   CapacityTarget,
   InstallationTarget,
@@ -36,9 +37,9 @@ export function historyOf(
 ): History {
   const lineage = lineageOf(application, releases, targets);
   const newest = lineage.versions.at(-1);
-  const mark =
-    wholeNumber(application.metadata.annotations?.[applicationAnnotations.highestGeneration]) ?? -1;
-  const isAbortPending = mark > (newest?.generation ?? -1);
+  const isAbortPending =
+    markedGeneration(application) > (newest?.generation ?? -1) ||
+    releases.some((release) => isUnrecorded(release) && release.metadata.deletionTimestamp);
   const isEdited =
     !newest ||
     environmentHash(application.spec.template) !== environmentHash(newest.release.spec.environment);

@@ -55,6 +55,18 @@ it('undoes a finished release with a new Release of the old template', async () 
   expect([shop.releases.length, shop.fleet]).toEqual([3, everywhere('v1 4/4')]);
 });
 
+it('does not undo an undo that is repeated', async () => {
+  const shop = await anUpdate();
+  await towpath(shop.world, 'promote shop --full');
+  await towpath(shop.world, 'status shop --wait');
+  await towpath(shop.world, 'undo shop');
+  expect(await towpath(shop.world, 'undo shop')).toMatchObject({
+    code: 0,
+    out: expect.stringContaining('on its way back'),
+  });
+  expect(shop.application.spec.template.values.image).toBe('v1');
+});
+
 it.each([
   ['abort', 'no update is under way'],
   ['promote', 'no update is under way'],

@@ -40,12 +40,15 @@ export function setMark(application: KubeObject, mark: Mark): Write[] {
   });
 }
 
+export const isUnrecorded = ({ metadata }: KubeObject): boolean =>
+  metadata.finalizers?.includes(UNRECORDED_FINALIZER) ?? false;
+
 export const letGo = (release: KubeObject): Write[] =>
   withFinalizer(shipperKinds.release, release, UNRECORDED_FINALIZER, false);
 
 /** A new Release has a finalizer until the mark names it, so that deleting it before then is an abort too. */
 export function recordNewRelease(application: KubeObject, releases: KubeObject[]): Write[] {
-  const release = releases.find(({ metadata }) => metadata.finalizers?.includes(UNRECORDED_FINALIZER));
+  const release = releases.find(isUnrecorded);
   if (!release) return [];
   const { name, labels, annotations, ownerReferences } = release.metadata;
   const generation = wholeNumber(annotations?.[releaseAnnotations.generation]) ?? -1;
