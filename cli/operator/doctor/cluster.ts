@@ -42,9 +42,12 @@ function reinstall(session: Session, deployed: Deployed): Pick<Finding, 'fix' | 
     ...namespaces.flatMap((name) => ['--namespace', name]),
     ...(instanceId ? ['--instance-id', instanceId] : []),
   ];
-  // Without its URL, an install would take the webhook's registration away.
-  const hasWebhook = (deployed.settings?.intake ?? 'watch') !== 'watch';
-  const fix = `Install it as an administrator${hasWebhook ? ', adding --webhook-url as the deploy guide shows' : ''}`;
+  // Without its URL, an install would take a webhook's registration away.
+  const urls = [
+    ...((deployed.settings?.intake ?? 'watch') === 'watch' ? [] : ['--webhook-url']),
+    ...(deployed.settings?.holdingWebhook ? ['--holding-webhook-url'] : []),
+  ].join(' and ');
+  const fix = `Install it as an administrator${urls && `, adding ${urls} as the deploy guide shows`}`;
   return { fix, command: commandLine(session, 'install', ...flags) };
 }
 
