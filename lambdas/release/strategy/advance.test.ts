@@ -10,6 +10,7 @@ import {
   stepTo,
   wait,
   waitsOf,
+  writesFrom,
 } from '../../../test/simulation/release/scenario.ts';
 
 const ADVANCE = 'towpath.dev/advance';
@@ -118,9 +119,11 @@ describe('an analysis', () => {
   it('aborts under a block too', async () => {
     const shop = await analysing();
     shop.block();
+    const writes = writesFrom(shop, /abort of|^abort/);
     shop.judge('Failed');
     await wait(shop);
     expect(shop.fleet).toEqual(everywhere('v1 4/4'));
+    expect(writes()).toEqual([expect.stringContaining('past the blocks'), expect.stringMatching(/^abort/)]);
     shop.block(false);
     await wait(shop);
     expect([shop.releases.length, shop.application.spec.template.values.image]).toEqual([1, 'v1']);

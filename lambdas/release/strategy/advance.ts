@@ -2,10 +2,13 @@ import { doubtAbout, isFinished } from '../../../shared/analysis/run.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { applicationAnnotations, releaseAnnotations } from '../../../shared/api/shipper/names.ts';
+import { OVERRIDE_ANNOTATION } from '../../../shared/api/shipper/rollout-block.ts';
+import { blockageOf, qualifiedName } from '../../../shared/blocks/index.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { secondsAfter } from '../../../shared/runtime/time.ts';
 import { edit, eventAbout, patch, remove } from '../../../shared/runtime/writes.ts';
+import type { Version } from '../lineage.ts';
 import type { Observed } from '../snapshot.ts';
 import type { Cause } from '../status/conditions.ts';
 import { conditionList } from '../status/conditions.ts';
@@ -154,7 +157,10 @@ function judge(
 }
 
 /** The cause is saved on the Application first, since the Release takes its own status with it. */
-function abort(message: string, { snapshot: { application }, course: { head }, now }: Moment): Write[] {
+function abort(
+  message: string,
+  { snapshot: { application, blocks }, course: { head }, now }: Moment,
+): Write[] {
   const cause = { reason: 'AnalysisRunFailed', message: `Aborted ${head.name}: ${message}` };
   const conditions = conditionList(
     application.status?.conditions,
@@ -169,9 +175,18 @@ function abort(message: string, { snapshot: { application }, course: { head }, n
       { status: { conditions } },
       { reason: `record why ${head.name} is aborted` },
     ),
-    ...remove(shipperKinds.release, head.release, {
-      reason: `abort ${head.name}, whose analysis failed`,
-      events,
-    }),
+    ...(blockageOf(head.release, blocks).blocked
+      ? overrideAll(head, blocks)
+      : remove(shipperKinds.release, head.release, {
+          reason: `abort ${head.name}, whose analysis failed`,
+          events,
+        })),
   ];
+}
+
+/** Admission lets only the controller's own group past a block, and `towpath run` signs in as its user. */
+function overrideAll({ name, release }: Version, blocks: Observed['blocks']): Write[] {
+  const annotations = { [OVERRIDE_ANNOTATION]: blocks.map(qualifiedName).sort().join() };
+  const reason = `let the abort of ${name} past the blocks`;
+  return patch(shipperKinds.release, release, { metadata: { annotations } }, { reason });
 }
