@@ -58,7 +58,7 @@ async function take(order: Order, secrets: Map<string, string>, ports: Ports): P
     case 'verdict':
       return { phase: reading.phase, value: reading.value, message: reading.message, metadata };
     case 'result':
-      return { ...judge(metric, reading.result, new Date()), value: reading.value, metadata };
+      return { ...judge(metric, reading.result, new Date(), reading.points), value: reading.value, metadata };
   }
 }
 

@@ -14,9 +14,9 @@ export interface Verdict {
  * The verdict on one measurement. It is Argo's, except that a pass which rests on missing data that no
  * condition tested for is Inconclusive.
  */
-export function judge(conditions: Conditions, result: Value, now: Date): Verdict {
+export function judge(conditions: Conditions, result: Value, now: Date, points = result): Verdict {
   if (!conditions.successCondition && !conditions.failureCondition) {
-    return hasData(result)
+    return hasData(points)
       ? { phase: 'Successful' }
       : {
           phase: 'Inconclusive',

@@ -44,7 +44,9 @@ export async function measured(fields: object, world: World = {}, request: objec
   const metric = metricSchema.parse({ name: 'check', ...fields });
   const run = { name: 'run', namespace: 'shop', uid: '1' };
   const reading = await measure({ metric, run, now: NOON, ...request }, portsFor(world));
-  return reading.kind === 'result' ? { ...reading, ...judge(metric, reading.result, NOON) } : reading;
+  return reading.kind === 'result'
+    ? { ...reading, ...judge(metric, reading.result, NOON, reading.points) }
+    : reading;
 }
 
 /** Gives `serve`, for servers that stop when the test ends. */

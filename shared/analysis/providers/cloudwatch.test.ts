@@ -74,6 +74,14 @@ describe('a CloudWatch metric', () => {
   });
 
   it.each([
+    [[], 'Inconclusive'],
+    [[0], 'Successful'],
+  ])('with no condition, and the points %j, is %s', async (points, phase) => {
+    replies = [series('Complete', points)];
+    expect(await measured({ provider: { cloudWatch: { metricDataQueries } } })).toMatchObject({ phase });
+  });
+
+  it.each([
     [series('Forbidden'), 'rate is Forbidden'],
     [
       { __type: 'AccessDenied', message: 'not authorized' },

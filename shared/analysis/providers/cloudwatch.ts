@@ -33,6 +33,7 @@ export const cloudWatch: Provider<Config> = {
     return {
       kind: 'result',
       result,
+      points: result.flatMap(({ Values }) => Values),
       value: print(result.map(({ Values }) => Values)),
       ...(messages && { metadata: { messages } }),
     };

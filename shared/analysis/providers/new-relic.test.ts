@@ -26,6 +26,10 @@ it('gives several rows as a list', async () => {
   });
 });
 
+it('does not pass a row of nulls when there is no condition', async () => {
+  expect(await newRelic(rows([{ average: null }]))).toMatchObject({ phase: 'Inconclusive' });
+});
+
 it.each([
   [rows([]), 'returned no data'],
   [rows([{}]), 'returned no data'],

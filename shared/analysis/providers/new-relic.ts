@@ -44,7 +44,8 @@ export const newRelic: Provider<ConfigOf<'newRelic'>> = {
     const { results } = graphQlData(SERVER, reply, answer).actor.account.nrql;
     const result = results.length === 1 ? results[0] : results;
     if (!result || Object.keys(result).length === 0) throw noData(SERVER);
-    return { kind: 'result', result, value: goJson(result) };
+    const points = results.flatMap((row) => Object.values(row));
+    return { kind: 'result', result, points, value: goJson(result) };
   },
 };
 

@@ -17,8 +17,8 @@ export interface MeasureRequest {
 }
 
 export type Reading = (
-  | /** For the metric's conditions to judge. `value` is how status shows it. */
-    { kind: 'result'; result: Value; value: string }
+  | /** For the metric's conditions to judge. `value` is how status shows it, and `points` are its data, if not all of it is. */
+    { kind: 'result'; result: Value; value: string; points?: Value }
   | { kind: 'verdict'; phase: 'Successful' | 'Failed' | 'Inconclusive'; value?: string; message?: string }
   | { kind: 'pending'; resumeAt: Date }
 ) & { metadata?: Record<string, string> };
