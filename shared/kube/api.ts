@@ -9,11 +9,11 @@ export interface ListOptions {
   fieldSelector?: string;
   /** Ask for metadata alone, which is much smaller. */
   metadataOnly?: boolean;
-  /** The later passes of one reconcile may be given the first one's answer. */
-  oncePerReconcile?: boolean;
+  /** The answer may come from the API server's cache, and serve the later passes of a reconcile too. */
+  mayLag?: boolean;
 }
 
-/** Consistent reads. Anything but a clear answer throws, so unreadable is never mistaken for absent. */
+/** Consistent reads, unless marked. Anything but a clear answer throws, so unreadable is never mistaken for absent. */
 export interface Reads {
   /** Undefined when the object, or its whole kind, does not exist. */
   get<T extends KubeObject = KubeObject>(ref: Ref): Promise<T | undefined>;

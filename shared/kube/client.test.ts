@@ -80,6 +80,20 @@ describe('requests', () => {
     await expect(collect(kube.pages(kinds.pod))).rejects.toMatchObject({ status: 404 });
   });
 
+  it("lets the server's cache answer only a list that may lag, and names no version beside a token", async () => {
+    const { kube, requests } = await start((_, __, count) => ({
+      items: [],
+      metadata: { continue: count === 1 ? 'a' : undefined },
+    }));
+    await kube.list(kinds.lease, { mayLag: true });
+    await kube.list(kinds.lease);
+
+    const versions = requests.map(({ url }) =>
+      new URLSearchParams(url!.split('?')[1]).get('resourceVersion'),
+    );
+    expect(versions).toEqual(['0', null, null]);
+  });
+
   it('starts a list again when its snapshot expires', async () => {
     const page = (items, next?) => ({ items, metadata: { resourceVersion: '9', continue: next } });
     const { kube, requests } = await start((_, response, count) =>

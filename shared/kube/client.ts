@@ -49,7 +49,8 @@ export class KubeClient implements Kube {
   async *#pages<T extends KubeObject>(kind: Kind, options: ListOptions) {
     let token: string | undefined;
     for (let restarts = 0; ;) {
-      const query = { limit: PAGE_SIZE, continue: token };
+      const resourceVersion = options.mayLag && !token ? '0' : undefined;
+      const query = { limit: PAGE_SIZE, continue: token, resourceVersion };
       let list: List<T>;
       try {
         list = await this.#transport.json(select(kind, options, 'PartialObjectMetadataList', query));

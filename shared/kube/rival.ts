@@ -16,9 +16,10 @@ export interface Rival {
 
 /** Whoever is renewing a Lease of this name, in any namespace. */
 export async function rivalHolding(reads: Reads, name: string): Promise<Rival | undefined> {
+  // A Lease lasts for seconds, and a consistent list would hold up every reconcile while the cache caught up.
   const leases = await reads.list<Lease>(kinds.lease, {
     fieldSelector: `metadata.name=${name}`,
-    oncePerReconcile: true,
+    mayLag: true,
   });
   return leases
     .filter(({ spec }) => spec?.holderIdentity)

@@ -5,7 +5,7 @@ it('asks again for every list but a marked one that this reconcile has made', as
   let requests = 0;
   const kube: any = { list: async () => [++requests] };
   const reads = readsOfOneReconcile(kube);
-  const once = { oncePerReconcile: true };
+  const once = { mayLag: true };
   const answers = await Promise.all([
     reads.list(kinds.lease, once),
     reads.list(kinds.lease, once),

@@ -1,5 +1,7 @@
+import { execFileSync } from 'node:child_process';
 import { cpus, totalmem } from 'node:os';
 import { Command, Option } from 'commander';
+import { findPrograms } from '../../infra/local/programs.ts';
 import { positive } from '../support/arguments.ts';
 import { MONTH, monthlyBill } from './bill.ts';
 import { STEPS } from './fleet.ts';
@@ -132,5 +134,8 @@ const options = new Command('npm run bench --')
   .opts();
 
 console.log(`${cpus().length} x ${cpus()[0]!.model}, ${Math.round(totalmem() / 2 ** 30)} GB`);
+// The API server answers consistent lists from its cache only with etcd 3.4.31, 3.5.13 or later.
+const { etcd } = await findPrograms(['etcd']);
+console.log(execFileSync(etcd, ['--version'], { encoding: 'utf8' }).split('\n')[0]);
 console.log(`Delays, where added, in milliseconds: ${JSON.stringify(DELAYS)}`);
 for (const name of options.only) await parts[name]();
