@@ -231,10 +231,9 @@ it('releases a canary with every function signed in through its access entry', a
   await argo.promote('shop');
 
   expect((await untilStatus('Healthy', 2)).stableRS).not.toBe(first.stableRS);
+  const functions = ['installer', 'watcher', 'resync', 'rollout', 'service'];
+  await until('every function has signed in', () => functions.every((name) => eks.admitted.has(name)));
   await runner.stop();
-  expect([...eks.admitted]).toEqual(
-    expect.arrayContaining(['installer', 'watcher', 'resync', 'rollout', 'service']),
-  );
   expect(eks.refusals).toEqual([]);
 });
 

@@ -239,6 +239,13 @@ describe('side by side', () => {
       const spec = { message: 'Big sale', author: { type: 'user', name: 'operator' } };
       await cluster.kube.create(rolloutBlock, { metadata: { namespace, name: 'sale' }, spec });
       expect((await neighbour.untilCondition('Blocked', 'True')).message).toContain('Big sale');
+      // The API server takes a while to enforce a new policy.
+      await app.eventually('admission refuses a deletion', () =>
+        cluster.kubectl('delete', 'application', 'shop', '-n', namespace, '--dry-run=server').then(
+          () => false,
+          ({ message }) => message.includes(`blocked by RolloutBlock ${namespace}/sale: Big sale`),
+        ),
+      );
       await app.edit({
         metadata: { annotations: { 'shipper.booking.com/rollout-block.override': `${namespace}/sale` } },
         spec: { template: { values: { image: { tag: '2' }, service: { port: 8080 } } } },

@@ -72,7 +72,10 @@ describe('a canary', () => {
     }
 
     expect(messageIds).toHaveLength(new Set(messageIds).size * 2);
-    const completed = (await t.list(kinds.event)).filter(({ reason }) => reason === 'RolloutStepCompleted');
+    const completed = await t.until('every step has its Event', async () => {
+      const events = (await t.list(kinds.event)).filter(({ reason }) => reason === 'RolloutStepCompleted');
+      return events.length >= steps.length && events;
+    });
     expect(completed).toHaveLength(steps.length);
   });
 });

@@ -226,7 +226,12 @@ it('takes its template from a Deployment that is created later, and scales that 
   );
   await cluster.kubectl('set', 'image', 'deployment/legacy', 'app=shop:v2');
 
-  const paused = await cluster.untilRollout('shop', { phase: 'Paused', workloadObservedGeneration: '3' });
-  expect(paused.metadata.annotations['rollout.argoproj.io/workload-generation']).toBe('3');
+  // It may have been scaled down in one write or in several.
+  const generation = String((await cluster.get(kinds.deployment, 'legacy')).metadata.generation);
+  const paused = await cluster.untilRollout('shop', {
+    phase: 'Paused',
+    workloadObservedGeneration: generation,
+  });
+  expect(paused.metadata.annotations['rollout.argoproj.io/workload-generation']).toBe(generation);
   await untilPods(cluster, { v1: 3, v2: 1 });
 });

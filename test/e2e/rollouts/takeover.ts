@@ -134,7 +134,7 @@ describe('taking over from Argo', () => {
     const { status } = await cluster.untilRollout('shop', { phase: 'Paused' });
     expect(status).toMatchObject({ ...left, canary: { weights: { canary: { weight: 20 } } } });
     expect(await whatServes()).toEqual(before);
-    expect(await ourWrites()).not.toEqual([]);
+    await cluster.until('our writes are in the audit log', async () => (await ourWrites()).length > 0);
 
     await cluster.argo.promote('shop');
     await cluster.untilRollout('shop', { phase: 'Healthy', stableRS: left.currentPodHash });
