@@ -68,6 +68,16 @@ it('fails an invocation that is killed, or whose process exits', async () => {
   });
 });
 
+it("fits the heap to the function's memory, and not to the machine's", async () => {
+  start(`import { getHeapStatistics } from 'node:v8';
+    export const handler = async () => getHeapStatistics().heap_size_limit / 2 ** 20;`);
+
+  // 116 MB for old objects, and three spaces of 6 for new ones, which V8 may round up to 8.
+  const limit = await call();
+  expect(limit).toBeGreaterThanOrEqual(134);
+  expect(limit).toBeLessThanOrEqual(140);
+});
+
 it('says why a handler could not be loaded', async () => {
   start('throw new Error("a setting is missing")');
 

@@ -66,10 +66,11 @@ export class Pool {
   }
 
   #startWorker(): Worker {
-    const { name, handler } = this.#spec;
+    const { name, handler, memoryMb } = this.#spec;
     const worker = new Worker({
       ...this.#launch,
       handler,
+      memoryMb,
       onLine: (line) => reportLine(this.#events, name, line),
     });
     void worker.ended.then(() => this.#wake(worker));

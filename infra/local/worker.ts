@@ -10,8 +10,18 @@ export interface WorkerOptions {
   node: string;
   bootstrap: string;
   handler: FunctionSpec['handler'];
+  memoryMb: number;
   env: NodeJS.ProcessEnv;
   onLine(line: string): void;
+}
+
+/**
+ * Lambda fits Node's heap to the function's memory, and gives a tenth of it to new objects. Left alone, Node fits it
+ * to the whole machine, and keeps garbage that the function has no room for.
+ */
+function heapLimits(memoryMb: number): string[] {
+  const young = Math.floor(memoryMb / 10);
+  return [`--max-semi-space-size=${Math.floor(young / 2)}`, `--max-old-space-size=${memoryMb - young}`];
 }
 
 /** One execution environment: a process with one handler loaded. */
@@ -24,12 +34,12 @@ export class Worker {
   #endedBy: string | undefined;
 
   constructor(options: WorkerOptions) {
-    const { node, bootstrap, handler, env } = options;
+    const { node, bootstrap, handler, memoryMb, env } = options;
     // In a process group of its own, Ctrl-C reaches only the runner, which then stops things in order.
     this.#child = fork(bootstrap, [handler.module, handler.name], {
       execPath: node,
       // The kubeconfig library loads Node's deprecated punycode module.
-      execArgv: ['--disable-warning=DEP0040'],
+      execArgv: ['--disable-warning=DEP0040', ...heapLimits(memoryMb)],
       env,
       detached: true,
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
