@@ -6,6 +6,7 @@ import type { Intake } from '../../shared/runtime/choices.ts';
 import { until } from '../support/until.ts';
 import { Fleet } from './fleet.ts';
 import type { Usage } from './meter.ts';
+import { fireResync } from './resync.ts';
 import { towpath, type TowpathSide, using } from './sides.ts';
 import { sum } from './statistics.ts';
 
@@ -97,7 +98,7 @@ async function measure(side: TowpathSide) {
   // The first is a cold start.
   for (let run = 0; run < 2; run++) {
     meter.read();
-    await runner.fire('resync', { event: { spreadSeconds: 3 } });
+    await fireResync(side, { spreadSeconds: 3 });
     await until('every key is resynced', async () => {
       return (await runner.controller('rollout').resync.queue.inspect()).delayed.length === 0;
     });

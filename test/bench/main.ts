@@ -7,6 +7,7 @@ import { MONTH, monthlyBill } from './bill.ts';
 import { STEPS } from './fleet.ts';
 import { bundleLoad, peakMegabytes } from './footprint.ts';
 import { type Latencies, latencyProbe } from './latency.ts';
+import { duringEndlessResync, fireResync } from './resync.ts';
 import { argo, DELAYS, type Side, towpath, using } from './sides.ts';
 import { medians, repeat, sum } from './statistics.ts';
 import { releaseOnce, type Throughput, throughput } from './throughput.ts';
@@ -95,14 +96,18 @@ const parts = {
       });
       table("The watcher's peak.", { watcher: { megabytes: await peakMegabytes('watcher') } });
 
-      const quiet = flat(await probe.take(options.samples));
-      await side.runner.fire('resync');
-      const busy = flat(await probe.take(options.samples));
+      const take = async () => flat(await probe.take(options.samples));
+      const quiet = await take();
+      const unspread = await duringEndlessResync(side, take);
+      await fireResync(side);
+      const spread = await take();
       probe.close();
       table('One command at a time among them, in milliseconds.', {
         quiet,
-        resync: busy,
-        growth: ratio(busy, quiet),
+        resync: spread,
+        'resync ÷ quiet': ratio(spread, quiet),
+        'resync, all at once': unspread,
+        'all at once ÷ quiet': ratio(unspread, quiet),
       });
     }),
 
