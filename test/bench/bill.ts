@@ -18,6 +18,9 @@ const SAMPLED = 5;
 /** Five long polls of 20 s, always open. */
 const IDLE_POLLS = 5 * 180 * HOURS;
 
+/** One every 5 s. The row is taken to fit in one write unit of 1 KB. */
+const CHECKPOINTS = 720 * HOURS;
+
 /** Dollars: us-east-1 list prices for arm64, with no free tier. */
 const PRICE = {
   gbSecond: 0.0000133334,
@@ -64,6 +67,7 @@ export async function monthlyBill(intake: Intake): Promise<Record<string, number
   );
   return {
     watcher: (gigabytes.watcher ?? 0) * HOURS * 3600 * PRICE.gbSecond,
+    checkpoints: gigabytes.watcher ? CHECKPOINTS * PRICE.tableWrite : 0,
     // The timer of its progress deadline wakes each once more, long after it was measured.
     releases: ((cost(release) + services(release)) / SAMPLED + perKey) * MONTH.releases,
     resyncs: perResync * MONTH.resyncs,

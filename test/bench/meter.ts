@@ -39,6 +39,7 @@ const COUNTED_AS = {
 
 export class Meter {
   #usage = nothing();
+  readonly #unpriced = new Set<string>();
 
   constructor(events: RunnerEvents) {
     const started = new Map<string, number>();
@@ -55,13 +56,17 @@ export class Meter {
     events.on('metric', ({ name, dimensions }) => this.#usage.series.add(`${dimensions.service} ${name}`));
   }
 
+  /** Never throws, which would fail the call itself. */
   called(name: string, action: string): void {
-    if (!COUNTED_AS[action]) throw new Error(`${name} called ${action}, which has no price`);
-    this.#usage[COUNTED_AS[action]]++;
+    // Checkpoints go by the clock, and not by the work that is being measured.
+    if (name === 'watcher' && action.startsWith('dynamodb:')) return;
+    if (COUNTED_AS[action]) this.#usage[COUNTED_AS[action]]++;
+    else this.#unpriced.add(`${action} by ${name}`);
   }
 
   /** The usage since the last reading. */
   read(): Usage {
+    if (this.#unpriced.size > 0) throw new Error(`There is no price for ${[...this.#unpriced].join(', ')}`);
     const usage = this.#usage;
     this.#usage = nothing();
     return usage;

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Cluster, startCluster } from '../../infra/local/cluster/index.ts';
 import type { RunnerEvents } from '../../infra/local/events.ts';
 import { startLink } from '../../infra/local/link.ts';
+import { formatLog } from '../../infra/local/log-format.ts';
 import { findPrograms } from '../../infra/local/programs.ts';
 import { type Runner, startRunner } from '../../infra/local/runner.ts';
 import { crdsFor } from '../../shared/api/crds.ts';
@@ -59,6 +60,8 @@ export async function towpath({ intake = 'watch' as Intake, delayed = false } = 
 
   const events: RunnerEvents = new EventEmitter();
   const meter = new Meter(events);
+  // A figure means little if something was failing meanwhile.
+  events.on('log', (line) => ['WARN', 'ERROR'].includes(line.level) && console.error(formatLog(line)));
   const runner = await startRunner({
     intake,
     events,
