@@ -10,17 +10,20 @@ import { medians, repeat } from './statistics.ts';
 const LOADS = 15;
 const settings = { cluster: { signIn: 'eks', name: 'unused' }, scope: {}, table: 'unused', queues: {} };
 
+/** Megabytes, from a process's status. Its `maxRSS` would count the parent that it was forked from. */
+const peakIn = (status: string) => Number(/VmHWM:\s*(\d+)/.exec(status)![1]) / 1024;
+
 /** The life of a process that loads the rollout bundle, and of one that loads nothing. */
 export async function bundleLoad() {
   const { node } = await findPrograms(['node']);
   async function load(...modules: string[]) {
     const script = `for (const path of process.argv.slice(1)) await import(path);
-      console.log(process.resourceUsage().maxRSS)`;
+      console.log(process.getBuiltinModule('fs').readFileSync('/proc/self/status', 'utf8'))`;
     const start = performance.now();
     const { stdout } = await promisify(execFile)(node, ['--input-type=module', '-e', script, ...modules], {
       env: { [SETTINGS_VARIABLE]: JSON.stringify(settings), AWS_EC2_METADATA_DISABLED: 'true' },
     });
-    return { ms: performance.now() - start, megabytes: Number(stdout) / 1024 };
+    return { ms: performance.now() - start, megabytes: peakIn(stdout) };
   }
   const pairs = await repeat(LOADS, async () => [
     await load(),
@@ -37,7 +40,7 @@ export async function peakMegabytes(functionName: string): Promise<number> {
     children.map(async (pid) => {
       const variables = (await read(`${pid}/environ`)).split('\0');
       if (!variables.includes(`AWS_LAMBDA_FUNCTION_NAME=${functionName}`)) return [];
-      return Number(/VmHWM:\s*(\d+)/.exec(await read(`${pid}/status`))![1]) / 1024;
+      return peakIn(await read(`${pid}/status`));
     }),
   );
   if (peaks.flat().length === 0) throw new Error(`No ${functionName} process is running`);
