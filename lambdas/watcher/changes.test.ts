@@ -135,34 +135,34 @@ describe('a Service with no pointer back', () => {
   });
 });
 
-describe('whether a key can wait', () => {
-  const canWait = (kind: Kind, fields: object, change: Change = 'MODIFIED') => {
+describe('how soon a key goes', () => {
+  const pace = (kind: Kind, fields: object, change: Change = 'MODIFIED') => {
     const source = sourcesFor([rollout], {}).find((each) => each.kind === kind)!;
     const object = anObject('web', { metadata: { generation: 2 }, ...fields });
-    return new Changes({}, () => {}).patientOnes(source, change, object).includes('rollout');
+    return new Changes({}, () => {}).paces(source, change, object).get('rollout');
   };
 
   it.each([
-    ['a step that was taken', { currentStepIndex: 2 }, true],
-    ['a pause', { controllerPause: true, pauseConditions: [{}] }, true],
-    ['an abort that was carried out', { abort: true, abortedAt: 'noon' }, true],
-    ['an edit', { observedGeneration: '1' }, false],
-    ['an abort', { abort: true }, false],
-    ['a retry', { abort: false, abortedAt: 'noon' }, false],
-    ['a promotion', { controllerPause: true }, false],
-    ['a full promotion', { promoteFull: true }, false],
+    ['a step that was taken', { currentStepIndex: 2 }, 'patient'],
+    ['a pause', { controllerPause: true, pauseConditions: [{}] }, 'patient'],
+    ['an abort that was carried out', { abort: true, abortedAt: 'noon' }, 'patient'],
+    ['an edit', { observedGeneration: '1' }, 'urgent'],
+    ['an abort', { abort: true }, 'urgent'],
+    ['a retry', { abort: false, abortedAt: 'noon' }, 'urgent'],
+    ['a promotion', { controllerPause: true }, 'urgent'],
+    ['a full promotion', { promoteFull: true }, 'urgent'],
   ])('after %s', (_, status, expected) => {
-    expect(canWait(argoKinds.rollout, { status: { observedGeneration: '2', ...status } })).toBe(expected);
+    expect(pace(argoKinds.rollout, { status: { observedGeneration: '2', ...status } })).toBe(expected);
   });
 
   it.each([
-    ['has not seen its new size', { observedGeneration: 1 }, 'MODIFIED', true],
-    ['has pods to start', { availableReplicas: 2 }, 'MODIFIED', true],
-    ['has pods to remove', { replicas: 4 }, 'MODIFIED', true],
-    ['has reached its size', {}, 'MODIFIED', false],
-    ['is deleted on its way', { availableReplicas: 2 }, 'DELETED', false],
+    ['has not seen its new size', { observedGeneration: 1 }, 'MODIFIED', 'patient'],
+    ['has pods to start', { availableReplicas: 2 }, 'MODIFIED', 'patient'],
+    ['has pods to remove', { replicas: 4 }, 'MODIFIED', 'patient'],
+    ['has reached its size', {}, 'MODIFIED', 'usual'],
+    ['is deleted on its way', { availableReplicas: 2 }, 'DELETED', 'usual'],
   ] as const)('when a ReplicaSet %s', (_, changes, change, expected) => {
     const status = { observedGeneration: 2, replicas: 3, availableReplicas: 3, ...changes };
-    expect(canWait(kinds.replicaSet, { spec: { replicas: 3 }, status }, change)).toBe(expected);
+    expect(pace(kinds.replicaSet, { spec: { replicas: 3 }, status }, change)).toBe(expected);
   });
 });

@@ -12,6 +12,7 @@ import { type KubeObject, refTo } from '../../shared/kube/object.ts';
 import { type Key, keyId } from '../../shared/runtime/key.ts';
 import { inScope } from '../../shared/runtime/scope.ts';
 import type { Scope } from '../../shared/runtime/settings.ts';
+import type { Pace } from './outbox.ts';
 import { Roots } from './roots.ts';
 
 /** `LISTED` is an object from a list, which may have changed in any way and may hold only metadata. */
@@ -51,12 +52,14 @@ export class Changes {
       .filter((key) => !this.#roots.isForeign(key));
   }
 
-  /** The controllers whose keys for this change need not go at once. */
-  patientOnes(source: Source, change: Change, object: KubeObject): string[] {
-    if (change !== 'ADDED' && change !== 'MODIFIED') return [];
-    return source.interests
-      .filter((interest) => this.#tolerantly(interest, object, interest.canWait))
-      .map(({ controller }) => controller);
+  /** How soon this change's keys should go, by controller. Commands are changes to a root. */
+  paces(source: Source, change: Change, object: KubeObject): Map<string, Pace> {
+    const paceOf = (interest: Interest): Pace => {
+      if (change !== 'ADDED' && change !== 'MODIFIED') return 'usual';
+      if (this.#tolerantly(interest, object, interest.canWait)) return 'patient';
+      return isOfRoots(interest) ? 'urgent' : 'usual';
+    };
+    return new Map(source.interests.map((interest) => [interest.controller, paceOf(interest)]));
   }
 
   #keysOf(interest: Interest, change: Change, object: KubeObject): Key[] {

@@ -37,7 +37,7 @@ it('sends the first of a burst at once, a few on the way, and one after the last
 it('holds a key that can wait for a second, or until a change comes that cannot', async () => {
   const { outbox, sent } = pumping();
   for (const name of ['web', 'api', 'web']) {
-    outbox.add(key(name), true);
+    outbox.add(key(name), 'patient');
     await pass(100);
   }
   outbox.add(key('api'));
@@ -47,6 +47,22 @@ it('holds a key that can wait for a second, or until a change comes that cannot'
     { name: 'api', at: 300 },
     { name: 'web', at: 1_000 },
   ]);
+});
+
+it('lets a command cut into a burst, and still merges a flood of commands', async () => {
+  const { outbox, sent } = pumping();
+  for (let change = 0; change < 200; change++) {
+    outbox.add(key('web'));
+    await pass(10);
+  }
+  sent.length = 0;
+  for (let command = 0; command < 10; command++) {
+    outbox.add(key('web'), 'urgent');
+    await pass(7);
+  }
+  await pass(5_000);
+
+  expect(sent.map(({ at }) => at)).toEqual([2_000, 2_025, 2_050, 2_075]);
 });
 
 it('does not hold one key behind the burst of another', async () => {

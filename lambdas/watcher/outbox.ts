@@ -9,6 +9,9 @@ const GAP_MS = { first: 25, longest: 1_000 };
 /** How long a key that can wait does so, unless a change that cannot comes meanwhile. */
 const PATIENCE_MS = 1_000;
 
+/** An `urgent` key cuts its burst's gap back to the first. A `patient` one waits for company. */
+export type Pace = 'urgent' | 'usual' | 'patient';
+
 interface Unsent {
   key: Key;
   /** Its place in the order of arrival. A merged key keeps the earliest. */
@@ -26,17 +29,18 @@ export interface Sender {
 export class Outbox {
   readonly #waiting = new Map<string, Unsent>();
   #sending: Unsent[] = [];
-  readonly #resting = new Map<string, { until: number; gap: number }>();
+  readonly #resting = new Map<string, { since: number; gap: number }>();
   readonly #monitor = new Monitor();
   #tickets = 0;
 
-  add(key: Key, canWait = false): void {
+  add(key: Key, pace: Pace = 'usual'): void {
     const id = keyId(key);
-    const notBefore = canWait ? Date.now() + PATIENCE_MS : 0;
-    const earlier = this.#waiting.get(id);
-    if (earlier && earlier.notBefore <= notBefore) return;
+    const notBefore = pace === 'patient' ? Date.now() + PATIENCE_MS : 0;
+    const [earlier, rest] = [this.#waiting.get(id), this.#resting.get(id)];
+    if (rest && pace === 'urgent') rest.gap = GAP_MS.first;
+    else if (earlier && earlier.notBefore <= notBefore) return;
     // A key that was quiet for its whole gap starts a new burst.
-    if ((this.#resting.get(id)?.until ?? 0) <= Date.now()) this.#resting.delete(id);
+    if (this.#restsUntil(id) <= Date.now()) this.#resting.delete(id);
     this.#tickets++;
     this.#waiting.set(id, { key, ticket: earlier?.ticket ?? this.#tickets, notBefore });
     this.#monitor.notify();
@@ -80,8 +84,13 @@ export class Outbox {
     return this.#sending.some(({ ticket }) => ticket <= last);
   }
 
+  #restsUntil(id: string): number {
+    const rest = this.#resting.get(id);
+    return rest ? rest.since + rest.gap : 0;
+  }
+
   #dueAt(id: string, { notBefore }: Unsent): number {
-    return Math.max(notBefore, this.#resting.get(id)?.until ?? 0);
+    return Math.max(notBefore, this.#restsUntil(id));
   }
 
   #takeDue(): Unsent[] {
@@ -92,7 +101,7 @@ export class Outbox {
       const rest = this.#resting.get(id);
       if (this.#dueAt(id, unsent) > now) continue;
       const gap = rest ? Math.min(rest.gap * 2, GAP_MS.longest) : GAP_MS.first;
-      this.#resting.set(id, { until: now + gap, gap });
+      this.#resting.set(id, { since: now, gap });
       this.#waiting.delete(id);
       due.push(unsent);
     }
@@ -104,8 +113,8 @@ export class Outbox {
     const now = Date.now();
     let next = Infinity;
     for (const [id, unsent] of this.#waiting) next = Math.min(next, this.#dueAt(id, unsent));
-    for (const [id, { until }] of this.#resting)
-      if (until <= now && !this.#waiting.has(id)) this.#resting.delete(id);
+    for (const [id, { since, gap }] of this.#resting)
+      if (since + gap <= now && !this.#waiting.has(id)) this.#resting.delete(id);
     const seen = this.#tickets;
     await this.#monitor.until(() => this.#tickets > seen, {
       signal,

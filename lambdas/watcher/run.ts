@@ -10,7 +10,7 @@ import type { Telemetry } from '../../shared/runtime/telemetry.ts';
 import { Changes } from './changes.ts';
 import type { Checkpoints, Versions } from './checkpoints.ts';
 import { MemberWatches } from './members.ts';
-import { Outbox } from './outbox.ts';
+import { Outbox, type Pace } from './outbox.ts';
 import { Stream } from './stream.ts';
 import { Monitor, pause } from './waiting.ts';
 
@@ -103,7 +103,7 @@ export class Run {
         onChange: (change, object) =>
           this.#enqueue(
             changes.keysFor(source, change, object),
-            changes.patientOnes(source, change, object),
+            changes.paces(source, change, object),
             signal,
           ),
         onRelist: () => telemetry.record(METRICS.relists),
@@ -127,8 +127,8 @@ export class Run {
     await Promise.all(this.#streams.map((stream) => stream.follow()));
   }
 
-  async #enqueue(keys: Key[], patient: string[], signal: AbortSignal): Promise<void> {
-    for (const key of keys) this.#outboxes.get(key.controller)?.add(key, patient.includes(key.controller));
+  async #enqueue(keys: Key[], paces: Map<string, Pace>, signal: AbortSignal): Promise<void> {
+    for (const key of keys) this.#outboxes.get(key.controller)?.add(key, paces.get(key.controller));
     for (const key of keys) await this.#outboxes.get(key.controller)?.room(signal);
   }
 
