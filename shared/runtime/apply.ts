@@ -18,7 +18,11 @@ export async function applyWrite(kube: Kube, write: Write): Promise<WriteResult>
     return { outcome: 'applied' };
   } catch (error) {
     if (!(error instanceof KubeError) || isPassing(write, error)) throw error;
-    const refusal = { status: error.status, message: error.explanation };
+    // For a kind that it does not serve, the API server says only "404 page not found".
+    const isUnserved = error.status === 404 && !error.reason;
+    const { kind, group } = write.target.kind;
+    const message = isUnserved ? `the cluster has no CRD for ${kind} in ${group}` : error.explanation;
+    const refusal = { status: error.status, message };
     if (write.op === 'create' && error.reason === 'AlreadyExists') return { outcome: 'taken', refusal };
     return isConflict(write, error) ? { outcome: 'conflict' } : { outcome: 'refused', refusal };
   }

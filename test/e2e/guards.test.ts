@@ -85,6 +85,15 @@ it('does not edit an object that is gone, or its namesake', async () => {
   expect(await outcomeOf(writes)).toBe('conflict');
 });
 
+it('says that a kind is not installed', async () => {
+  const absent = { ...kinds.replicaSet, group: 'absent.example' };
+
+  expect(await applyWrite(kube, create(absent, manifest(), why)[0])).toEqual({
+    outcome: 'refused',
+    refusal: { status: 404, message: 'the cluster has no CRD for ReplicaSet in absent.example' },
+  });
+});
+
 it('tells a name in use from a namespace that is missing', async () => {
   const writes = create(kinds.replicaSet, manifest(), why);
 
