@@ -41,7 +41,8 @@ export function keepCapacity(site: Site, others: Site[]): Upkeep {
   const isObserved = observedGeneration >= (deployment.metadata.generation ?? 0);
   const available = Math.min(availableReplicas, pods.filter(isPodReady).length);
   if (isObserved && availableReplicas === replicas && available === replicas) return { writes: [] };
-  const count = `${available} of ${replicas} pods are available`;
+  const count =
+    available < replicas ? `${available} of ${replicas} pods are available` : `scaling to ${replicas}`;
   const cause = isObserved ? causeOf(site, deployment) : undefined;
   return cause
     ? { writes: [], pending: { ...cause, message: `${count}: ${cause.message}` } }
