@@ -118,7 +118,7 @@ export class Outbox {
     const seen = this.#tickets;
     await this.#monitor.until(() => this.#tickets > seen, {
       signal,
-      ms: next === Infinity ? undefined : next - now,
+      ms: next === Infinity ? undefined : Math.max(next - now, 0),
     });
   }
 }
