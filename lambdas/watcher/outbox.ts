@@ -113,8 +113,8 @@ export class Outbox {
     const now = Date.now();
     let next = Infinity;
     for (const [id, unsent] of this.#waiting) next = Math.min(next, this.#dueAt(id, unsent));
-    for (const [id, { since, gap }] of this.#resting)
-      if (since + gap <= now && !this.#waiting.has(id)) this.#resting.delete(id);
+    for (const id of this.#resting.keys())
+      if (this.#restsUntil(id) <= now && !this.#waiting.has(id)) this.#resting.delete(id);
     const seen = this.#tickets;
     await this.#monitor.until(() => this.#tickets > seen, {
       signal,
