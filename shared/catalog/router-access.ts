@@ -9,7 +9,11 @@ import type { Access } from './entry.ts';
 
 /** The kinds that routers read and write, one entry each. */
 export const routerAccess: Access[] = [
-  { kind: kinds.ingress, verbs: ['get', 'create', 'patch'], why: 'weight ALB actions; keep NGINX canaries' },
+  {
+    kind: kinds.ingress,
+    verbs: ['get', 'create', 'patch', 'delete'],
+    why: 'weight ALB actions; keep NGINX canaries',
+  },
   { kind: mappingKind, verbs: ['get', 'create', 'patch', 'delete'], why: 'keep Ambassador canaries' },
   {
     kind: apisixRouteKind,
@@ -25,7 +29,7 @@ export const routerAccess: Access[] = [
   })),
   ...trafficSplitKinds.map((kind): Access => ({
     kind,
-    verbs: ['get', 'create', 'patch'],
+    verbs: ['get', 'create', 'patch', 'delete'],
     why: 'keep an SMI split',
   })),
   ...traefikServiceKinds.map((kind): Access => ({

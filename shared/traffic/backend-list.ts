@@ -25,6 +25,12 @@ export function roleByService(name: string | undefined, routing: Routing, experi
   return experiments.includes(name) ? { experiment: name } : 'other';
 }
 
+/** Those that a route may name. Many proxies fail a whole route over one backend that has no pods yet. */
+export const servedExperiments = ({ experiments }: Split) => experiments.filter(({ weight }) => weight > 0);
+
+/** All traffic to the stable side. */
+export const AT_REST: Split = { canaryWeight: 0, experiments: [], routes: [] };
+
 export const missingService = ({ stableService, canaryService }: Routing): string | undefined =>
   stableService && canaryService ? undefined : 'needs both stableService and canaryService';
 
@@ -82,7 +88,7 @@ export function reweighted<T extends Weighted>(
   total: number,
 ): T[] {
   const experiments = new Map(
-    dialect.experimentBeside ? split.experiments.map(({ service, weight }) => [service, weight]) : [],
+    dialect.experimentBeside ? servedExperiments(split).map(({ service, weight }) => [service, weight]) : [],
   );
   const stable = [...experiments.values()].reduce((rest, each) => rest - each, total - split.canaryWeight);
   const unassigned = { canary: split.canaryWeight, stable: Math.max(0, stable) };

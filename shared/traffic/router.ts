@@ -11,12 +11,22 @@ import type { Owner, Pointer } from './pointer.ts';
 export interface Router {
   /** The objects to read, whether or not they exist yet. Tolerates settings that `problem` would refuse. */
   objects(routing: Routing): Ref[];
-  /** Why it cannot work, starting with the field under `trafficRouting`. No other method is then called. */
+  /**
+   * Why it cannot work, starting with the field under `trafficRouting`. The other methods still deal with
+   * each route that can be read, so that a release can retreat.
+   */
   problem(routing: Routing, objects: ObjectSet): string | undefined;
   /** What the objects say now, whoever wrote it. */
   read(routing: Routing, objects: ObjectSet): LiveSplit;
   /** The writes that bring about `split`, none if it holds. Safe to stop after any of them. */
   write(routing: Routing, objects: ObjectSet, split: Split): Write[];
+  /**
+   * Removes what we added, once the Rollout no longer names this router, the canary's weight is 0 and the
+   * managed routes are gone. Pointers and ALB's claims are left for the `service` controller to release.
+   */
+  dismantle(routing: Routing, objects: ObjectSet): Write[];
+  /** How long the proxy may take to follow a route, or to learn of pods. */
+  settleSeconds(routing: Routing): number;
 }
 
 /** Whose traffic is split, and between which Services. */
@@ -35,8 +45,10 @@ export interface Routing {
 
 export interface Split {
   canaryWeight: number;
-  /** Each takes its weight out of the stable share. */
+  /** Each takes its weight out of the stable share. One with weight 0 is made ready, and is sent nothing. */
   experiments: { service: string; hash: string; weight: number }[];
+  /** Experiments' Services whose routes must be gone, but which a proxy may still be using. */
+  leaving?: string[];
   /** The routes that should exist, in `managedRoutes` order. Every other managed route should not. */
   routes: MatchRoute[];
 }
@@ -46,7 +58,7 @@ export type MatchRoute = { name: string } & ({ header: SetHeaderRoute } | { mirr
 export interface LiveSplit {
   /**
    * The canary's share of `maxWeight` on each route, as the data plane would work it out. A fraction appears
-   * twice, rounded down and up. Never empty.
+   * twice, rounded down and up. A router that can read no route gives none, and `routers` then gives 0.
    */
   canaryWeights: number[];
   /** The share of all experiments together, on the route where it is largest. */

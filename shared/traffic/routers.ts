@@ -43,8 +43,9 @@ export const routers: Router = {
 
   read(routing, objects) {
     const splits = routersFor(routing.config).map((router) => router.read(routing, objects));
+    const weights = splits.flatMap((split) => split.canaryWeights);
     return {
-      canaryWeights: splits.flatMap((split) => split.canaryWeights),
+      canaryWeights: weights.length > 0 ? weights : [0],
       experimentWeight: Math.max(0, ...splits.map((split) => split.experimentWeight)),
       hasMatchRoutes: splits.some((split) => split.hasMatchRoutes),
       pointers: splits.find((split) => split.pointers)?.pointers,
@@ -53,4 +54,10 @@ export const routers: Router = {
 
   write: (routing, objects, split) =>
     routersFor(routing.config).flatMap((router) => router.write(routing, objects, split)),
+
+  dismantle: (routing, objects) =>
+    routersFor(routing.config).flatMap((router) => router.dismantle(routing, objects)),
+
+  settleSeconds: (routing) =>
+    Math.max(0, ...routersFor(routing.config).map((router) => router.settleSeconds(routing))),
 };

@@ -59,6 +59,10 @@ export const alb: Router = {
 
   write: (routing, objects, split) =>
     ingressesIn(routing, objects).flatMap((ingress) => writeIngress(routing, ingress, split)),
+
+  dismantle: () => [],
+
+  settleSeconds: () => 30,
 };
 
 export const albIngresses = ({ config }: Routing): string[] =>

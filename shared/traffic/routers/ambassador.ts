@@ -3,7 +3,7 @@ import { lookup } from '../../kube/object-set.ts';
 import { controllerOf, isControlledBy, type KubeObject } from '../../kube/object.ts';
 import { missingService } from '../backend-list.ts';
 import type { Router, Routing } from '../router.ts';
-import { canaryName, keepCompanion } from './companion.ts';
+import { canaryName, keepCompanion, removeCompanions } from './companion.ts';
 
 export const mappingKind = namespacedKind('getambassador.io/v2', 'Mapping');
 
@@ -66,7 +66,21 @@ export const ambassador: Router = {
         reasons: { create: 'CanaryMappingWeightUpdate', update: 'CanaryMappingWeightUpdate' },
       });
     }),
+
+  dismantle: (routing, objects) =>
+    removeCompanions(
+      routing,
+      objects,
+      pairsOf(routing).map(({ canary }) => canary),
+      (copy: Mapping) => isOurs(copy, routing),
+    ),
+
+  settleSeconds: () => 10,
 };
+
+/** Argo gives its copy no owner, so one without an owner is known by where it leads. */
+const isOurs = (copy: Mapping, routing: Routing): boolean =>
+  controllerOf(copy) ? isControlledBy(copy, routing.owner.object) : serviceOf(copy) === routing.canaryService;
 
 const pairsOf = ({ config, namespace }: Routing) =>
   [...new Set(config.ambassador?.mappings)].filter(Boolean).map((name) => ({

@@ -14,7 +14,7 @@ import {
 } from '../backend-list.ts';
 import type { Router, Routing } from '../router.ts';
 import { weightChange } from '../weight-change.ts';
-import { keepCompanion } from './companion.ts';
+import { keepCompanion, removeCompanions } from './companion.ts';
 
 export const apisixRouteKind = namespacedKind('apisix.apache.org/v2', 'ApisixRoute');
 
@@ -93,6 +93,15 @@ export const apisix: Router = {
     });
     return [...headerWrites, ...patch(apisixRouteKind, route, { spec: { http } }, why)];
   },
+
+  dismantle: (routing, objects) =>
+    removeCompanions(
+      routing,
+      objects,
+      managedNames(routing).map((name) => refOf(routing, name)),
+    ),
+
+  settleSeconds: () => 10,
 };
 
 const routeName = ({ config }: Routing) => config.apisix?.route?.name ?? '';

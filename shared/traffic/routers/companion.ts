@@ -1,4 +1,11 @@
-import { controllerReference, type Kind, type KubeObject } from '../../kube/object.ts';
+import { lookup, type ObjectSet } from '../../kube/object-set.ts';
+import {
+  controllerReference,
+  isControlledBy,
+  type Kind,
+  type KubeObject,
+  type Ref,
+} from '../../kube/object.ts';
 import type { Write } from '../../runtime/controller.ts';
 import { create, difference, eventAbout, patch, remove } from '../../runtime/writes.ts';
 import type { Routing } from '../router.ts';
@@ -43,3 +50,19 @@ export function keepCompanion(routing: Routing, live: KubeObject | undefined, co
   const metadata = { name, namespace, annotations: Object.fromEntries(set), ownerReferences };
   return create(kind, { metadata, spec: wanted.spec }, why(reasons.create, 'Created'));
 }
+
+/** Deletes each of these that exists and belongs to the Rollout. */
+export const removeCompanions = <T extends KubeObject>(
+  { owner }: Routing,
+  objects: ObjectSet,
+  refs: Ref[],
+  isOurs = (live: T) => isControlledBy(live, owner.object),
+): Write[] =>
+  refs.flatMap((ref) => {
+    const live = lookup<T>(objects, ref);
+    if (!live || !isOurs(live)) return [];
+    const subject = `${ref.kind.kind} ${ref.name}, which the Rollout no longer uses`;
+    const event = { reason: `Deleted${ref.kind.kind}`, message: `Deleted ${subject}` };
+    const events = [eventAbout(owner.kind, owner.object, event)];
+    return remove(ref.kind, live, { reason: `delete ${subject}`, events });
+  });

@@ -3,11 +3,12 @@ import { lookup } from '../../kube/object-set.ts';
 import { isControlledBy } from '../../kube/object.ts';
 import { missingService } from '../backend-list.ts';
 import type { Router, Routing } from '../router.ts';
-import { canaryName, keepCompanion } from './companion.ts';
+import { canaryName, keepCompanion, removeCompanions } from './companion.ts';
 import { type Ingress, ingressNames, type IngressPath, ingressRef, pathsOf } from './ingress.ts';
 
 export const DEFAULT_PREFIX = 'nginx.ingress.kubernetes.io';
 export const CLASS = 'kubernetes.io/ingress.class';
+export const NGINX_SETTLE_SECONDS = 10;
 /** NGINX takes a smaller or missing total for this one. */
 const LEAST_TOTAL = 100;
 
@@ -49,6 +50,15 @@ export const nginx: Router = {
         reasons: { create: 'CreatingCanaryIngress', update: 'PatchingCanaryIngress' },
       });
     }),
+
+  dismantle: (routing, objects) =>
+    removeCompanions(
+      routing,
+      objects,
+      pairsOf(routing).map(({ canary }) => canary),
+    ),
+
+  settleSeconds: () => NGINX_SETTLE_SECONDS,
 };
 
 const pairsOf = ({ config, namespace, owner }: Routing) =>

@@ -4,9 +4,17 @@ import { namespacedKind } from '../../kube/kinds.ts';
 import { lookup } from '../../kube/object-set.ts';
 import { controllerReference, isControlledBy, type KubeObject, type Ref } from '../../kube/object.ts';
 import { create, patch } from '../../runtime/writes.ts';
-import { type Dialect, liveSplit, missingService, roleByService, sharesOf } from '../backend-list.ts';
+import {
+  type Dialect,
+  liveSplit,
+  missingService,
+  roleByService,
+  servedExperiments,
+  sharesOf,
+} from '../backend-list.ts';
 import type { Router, Routing } from '../router.ts';
 import { weightChange } from '../weight-change.ts';
+import { removeCompanions } from './companion.ts';
 
 /** Meshes differ in the versions that they serve. Stored in clusters: never rename it. */
 const VERSION_ANNOTATION = 'towpath.dev/smi-version';
@@ -67,7 +75,9 @@ export const smi: Router = {
     return liveSplit([sharesOf(backends, dialectOf(routing), routing.maxWeight)]);
   },
 
-  write(routing, objects, { canaryWeight, experiments }) {
+  write(routing, objects, split) {
+    const { canaryWeight } = split;
+    const experiments = servedExperiments(split);
     const { owner, stableService, canaryService, maxWeight } = routing;
     const rest = experiments.reduce((left, { weight }) => left - weight, maxWeight - canaryWeight);
     const spec = {
@@ -92,4 +102,8 @@ export const smi: Router = {
     const backends = isDeepStrictEqual(backendsOf(object), spec.backends) ? undefined : spec.backends;
     return patch(ref.kind, object, { spec: { ...spec, backends } }, why);
   },
+
+  dismantle: (routing, objects) => removeCompanions(routing, objects, smi.objects(routing)),
+
+  settleSeconds: () => 10,
 };

@@ -78,4 +78,8 @@ export const traefik: Router = {
       const weighted = { services: reweighted(services, dialectOf(routing), split, routing.maxWeight) };
       return patch(ref.kind, object, { spec: { weighted } }, weightChange(routing, ref, split.canaryWeight));
     }),
+
+  dismantle: () => [],
+
+  settleSeconds: () => 5,
 };

@@ -3,6 +3,7 @@ import { lookup, type ObjectSet } from '../../../kube/object-set.ts';
 import type { Write } from '../../../runtime/controller.ts';
 import { patch } from '../../../runtime/writes.ts';
 import {
+  AT_REST,
   type Dialect,
   liveSplit,
   missingService,
@@ -25,6 +26,8 @@ import {
 } from './header-rules.ts';
 import type { BackendRef, GatewayRoute, Rule } from './objects.ts';
 import { GATEWAY_PLUGIN, type NamedRoute, type Settings, settingsOf } from './settings.ts';
+
+export const GATEWAY_SETTLE_SECONDS = 10;
 
 /** A route that exists, with its rules sorted by whose they are. */
 interface Target extends NamedRoute {
@@ -158,4 +161,18 @@ export const gatewayApi: Router = {
 
   write: (routing, objects, split) =>
     targetsOf(routing, objects, split).flatMap((target) => writeRoute(target, routing, split)),
+
+  dismantle: (routing, objects) =>
+    targetsOf(routing, objects).flatMap(({ ref, object, rules }) => {
+      const { label } = settingsOrNone(routing);
+      const isMarked = label && object.metadata.labels?.[label.key] === label.value;
+      const present = rules.flatMap(({ backendRefs = [] }) => backendRefs.map(({ name }) => name));
+      const metadata = {
+        labels: isMarked ? { [label.key]: null } : undefined,
+        annotations: experimentRecord(object, AT_REST, present),
+      };
+      return patch(ref.kind, object, { metadata }, { reason: `unmark ${ref.kind.kind} ${ref.name}` });
+    }),
+
+  settleSeconds: () => GATEWAY_SETTLE_SECONDS,
 };

@@ -3,7 +3,7 @@ import type { KubeObject } from '../../../kube/object.ts';
 import type { Write } from '../../../runtime/controller.ts';
 import { eventAbout, patch } from '../../../runtime/writes.ts';
 import { experimentRecord, experimentServices } from '../../experiment-record.ts';
-import type { Pointer } from '../../pointer.ts';
+import { hasLabels, type Pointer, pointerMove } from '../../pointer.ts';
 import type { Routing, Split } from '../../router.ts';
 import { type DestinationRule, istioKinds, type Subset } from './objects.ts';
 
@@ -11,19 +11,25 @@ export const subsetsOf = (rule: DestinationRule): Subset[] => rule.spec?.subsets
 
 const hashOf = (subset?: Subset): string | undefined => subset?.labels?.[argoLabels.podHash];
 
-const pinned = (subset: Subset, hash: string): Subset => ({
-  ...subset,
-  labels: { ...subset.labels, [argoLabels.podHash]: hash },
-});
+function pinned(subset: Subset, hash: string | undefined): Subset {
+  const { [argoLabels.podHash]: before, ...others } = subset.labels ?? {};
+  if (hash === before) return subset;
+  return { ...subset, labels: hash === undefined ? others : { ...others, [argoLabels.podHash]: hash } };
+}
+
+/** Istio gives a pod labels that its template lacks: where it runs, and what the sidecar's injector adds. */
+const ADDED_BY_ISTIO = /^([^/]+\.istio\.io\/|topology\.kubernetes\.io\/|kubernetes\.io\/hostname$)/;
 
 export function subsetPointer(rule: DestinationRule, subsetName: string, { owner }: Routing): Pointer {
   const name = `subset ${subsetName} of DestinationRule ${rule.metadata.name}`;
-  const before = hashOf(subsetsOf(rule).find((subset) => subset.name === subsetName));
+  const subset = subsetsOf(rule).find((each) => each.name === subsetName);
+  const before = hashOf(subset);
+  const labels = Object.entries(subset?.labels ?? {}).filter(([key]) => !ADDED_BY_ISTIO.test(key));
   return {
     name,
     hash: before,
     pointAt(hash) {
-      const message = `Pointed ${name} at ${hash}${before ? ` instead of ${before}` : ''}`;
+      const message = `Pointed ${name} ${pointerMove(before, hash)}`;
       const updated = eventAbout(owner.kind, owner.object, { reason: 'UpdatedDestinationRule', message });
       const changes = {
         metadata: { annotations: { [argoAnnotations.managedBy]: owner.object.metadata.name } },
@@ -32,8 +38,10 @@ export function subsetPointer(rule: DestinationRule, subsetName: string, { owner
         },
       };
       const events = hash === before ? [] : [updated];
-      return patch(istioKinds.destinationRule, rule, changes, { reason: `point ${name} at ${hash}`, events });
+      const reason = `point ${name} at ${hash ?? 'every version'}`;
+      return patch(istioKinds.destinationRule, rule, changes, { reason, events });
     },
+    selects: (template) => subset !== undefined && hasLabels(template, Object.fromEntries(labels)),
   };
 }
 
@@ -48,7 +56,7 @@ export function addExperimentSubsets(rule: DestinationRule, split: Split): Write
 
 export function removeExperimentSubsets(rule: DestinationRule, routing: Routing, split: Split): Write[] {
   const ended = experimentServices(rule, routing).filter(
-    (name) => !split.experiments.some(({ service }) => service === name),
+    (name) => !split.experiments.some(({ service }) => service === name) && !split.leaving?.includes(name),
   );
   const subsets = subsetsOf(rule).filter(({ name }) => !ended.includes(name));
   if (subsets.length === subsetsOf(rule).length) return [];
@@ -65,10 +73,7 @@ function setSubsets(rule: DestinationRule, split: Split, subsets: Subset[], reas
 export function releaseDestinationRule(object: KubeObject): Write[] {
   const rule = object as DestinationRule;
   if (rule.metadata.annotations?.[argoAnnotations.managedBy] === undefined) return [];
-  const subsets = rule.spec?.subsets?.map((subset) => {
-    const { [argoLabels.podHash]: hash, ...labels } = subset.labels ?? {};
-    return hash === undefined ? subset : { ...subset, labels };
-  });
+  const subsets = rule.spec?.subsets?.map((subset) => pinned(subset, undefined));
   const changes = { metadata: { annotations: { [argoAnnotations.managedBy]: null } }, spec: { subsets } };
   return patch(istioKinds.destinationRule, rule, changes, {
     reason: `release DestinationRule ${rule.metadata.name}`,

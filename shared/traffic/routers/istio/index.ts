@@ -1,6 +1,6 @@
 import { lookup, type ObjectSet } from '../../../kube/object-set.ts';
 import type { Ref } from '../../../kube/object.ts';
-import { liveSplit, missingService } from '../../backend-list.ts';
+import { AT_REST, liveSplit, missingService } from '../../backend-list.ts';
 import type { Router, Routing } from '../../router.ts';
 import { stepsOf, weightedTemplates } from '../../steps.ts';
 import {
@@ -147,4 +147,11 @@ export const istio: Router = {
       ? [...added, ...routes]
       : [...routes, ...removeExperimentSubsets(rule, routing, split)];
   },
+
+  dismantle(routing, objects) {
+    const rule = ruleOf(routing, objects);
+    return rule ? removeExperimentSubsets(rule, routing, AT_REST) : [];
+  },
+
+  settleSeconds: () => 10,
 };
