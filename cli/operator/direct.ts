@@ -58,7 +58,7 @@ export class DirectRun {
     });
     if (outcome.end === 'failed') throw outcome.error;
     const refusals = outcome.end === 'refused' ? [...outcome.refusals] : [];
-    // A disruption budget, or a member that gave no answer, may give way later.
+    // A disruption budget, throttling, or a cluster that gave no answer may give way later.
     const lasting = refusals.find(([, { status }]) => status !== 429 && status !== 0);
     if (lasting) throw new Error(`The API server refused to ${lasting[0]}: ${lasting[1].message}`);
     return outcome;

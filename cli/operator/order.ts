@@ -1,4 +1,3 @@
-import { ConnectionError } from '../../shared/kube/errors.ts';
 import { applyWrite } from '../../shared/runtime/apply.ts';
 import type { Write } from '../../shared/runtime/controller.ts';
 import type { Order, Request, Target, Verb } from '../apis/api.ts';
@@ -88,11 +87,12 @@ async function give(
 /** False on a conflict. */
 async function send({ kube }: Session, writes: Write[]): Promise<boolean> {
   for (const write of writes) {
-    const result = await applyWrite(kube, write).catch((error: unknown) => {
-      if (!(error instanceof ConnectionError)) throw error;
-      throw new Error(`${error.message}. The command may have got through, so look before you repeat it.`);
-    });
-    if ('refusal' in result) throw new Error(`The API server refused: ${result.refusal.message}`);
+    const result = await applyWrite(kube, write);
+    const refusal = 'refusal' in result ? result.refusal : undefined;
+    if (refusal?.status === 0) {
+      throw new Error(`${refusal.message}. The command may have got through, so look before you repeat it.`);
+    }
+    if (refusal) throw new Error(`The API server refused: ${refusal.message}`);
     if (result.outcome === 'conflict') return false;
   }
   return true;

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { rolloutSchema } from './argo/rollout.ts';
 import { objectLimits, parseObject } from './parse.ts';
 
@@ -11,7 +12,7 @@ describe('parsing a Rollout', () => {
       template: { spec: { later: { field: null } } },
       strategy: { canary: { steps: [{ pause: {} }, { plugin: { name: 'gate', config: { any: [1] } } }] } },
     });
-    expect(parseObject(rolloutSchema, raw)).toEqual({ ok: true, value: raw });
+    expect(parseObject(rolloutSchema, raw)).toEqual({ ok: true, value: raw, warnings: [] });
   });
 
   it('tolerates status fields that it does not know', () => {
@@ -22,6 +23,25 @@ describe('parsing a Rollout', () => {
     expect(parsed.value.status).toEqual({ phase: 'Healthy', canary: {} });
   });
 
+  it('leaves out unknown fields with a warning each, and does not change the original', () => {
+    const raw = canary({ pause: { until: 'noon' } });
+    raw.spec.later = true;
+
+    expect(parseObject(rolloutSchema, raw)).toEqual({
+      ok: true,
+      value: canary({ pause: {} }),
+      warnings: [
+        'spec.strategy.canary.steps[0].pause.until: unknown field, which has no effect',
+        'spec.later: unknown field, which has no effect',
+      ],
+    });
+    expect(raw.spec.later).toBe(true);
+  });
+
+  it('refuses an unknown field in what is not a Kubernetes object', () => {
+    expect(parseObject(z.strictObject({}), { typo: 1 }).problem).toBe('typo: unknown field');
+  });
+
   it.each([
     [
       canary({}, {}, { setWeight: '20' }),
@@ -29,11 +49,11 @@ describe('parsing a Rollout', () => {
     ],
     [canary({ setWeight: 2 ** 31 }), /^spec\.strategy\.canary\.steps\[0\]\.setWeight: Too big/],
     [canary({ pause: { duration: true } }), /\.pause\.duration: expected a 32-bit integer or a string$/],
+    [canary({ waitFor: 'noon' }), /^spec\.strategy\.canary\.steps\[0\]\.waitFor: unknown field$/],
     [
-      canary({ pause: { until: 'noon' } }),
-      /^spec\.strategy\.canary\.steps\[0\]\.pause\.until: unknown field$/,
+      rollout({ later: 1, strategy: { canary: { trafficRouting: { linkerd: {} } } } }),
+      /^spec\.strategy\.canary\.trafficRouting\.linkerd: unknown field$/,
     ],
-    [rollout({ later: true }), /^spec\.later: unknown field$/],
     [rollout({ strategy: { blueGreen: {} } }), /^spec\.strategy\.blueGreen\.activeService: required$/],
     [rollout({ restartAt: 'noon' }), /^spec\.restartAt: /],
     [

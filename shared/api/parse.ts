@@ -9,8 +9,19 @@ export const objectLimits = {
   bytes: 1024 * 1024,
 } as const;
 
-/** Checks the shape of an object from the cluster. The problem is the first found, after its field's path. */
-export function parseObject<T>(schema: z.ZodType<T>, raw: unknown): Parsed<T> {
+/** `warnings` name the unknown fields that were left out of `value`. The caller must show them to the user. */
+export type ParsedObject<T> = { ok: true; value: T; warnings: string[] } | { ok: false; problem: string };
+
+/** An unknown field here is a metric provider, a router or a step. To go on without it would skip a safeguard. */
+const CHOICES = /(\.provider|\.trafficRouting|\.canary\.steps\[\d+\])$/;
+
+/**
+ * Checks the shape of a value. The problem is the first found, after its field's path.
+ *
+ * A Kubernetes object may have been let in by a newer CRD of upstream's, so its unknown fields are only warnings.
+ * No CRD vouches for a value with no `metadata`, such as settings or an annotation: there they are problems.
+ */
+export function parseObject<T>(schema: z.ZodType<T>, raw: unknown): ParsedObject<T> {
   const tooDeep = pathDeeperThan(objectLimits.depth, raw);
   if (tooDeep) {
     return refuse(tooDeep.slice(0, 8), `nested more than ${objectLimits.depth} levels deep`);
@@ -20,17 +31,38 @@ export function parseObject<T>(schema: z.ZodType<T>, raw: unknown): Parsed<T> {
     return refuse([], `the object is ${bytes} bytes as JSON, over the limit of ${objectLimits.bytes}`);
   }
 
+  return parseKnown(schema, raw, []);
+}
+
+function parseKnown<T>(schema: z.ZodType<T>, raw: unknown, warnings: string[]): ParsedObject<T> {
   const result = schema.safeParse(raw, {
     error: ({ input }) => (input === undefined ? 'required' : undefined),
   });
-  if (result.success) return { ok: true, value: result.data };
-  const [issue] = result.error.issues;
-  return issue?.code === 'unrecognized_keys'
-    ? refuse([...issue.path, ...issue.keys.slice(0, 1)], 'unknown field')
-    : refuse(issue?.path ?? [], issue?.message ?? result.error.message);
+  if (result.success) return { ok: true, value: result.data, warnings };
+
+  const isKubeObject = schema instanceof z.ZodObject && 'metadata' in schema.shape;
+  const unknown: PropertyKey[][] = [];
+  for (const issue of result.error.issues) {
+    if (issue.code !== 'unrecognized_keys') return refuse(issue.path, issue.message);
+    if (!isKubeObject || CHOICES.test(z.core.toDotPath(issue.path))) {
+      return refuse([...issue.path, ...issue.keys.slice(0, 1)], 'unknown field');
+    }
+    for (const key of issue.keys) unknown.push([...issue.path, key]);
+  }
+  const ignored = unknown.map((path) => `${z.core.toDotPath(path)}: unknown field, which has no effect`);
+  return parseKnown(schema, without(raw, unknown), [...warnings, ...ignored]);
 }
 
-const refuse = (path: PropertyKey[], reason: string): Parsed<never> => ({
+function without(raw: unknown, paths: PropertyKey[][]): unknown {
+  const copy = JSON.parse(JSON.stringify(raw)) as object;
+  for (const path of paths) {
+    const parent = path.slice(0, -1).reduce((value: object, key) => Reflect.get(value, key) as object, copy);
+    Reflect.deleteProperty(parent, String(path.at(-1)));
+  }
+  return copy;
+}
+
+const refuse = (path: PropertyKey[], reason: string): ParsedObject<never> => ({
   ok: false,
   problem: path.length > 0 ? `${z.core.toDotPath(path)}: ${reason}` : reason,
 });

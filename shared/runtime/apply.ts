@@ -1,23 +1,30 @@
 import type { Operation } from 'rfc6902';
 import type { Kube } from '../kube/api.ts';
-import { KubeError } from '../kube/errors.ts';
+import { ConnectionError, KubeError } from '../kube/errors.ts';
+import { alterationOf } from './altered.ts';
 import type { Refusal, Write } from './controller.ts';
 
 export type WriteResult =
-  | { outcome: 'applied' }
+  /** It has a refusal if the server stored another number than the one asked for. */
+  | { outcome: 'applied'; refusal?: Refusal }
   /** The object is no longer as it was read. */
   | { outcome: 'conflict' }
   /** The name to create is in use: by our own earlier attempt, or by somebody else's object. */
   | { outcome: 'taken'; refusal: Refusal }
   | { outcome: 'refused'; refusal: Refusal };
 
-/** Sends one write with its guard. Throws when the fault is not the write's: 5xx, throttling, 401, no answer. */
+/** Sends one write with its guard. Throws only when no other request could do better, as after a 401. */
 export async function applyWrite(kube: Kube, write: Write): Promise<WriteResult> {
   try {
-    await send(kube, write);
-    return { outcome: 'applied' };
+    const message = alterationOf(write, await send(kube, write));
+    return message ? { outcome: 'applied', refusal: { status: 200, message } } : { outcome: 'applied' };
   } catch (error) {
-    if (!(error instanceof KubeError) || isPassing(write, error)) throw error;
+    if (error instanceof ConnectionError) return unanswered(error.message);
+    if (!(error instanceof KubeError) || error.status < 400 || error.status === 401) throw error;
+    if (isPassing(write, error)) {
+      const { status, explanation: message, retryAfterSeconds } = error;
+      return { outcome: 'refused', refusal: { status, message, mayPass: true, retryAfterSeconds } };
+    }
     // For a kind that it does not serve, the API server says only "404 page not found".
     const isUnserved = error.status === 404 && !error.reason;
     const { kind, group } = write.target.kind;
@@ -27,6 +34,11 @@ export async function applyWrite(kube: Kube, write: Write): Promise<WriteResult>
     return isConflict(write, error) ? { outcome: 'conflict' } : { outcome: 'refused', refusal };
   }
 }
+
+export const unanswered = (message: string): WriteResult => ({
+  outcome: 'refused',
+  refusal: { status: 0, message, mayPass: true },
+});
 
 function send(kube: Kube, write: Write): Promise<unknown> {
   const { target } = write;
@@ -60,7 +72,7 @@ function tests({ uid, generation }: { uid: string; generation: number }): Operat
 }
 
 function isPassing(write: Write, { status, causes, retryAfterSeconds }: KubeError): boolean {
-  if (status !== 429) return status < 400 || status === 401 || status === 408 || status >= 500;
+  if (status !== 429) return status === 408 || status >= 500;
   // Evictions are refused with 429 too. Throttling differs in always naming a delay, and never a budget.
   return write.op !== 'evict' || (retryAfterSeconds !== undefined && !causes.includes('DisruptionBudget'));
 }

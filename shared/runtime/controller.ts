@@ -35,7 +35,10 @@ export interface Ports {
 }
 
 export interface Plan<Call = never> {
-  /** Run in parallel after the writes, at least once. One whose id already has a result is not run again. */
+  /**
+   * Started in parallel after the writes, at least once, and only once in an invocation for each id. The planner runs
+   * again as each ends. It must list a call until it has the result: the loop does not wait for one that is not listed.
+   */
   calls?: { id: string; call: Call }[];
   /**
    * Applied in order for each cluster, up to that cluster's first failure. A write for a member also waits for
@@ -57,7 +60,8 @@ export interface Plan<Call = never> {
 export interface Results<Value = never> {
   calls: ReadonlyMap<string, CallResult<Value>>;
   /**
-   * Writes the server refused, by `writeId`. Conflicts are not here: they only mean "observe again".
+   * Writes that the server refused, altered or did not answer, by `writeId`.
+   * Conflicts are not here: they only mean "observe again".
    * An invocation with a refusal is retried later, with backoff, whatever its last plan says.
    */
   refusals: ReadonlyMap<string, Refusal>;
@@ -66,9 +70,16 @@ export interface Results<Value = never> {
 export type CallResult<Value> = { ok: true; value: Value } | { ok: false; error: string };
 
 export interface Refusal {
-  /** The HTTP status, or 0 for a member that gave no answer: that write may or may not have happened. */
+  /** The HTTP status. It is 0 if no answer came, and 200 if the server stored another number than we asked for. */
   status: number;
   message: string;
+  /**
+   * Set for a 5xx, throttling or no answer, as when an admission webhook is down. The write itself may be sound, and
+   * may even have happened, so a planner must not give up on it.
+   */
+  mayPass?: true;
+  /** How long the server asked us to stay away. */
+  retryAfterSeconds?: number;
 }
 
 export const noResults: Results = { calls: new Map<string, never>(), refusals: new Map() };

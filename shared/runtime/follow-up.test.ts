@@ -3,7 +3,8 @@ import { followUp } from './follow-up.ts';
 
 const NOW = 1_000_000;
 const asking = (ms: number) => ({ writes: [], wakeAt: new Date(NOW + ms) });
-const wait = (outcome, failures = 0, random = 1) => followUp(outcome, failures, NOW, () => random).at! - NOW;
+const wait = (outcome, failures = 0, random = 1) =>
+  followUp({ refusals: new Map(), ...outcome }, failures, NOW, () => random).at! - NOW;
 
 it('asks for nothing at rest or after a terminal error, and forgets earlier failures', () => {
   const plan = { writes: [], terminal: 'spec.replicas is negative' };
@@ -19,7 +20,7 @@ it.each(['failed', 'refused', 'repeated-plan'])(
   (end) => {
     expect([0, 1, 2, 5000].map((failures) => wait({ end }, failures))).toEqual([2000, 4000, 8000, 120_000]);
     expect(wait({ end }, 2, 0)).toBe(4000);
-    expect(followUp({ end }, 2, NOW).failures).toBe(3);
+    expect(followUp({ end, refusals: new Map() }, 2, NOW).failures).toBe(3);
   },
 );
 
@@ -31,6 +32,8 @@ it('keeps a timer that comes before the retry, unless it is already past', () =>
 it('stays away for at least as long as a throttling server asks', () => {
   const error = new KubeError(429, 'Too many requests', { retryAfterSeconds: 30 });
   expect(wait({ end: 'failed', error, plan: asking(1) }, 0, 0)).toBe(31_000);
+  const refusals = new Map([['create', { status: 429, mayPass: true, retryAfterSeconds: 30 }]]);
+  expect(wait({ end: 'refused', refusals }, 0, 0)).toBe(31_000);
 });
 
 it.each(['pass-limit', 'out-of-time'])('carries on soon after %s', (end) => {

@@ -12,6 +12,8 @@ export function followUp(outcome: Outcome, failures: number, now: number, random
   const wakeAt = asked === undefined || asked > now ? asked : now + MIN_DELAY_MS;
   const ceiling = Math.min(MIN_DELAY_MS * 2 ** (failures + 1), MAX_BACKOFF_MS);
   const retryAt = now + (ceiling * (1 + random())) / 2;
+  // A timer, such as a progress deadline, still fires while a write is being refused.
+  const retryOrTimerAt = asked !== undefined && asked > now ? Math.min(retryAt, asked) : retryAt;
 
   switch (outcome.end) {
     case 'settled':
@@ -19,14 +21,13 @@ export function followUp(outcome: Outcome, failures: number, now: number, random
     case 'out-of-time':
     case 'pass-limit':
       return { at: now + MIN_DELAY_MS, failures };
-    case 'refused':
+    case 'refused': {
+      const seconds = [...outcome.refusals.values()].map(({ retryAfterSeconds = 0 }) => retryAfterSeconds);
+      return { at: retryOrTimerAt + Math.max(0, ...seconds) * 1000, failures: failures + 1 };
+    }
     case 'member-down':
     case 'repeated-plan':
-      // A timer, such as a progress deadline, still fires while a write is being refused.
-      return {
-        at: asked !== undefined && asked > now ? Math.min(retryAt, asked) : retryAt,
-        failures: failures + 1,
-      };
+      return { at: retryOrTimerAt, failures: failures + 1 };
     case 'failed': {
       const seconds = outcome.error instanceof KubeError ? (outcome.error.retryAfterSeconds ?? 0) : 0;
       return { at: retryAt + seconds * 1000, failures: failures + 1 };

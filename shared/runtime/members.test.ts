@@ -40,7 +40,8 @@ afterEach(() => void jest.useRealTimers());
 
 it.each([
   [new KubeError(403, 'exceeded quota'), { status: 403, message: 'exceeded quota' }],
-  [new ConnectionError('Cannot reach it'), { status: 0, message: 'Cannot reach it' }],
+  [new ConnectionError('Cannot reach it'), { status: 0, message: 'Cannot reach it', mayPass: true }],
+  [new KubeError(503, 'no webhook'), { status: 503, message: 'no webhook', mayPass: true }],
 ])('stops only the member whose write fails, and asks for a retry: %s', async (error, refusal) => {
   const { run, sent, stored } = fleetOf({ 'east:a': failing(error) });
   const outcome = await run(['east:a', 'east:b', 'west:a', 'west:b', 'status']);

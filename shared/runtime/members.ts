@@ -1,7 +1,7 @@
 import type { Kube, Reads } from '../kube/api.ts';
 import { KubeError } from '../kube/errors.ts';
 import { abortable } from './abortable.ts';
-import { applyWrite, type WriteResult } from './apply.ts';
+import { applyWrite, unanswered, type WriteResult } from './apply.ts';
 import type { MemberRead, Members, Write } from './controller.ts';
 
 /** Finds member clusters by name. */
@@ -42,7 +42,11 @@ export class MemberVisits implements Members {
 
   async write(name: string, write: Write): Promise<WriteResult> {
     const result = await this.#visit(name, (kube) => applyWrite(kube, write));
-    return result.ok ? result.value : { outcome: 'refused', refusal: { status: 0, message: result.problem } };
+    if (!result.ok) return unanswered(result.problem);
+    const { value } = result;
+    if (value.outcome === 'refused' && value.refusal.status === 0)
+      this.#down.set(name, value.refusal.message);
+    return value;
   }
 
   async #visit<T>(name: string, work: (kube: Kube) => Promise<T>): Promise<MemberRead<T>> {

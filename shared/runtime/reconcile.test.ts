@@ -1,6 +1,7 @@
 import { jest } from '@jest/globals';
 import { ConnectionError, KubeError } from '../kube/errors.ts';
 import { kinds } from '../kube/kinds.ts';
+import { LOOK_AGAIN_MS } from './calls.ts';
 import { writeId } from './controller.ts';
 import { MAX_PASSES, reconcile } from './reconcile.ts';
 
@@ -109,15 +110,47 @@ describe('writes', () => {
   });
 
   it.each([
-    new KubeError(503, 'etcd is down'),
-    new KubeError(401, 'Unauthorized'),
-    new KubeError(429, 'Too many requests', { retryAfterSeconds: 1 }),
-    new ConnectionError('Cannot reach the API server'),
-  ])('ends at once on: %s', async (error) => {
+    [new KubeError(503, 'the webhook is down'), 503],
+    [new KubeError(429, 'Too many requests', { retryAfterSeconds: 1 }), 429],
+    [new ConnectionError('Cannot reach the API server'), 0],
+  ])('lets the planner go on with other writes after: %s', async (error, code) => {
+    const { run, sent } = server({ next: [error] });
+    const plan = (stored, _, { refusals }) =>
+      wanting(refusals.size > 0 ? write('patch', 'live') : write('create', 'next'))(stored);
+
+    const outcome = await run(plan);
+
+    expect(sent).toEqual(['next', 'live']);
+    expect(outcome.end).toBe('refused');
+    expect(outcome.refusals.get('create Pod/shop/next')).toMatchObject({ status: code, mayPass: true });
+  });
+
+  it('observes again before it follows an unanswered eviction with another', async () => {
+    const { run, sent } = server({ a: [new ConnectionError('No answer')] });
+    await run((_, __, { refusals }) => ({
+      writes: refusals.size > 0 ? [] : [write('evict', 'a'), write('evict', 'b')],
+    }));
+    expect(sent).toEqual(['a']);
+  });
+
+  it('ends at once when its credentials are refused', async () => {
+    const error = new KubeError(401, 'Unauthorized');
     const { run, sent } = server({ a: [error] });
 
     expect(await run(wanting(write('evict', 'a'), status))).toMatchObject({ end: 'failed', error });
     expect(sent).toEqual(['a']);
+  });
+
+  it('reports a number that was stored otherwise, with no Event and no write that relies on it', async () => {
+    const { run, kube, sent, events } = server();
+    kube.jsonPatch = async () => ({ spec: { replicas: 3 } });
+    const operations = [{ op: 'replace', path: '/spec/replicas', value: 10 }];
+    const scale = write('edit', 'a', { operations, events: [event('Scaled')] });
+
+    const outcome = await run(wanting(scale, write('patch', 'route'), status));
+
+    expect(outcome.refusals.get(writeId(scale)).message).toMatch('spec.replicas was stored as 3, not the 10');
+    expect([sent, events]).toEqual([['status'], []]);
   });
 });
 
@@ -186,6 +219,57 @@ describe('calls', () => {
     const perform = jest.fn();
     await server({ status: [forbidden] }).run(() => ({ writes: [status], calls }), { perform });
     expect(perform).not.toHaveBeenCalled();
+  });
+
+  const hanging = (call) => (call === 'good' ? Promise.resolve(1) : new Promise(() => {}));
+
+  it('records each result as its call ends, and still waits for the slow one', async () => {
+    jest.useFakeTimers();
+    const { run, stored } = server();
+    const plan = (seen, _, results) => ({
+      ...wanting(...[...results.calls.keys()].map((id) => write('patch', id)))(seen),
+      calls,
+    });
+
+    const running = run(plan, { perform: hanging });
+    await jest.advanceTimersByTimeAsync(0);
+    expect(stored).toEqual(['good']);
+
+    await jest.advanceTimersByTimeAsync(45_000);
+    expect(await running).toMatchObject({ end: 'settled' });
+    expect(stored).toEqual(['good', 'bad']);
+  });
+
+  it('obeys a command that comes during a call, and stops the call', async () => {
+    jest.useFakeTimers();
+    const { run, stored } = server();
+    const perform = jest.fn(hanging);
+    const plan = (seen) => (seen.includes('abort') ? wanting(status)(seen) : { writes: [], calls });
+
+    const running = run(plan, { perform });
+    await jest.advanceTimersByTimeAsync(10_000);
+    stored.push('abort');
+    await jest.advanceTimersByTimeAsync(LOOK_AGAIN_MS);
+
+    expect(await running).toMatchObject({ end: 'settled' });
+    expect(stored).toEqual(['abort', 'status']);
+    expect(perform.mock.calls.map(([, { signal }]) => signal.aborted)).toEqual([true, true]);
+  });
+
+  it('has passes enough for more results than the pass limit', async () => {
+    jest.useFakeTimers();
+    const { run, stored } = server();
+    const many = Array.from({ length: 2 * MAX_PASSES }, (_, n) => ({ id: `m${n}`, call: n }));
+    const plan = (seen, _, results) => ({
+      ...wanting(...[...results.calls.keys()].map((id) => write('patch', id)))(seen),
+      calls: many,
+    });
+
+    const running = run(plan, { perform: (n) => new Promise((resolve) => setTimeout(resolve, n * 100)) });
+    await jest.advanceTimersByTimeAsync(10_000);
+
+    expect(await running).toMatchObject({ end: 'settled' });
+    expect(stored).toHaveLength(many.length);
   });
 
   it('cuts a hung call short, in time to record that', async () => {

@@ -1,8 +1,8 @@
 import type { Kube, Reads } from '../kube/api.ts';
 import { abortable } from './abortable.ts';
 import { applyWrite, type WriteResult } from './apply.ts';
+import { Calls } from './calls.ts';
 import {
-  type CallResult,
   type Controller,
   type KubeEvent,
   type Plan,
@@ -70,7 +70,9 @@ class Loop<Snapshot, Call, Value> {
   readonly #reads: Reads;
   readonly #events: EventRecorder;
   readonly #members: MemberVisits;
-  readonly #calls = new Map<string, CallResult<Value>>();
+  readonly #calls = new Calls<Value>();
+  /** Aborts when the loop has ended, which stops the calls that the planner no longer wants. */
+  readonly #ended = new AbortController();
   readonly #refusals = new Map<string, Refusal>();
   /** The refusals that are only a name in use. */
   readonly #taken = new Set<string>();
@@ -95,6 +97,7 @@ class Loop<Snapshot, Call, Value> {
       end: 'failed',
       error,
     }));
+    this.#ended.abort(new Error('The result is no longer needed'));
     // Events still unsent by then are not worth the invocation.
     await abortable(this.#events.finish(), abandon).catch(() => undefined);
     this.#timers.forEach(clearTimeout);
@@ -103,34 +106,39 @@ class Loop<Snapshot, Call, Value> {
 
   async #goRound(): Promise<Ending> {
     const tried = new Set<string>();
-    for (let pass = 0; pass < MAX_PASSES; pass++) {
+    // Passes beside a running call are not counted: there is one for each result, and the call's time limit ends them.
+    for (let passes = 0; passes < MAX_PASSES; passes += this.#calls.isBusy ? 0 : 1) {
       if (this.#isPast(UNTIL.startWrites)) return { end: 'out-of-time' };
-      const plan = await this.#observeAndPlan();
+      const { plan, unanswered } = await this.#observeAndPlan();
       const { writes, blocked } = this.#sendable(plan.writes);
-      const calls = blocked ? [] : (plan.calls ?? []).filter(({ id }) => !this.#calls.has(id));
-      if (writes.length === 0 && calls.length === 0) return this.#settle(plan);
+      const fresh = blocked ? [] : unanswered.filter(({ id }) => !this.#calls.hasStarted(id));
 
-      const attempt = JSON.stringify([writes, calls.map(({ id }) => id)]);
-      if (tried.has(attempt)) return { end: 'repeated-plan' };
-      tried.add(attempt);
+      if (writes.length > 0) {
+        const attempt = JSON.stringify([writes, fresh.map(({ id }) => id)]);
+        if (tried.has(attempt)) return { end: 'repeated-plan' };
+        tried.add(attempt);
+        // A call may rest on an intent that the writes were to save, so it runs only if they all got through.
+        if (!(await this.#apply(writes)) || fresh.length === 0) continue;
+      }
 
-      // A call may rest on an intent that the writes were to save, so it runs only if they all got through.
-      if (!(await this.#apply(writes)) || calls.length === 0) continue;
-      if (this.#isPast(UNTIL.startCalls)) return { end: 'out-of-time' };
-      await this.#perform(calls);
+      if (!this.#isPast(UNTIL.startCalls)) this.#start(fresh);
+      const awaited = unanswered.map(({ id }) => id).filter((id) => this.#calls.hasStarted(id));
+      if (awaited.length === 0) return fresh.length > 0 ? { end: 'out-of-time' } : this.#settle(plan);
+      await this.#calls.waitForAny(awaited);
     }
     return { end: 'pass-limit' };
   }
 
-  async #observeAndPlan(): Promise<Plan<Call>> {
+  /** `unanswered` are the plan's calls whose results the planner has not seen. */
+  async #observeAndPlan() {
     const { settings, clock, observer } = this.#options;
     const snapshot = await this.#controller.observe(this.#key, this.#reads, settings, this.#members);
-    const results = { calls: new Map(this.#calls), refusals: new Map(this.#refusals) };
+    const results = { calls: new Map(this.#calls.results), refusals: new Map(this.#refusals) };
     const plan = this.#controller.plan(snapshot, clock(), results);
     this.#plan = plan;
     observer.planned?.(plan);
     for (const notice of plan.notices ?? []) this.#events.record(notice, notice.id, clock());
-    return plan;
+    return { plan, unanswered: (plan.calls ?? []).filter(({ id }) => !results.calls.has(id)) };
   }
 
   /**
@@ -174,31 +182,24 @@ class Loop<Snapshot, Call, Value> {
       ? applyWrite(kube, write)
       : this.#members.write(cluster, write));
     observer.wrote?.(write, result);
-    if ('refusal' in result) this.#refusals.set(writeId(write), result.refusal);
+    const refusal = 'refusal' in result ? result.refusal : undefined;
+    if (refusal) this.#refusals.set(writeId(write), refusal);
     if (result.outcome === 'taken') this.#taken.add(writeId(write));
-    if (result.outcome !== 'applied') return result.outcome === 'refused' && write.op === 'evict';
+    // An eviction that may have happened after all must be seen before the next is tried.
+    if (result.outcome === 'refused') return write.op === 'evict' && !result.refusal.mayPass;
+    if (refusal || result.outcome === 'conflict') return false;
     write.events?.forEach((event, n) => this.#events.record(event, JSON.stringify([write, n]), clock()));
     return true;
   }
 
-  async #perform(calls: { id: string; call: Call }[]): Promise<void> {
+  #start(calls: { id: string; call: Call }[]): void {
+    if (calls.length === 0) return;
     const perform = this.#controller.perform?.bind(this.#controller);
     if (!perform) throw new Error(`The ${this.#key.controller} controller planned a call, but performs none`);
     const { kube, settings } = this.#options;
-    const signal = this.#signalAt(UNTIL.endCalls);
-    await Promise.all(
-      calls.map(async ({ id, call }) => {
-        try {
-          const value = await abortable(
-            perform(call, { kube, members: this.#members, settings, signal }),
-            signal,
-          );
-          this.#calls.set(id, { ok: true, value });
-        } catch (error) {
-          this.#calls.set(id, { ok: false, error: error instanceof Error ? error.message : String(error) });
-        }
-      }),
-    );
+    const signal = AbortSignal.any([this.#signalAt(UNTIL.endCalls), this.#ended.signal]);
+    const ports = { kube, members: this.#members, settings, signal };
+    for (const { id, call } of calls) this.#calls.start(id, () => perform(call, ports), signal);
   }
 
   /** A name in use needs no retry once the planner has stopped asking for it. */
