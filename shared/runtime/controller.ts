@@ -52,6 +52,11 @@ export interface Plan<Call = never> {
   waitingFor?: string;
   /** A fault that only the user can mend, already recorded on the object. Logged and counted, not retried. */
   terminal?: string;
+  /**
+   * A fault that may pass by itself and did not stop this plan, such as a read that failed. The writes are applied.
+   * If the last plan still has it, the reconcile counts as failed and is retried with backoff.
+   */
+  trouble?: string;
   /** Events that belong to no write. Each is recorded once for as long as its `id` stays the same. */
   notices?: (KubeEvent & { id: string })[];
 }

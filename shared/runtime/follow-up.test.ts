@@ -15,7 +15,7 @@ it('wakes when the plan asks, but waits a second if that is already past', () =>
   expect([300, 0, -5000].map((ms) => wait({ end: 'settled', plan: asking(ms) }))).toEqual([300, 1000, 1000]);
 });
 
-it.each(['failed', 'refused', 'repeated-plan'])(
+it.each(['failed', 'refused', 'troubled', 'repeated-plan'])(
   'backs off with jitter, up to two minutes, when %s',
   (end) => {
     expect([0, 1, 2, 5000].map((failures) => wait({ end }, failures))).toEqual([2000, 4000, 8000, 120_000]);

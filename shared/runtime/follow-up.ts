@@ -26,6 +26,7 @@ export function followUp(outcome: Outcome, failures: number, now: number, random
       return { at: retryOrTimerAt + Math.max(0, ...seconds) * 1000, failures: failures + 1 };
     }
     case 'member-down':
+    case 'troubled':
     case 'repeated-plan':
       return { at: retryOrTimerAt, failures: failures + 1 };
     case 'failed': {

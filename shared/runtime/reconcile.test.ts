@@ -133,6 +133,16 @@ describe('writes', () => {
     expect(sent).toEqual(['a']);
   });
 
+  it('applies the writes of a plan that was made in spite of a fault, and asks for a retry', async () => {
+    const { run, sent } = server();
+    const trouble = 'The dry run got no answer';
+
+    const outcome = await run((stored) => ({ ...wanting(write('patch', 'live'))(stored), trouble }));
+
+    expect(sent).toEqual(['live']);
+    expect(outcome).toMatchObject({ end: 'troubled', trouble });
+  });
+
   it('ends at once when its credentials are refused', async () => {
     const error = new KubeError(401, 'Unauthorized');
     const { run, sent } = server({ a: [error] });

@@ -52,6 +52,8 @@ type Ending =
   | { end: 'refused'; refusals: ReadonlyMap<string, Refusal> }
   /** Nothing is left to send, but these members could not be read. */
   | { end: 'member-down'; problems: ReadonlyMap<string, string> }
+  /** Nothing is left to send, but the plan was made in spite of a fault. */
+  | { end: 'troubled'; trouble: string }
   | { end: 'failed'; error: unknown };
 
 /** Observes, plans and applies until a plan has nothing new to send. Never throws: a fault is an outcome. */
@@ -208,7 +210,8 @@ class Loop<Snapshot, Call, Value> {
     const refusals = new Map([...this.#refusals].filter(([id]) => !this.#taken.has(id) || wanted.has(id)));
     if (refusals.size > 0) return { end: 'refused', refusals };
     const { problems } = this.#members;
-    return problems.size > 0 ? { end: 'member-down', problems } : { end: 'settled' };
+    if (problems.size > 0) return { end: 'member-down', problems };
+    return plan.trouble === undefined ? { end: 'settled' } : { end: 'troubled', trouble: plan.trouble };
   }
 
   #msUntil(share: number): number {

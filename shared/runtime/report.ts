@@ -74,6 +74,9 @@ export function reportOutcome(
         ...fields,
         cause: [...outcome.problems].map((each) => each.join(': ')).join('; '),
       });
+    case 'troubled':
+      telemetry.record(METRICS.errors);
+      return logger.warn('reconciled in part', { ...fields, cause: outcome.trouble });
     case 'failed':
       telemetry.record(METRICS.errors);
       return logger.error('reconcile failed', { ...fields, ...describeError(outcome.error) });
