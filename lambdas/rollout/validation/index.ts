@@ -7,12 +7,18 @@ import { roleMetadata } from '../revisions/ephemeral-metadata.ts';
 import type { Observed } from '../snapshot.ts';
 import { serviceNamed } from '../strategies/services.ts';
 import { analysisProblems } from './analysis.ts';
+import { oddities } from './oddities.ts';
 import { blueGreenProblems, canaryProblems } from './strategy.ts';
 
 /** The first reason why the Rollout cannot be carried out, starting with the field at fault. */
 export function validate(observed: Observed): string | undefined {
   const [first] = under('spec', specProblems(observed));
   return first;
+}
+
+/** What is odd but harmless, such as a field with no effect. Each starts with its field, and stops nothing. */
+export function warningsFor(observed: Observed): string[] {
+  return [...under('spec', oddities(observed))];
 }
 
 function* specProblems(observed: Observed): Problems {

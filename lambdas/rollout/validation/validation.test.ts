@@ -1,6 +1,6 @@
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { refId } from '../../../shared/kube/object-set.ts';
-import { validate } from './index.ts';
+import { validate, warningsFor } from './index.ts';
 import { selectorProblem } from './selector.ts';
 import { MAX_STEPS } from './strategy.ts';
 
@@ -104,4 +104,11 @@ it.each([
   [{ matchExpressions: [{ key: 'example.com/app', operator: 'Exists', values: ['a'] }] }, 'takes no values'],
 ])('refuses the selector %j', (selector, problem) => {
   expect(selectorProblem(selector as any)).toContain(problem);
+});
+
+it('warns of a field that has no effect', () => {
+  const rollout = { spec: { workloadRef: { kind: 'PodTemplate', scaleDown: 'onsuccess' } } };
+  expect(warningsFor({ rollout } as any)).toEqual([
+    expect.stringMatching(/^spec\.workloadRef\.scaleDown: has no effect/),
+  ]);
 });
