@@ -40,6 +40,13 @@ const sources = {
   kubectl: { package: 'kubernetes-client', version: KUBERNETES },
   node: { package: 'nodejs', version: '24.16.0', accept: /^v24\./ },
   prometheus: { package: 'prometheus', version: '2.34.0' },
+  // Older ones lack the canary annotations of the ingress-nginx provider, and later ones may watch other kinds.
+  traefik: {
+    package: 'traefik',
+    version: '3.7.1',
+    accept: /^Version:\s+v?3\.7\./m,
+    versionArgs: ['version'],
+  },
 } satisfies Record<string, Source>;
 
 export type ProgramName = keyof typeof sources;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Pod } from './pod.ts';
+import { type Container, type Pod, tagOfImage } from './pod.ts';
 
 export const ANNOTATION_PREFIX = 'sandbox.towpath.dev/';
 
@@ -15,10 +15,18 @@ const exitCode = z
   .refine((text) => /^\d{1,3}$/.test(text) && Number(text) <= 255, 'a whole number from 0 to 255')
   .transform(Number);
 
+const fraction = z
+  .string()
+  .regex(/^(0(\.\d+)?|1(\.0+)?)$/, 'a number from 0 to 1')
+  .transform(Number);
+
 const behaviourSchema = z.object({
   'start-seconds': seconds.default(0),
   'ready-seconds': seconds.default(0),
   'run-seconds': seconds.default(0),
+  'stop-seconds': seconds.default(0),
+  'latency-seconds': seconds.default(0),
+  'error-rate': fraction.default(0),
   'exit-code': exitCode.optional(),
   ready: flag.default(true),
   pullable: flag.default(true),
@@ -36,17 +44,28 @@ const tagWords = new Map<string, [keyof Behaviour, string]>([
   ['unready', ['ready', 'false']],
   ['unpullable', ['pullable', 'false']],
   ['failing', ['exit-code', '1']],
+  ['graceful', ['stop-seconds', '3']],
+  ['laggy', ['latency-seconds', '0.5']],
+  ['faulty', ['error-rate', '0.3']],
 ]);
 
-const wordsOf = (image: string): string[] => /^[^@]*:([\w.-]+)(@|$)/.exec(image)?.[1]?.split(/[-_.]/) ?? [];
+const askedByTag = ({ image }: Container) =>
+  (tagOfImage(image)?.split(/[-_.]/) ?? []).map((word) => tagWords.get(word)).filter((pair) => !!pair);
 
-/** What the pod asks for, or why that cannot be understood. Annotations outrank tags. */
+/** An init container goes by its own tag alone. */
+export const behaviourOfInit = (container: Container): Behaviour =>
+  behaviourSchema.parse(Object.fromEntries(askedByTag(container)));
+
+/** What the pod asks of its main containers, or why that cannot be understood. Annotations outrank tags. */
 export function behaviourOf(pod: Pod, script?: PodScript): Behaviour | { invalid: string } {
   const { metadata, spec } = pod;
-  const words = spec.containers.flatMap(({ image }) => wordsOf(image));
+  const preStop = Math.max(
+    ...spec.containers.map(({ lifecycle }) => lifecycle?.preStop?.sleep?.seconds ?? 0),
+  );
   const asked = new Map<string, string>([
+    ['stop-seconds', String(preStop)],
     ...Object.entries(script?.(pod) ?? {}).map(([name, value]) => [name, String(value)] as const),
-    ...words.map((word) => tagWords.get(word)).filter((pair) => !!pair),
+    ...spec.containers.flatMap(askedByTag),
   ]);
   const known: string[] = behaviourSchema.keyof().options;
   for (const [annotation, value] of Object.entries(metadata.annotations ?? {})) {

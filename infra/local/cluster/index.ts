@@ -12,6 +12,7 @@ import { startApiServer, startControllerManager, startEtcd } from './control-pla
 import { createAuthority, kubeconfigOf, type Authority } from './credentials.ts';
 import type { Host } from './daemon.ts';
 import { Kubelet } from './kubelet.ts';
+import { startPodNetwork } from './pod-network.ts';
 import { createWorkspace } from './tether.ts';
 import { startTunnel, type PodRoute } from './tunnel.ts';
 
@@ -47,6 +48,8 @@ export interface Cluster {
   restartApiServer(): Promise<void>;
   /** Lets a local server answer for pods, through the pod and service proxies. Returns the undo. */
   servePods(route: PodRoute): () => void;
+  /** A SOCKS5 proxy on 127.0.0.1, through which the simulated pods answer HTTP at their addresses. */
+  podProxy: string;
   /** Fails or passes a running pod's readiness probe. Its status follows a moment later. */
   setPodReady(pod: { namespace?: string; name: string }, ready: boolean): Promise<void>;
   /** Every request so far that got this status, or any: oldest first, and none of the API server's own. Needs `audit`. */
@@ -79,6 +82,7 @@ async function assemble(options: ClusterOptions, onStop: Host['onStop']): Promis
   const authority = await createAuthority();
   let kubelet: Kubelet | undefined = undefined;
   const tunnel = await startTunnel(host, (address) => kubelet?.podAt(address));
+  const podProxy = await startPodNetwork(host, (address) => kubelet?.processAt(address));
   const { url, restart } = await startApiServer(host, programs['kube-apiserver'], authority, [
     ...tunnel.apiServerFlags,
     ...(options.audit ? await enableAudit(directory) : []),
@@ -115,6 +119,7 @@ async function assemble(options: ClusterOptions, onStop: Host['onStop']): Promis
     kubeconfigFor,
     restartApiServer: restart,
     servePods: tunnel.serve,
+    podProxy,
     async setPodReady({ namespace, name }, ready) {
       const annotations = { [`${ANNOTATION_PREFIX}ready`]: String(ready) };
       await kube.mergePatch({ kind: kinds.pod, namespace, name }, { metadata: { annotations } });

@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Kube } from '../../../shared/kube/api.ts';
@@ -5,9 +6,9 @@ import { KubeError } from '../../../shared/kube/errors.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { refTo, type Meta } from '../../../shared/kube/object.ts';
 import { NODE_ADDRESS, podAddress } from './addresses.ts';
-import type { PodScript } from './behaviour.ts';
+import type { Behaviour, PodScript } from './behaviour.ts';
 import type { Host } from './daemon.ts';
-import { isFinished, statusOf, type Placement } from './lifecycle.ts';
+import { isFinished, runningAs, statusOf, type Placement } from './lifecycle.ts';
 import type { Pod } from './pod.ts';
 
 const NODE_NAME = 'sandbox';
@@ -19,9 +20,29 @@ const WORKERS = 8;
 /** Our copy is out of date, and the watch will bring the news. */
 const isStale = (error: unknown) => error instanceof KubeError && [404, 409, 410].includes(error.status);
 
+/** A pod's containers, from their start to their end. */
+export interface Process {
+  pod: Pod;
+  behaviour: Behaviour;
+  /** Whatever is in here is destroyed when the containers end. */
+  connections: Set<Duplex>;
+}
+
 interface Tracked extends Placement {
   pod: Pod;
+  process?: Process;
   timer?: NodeJS.Timeout;
+}
+
+/** Starts or updates a pod's process, or ends it when there is no behaviour. */
+function runAs(tracked: Tracked, behaviour: Behaviour | undefined): void {
+  if (behaviour) {
+    const { pod, process = { connections: new Set<Duplex>() } } = tracked;
+    tracked.process = Object.assign(process, { pod, behaviour });
+    return;
+  }
+  for (const connection of tracked.process?.connections ?? []) connection.destroy();
+  tracked.process = undefined;
 }
 
 /** Stands in for the scheduler and for the kubelet of one Node. It runs no containers. */
@@ -57,8 +78,17 @@ export class Kubelet {
 
   /** The running pod that has this address. */
   podAt(address: string): Meta | undefined {
-    const pod = [...this.#pods.values()].findLast((tracked) => tracked.address === address)?.pod;
+    const pod = this.#at(address)?.pod;
     return pod?.status.phase === 'Running' ? pod.metadata : undefined;
+  }
+
+  /** The containers that are running at this address, ready or not. */
+  processAt(address: string): Process | undefined {
+    return this.#at(address)?.process;
+  }
+
+  #at(address: string): Tracked | undefined {
+    return [...this.#pods.values()].findLast((tracked) => tracked.address === address);
   }
 
   async #follow(): Promise<void> {
@@ -93,13 +123,14 @@ export class Kubelet {
 
   #see(pod: Pod): void {
     const { uid } = pod.metadata;
-    const tracked = this.#pods.get(uid) ?? {
+    const tracked: Tracked = this.#pods.get(uid) ?? {
       pod,
       address: podAddress(this.#placed++),
       since: Date.now(),
       script: this.script,
     };
     tracked.pod = pod;
+    if (pod.metadata.deletionTimestamp) tracked.deletedAt ??= Date.now();
     this.#pods.set(uid, tracked);
     this.#wake(tracked);
   }
@@ -108,6 +139,7 @@ export class Kubelet {
     const tracked = this.#pods.get(uid);
     if (!tracked) return;
     clearTimeout(tracked.timer);
+    runAs(tracked, undefined);
     this.#waiting.delete(tracked);
     this.#pods.delete(uid);
   }
@@ -151,8 +183,13 @@ export class Kubelet {
       pod.metadata;
     const ref = refTo(kinds.pod, pod);
 
+    const now = Date.now();
+    const { status, until } = statusOf(pod, tracked, now);
+    runAs(tracked, runningAs(pod, tracked, now));
+    if (until !== undefined && !isFinished(pod)) this.#wakeAt(tracked, until);
+
     // Whoever holds a finalizer, such as the Job controller, waits to see how the pod ended.
-    if (deletionTimestamp && (isFinished(pod) || !finalizers?.length)) {
+    if (deletionTimestamp && !tracked.process && (isFinished(pod) || !finalizers?.length)) {
       if (deletionGracePeriodSeconds)
         await this.kube.delete(ref, { gracePeriodSeconds: 0, preconditions: { uid } });
       return;
@@ -169,8 +206,6 @@ export class Kubelet {
       return;
     }
 
-    const { status, until } = statusOf(pod, tracked, Date.now());
-    if (until !== undefined) this.#wakeAt(tracked, until);
     if (isDeepStrictEqual(pod.status, { ...pod.status, ...status })) return;
     await this.kube.mergePatch(ref, { metadata: { resourceVersion }, status }, 'status');
   }

@@ -15,7 +15,7 @@ function aPod({ image = 'shop:v1', asks = {}, spec = {}, metadata = {}, status =
 }
 
 const statusAfter = (seconds, pod) =>
-  statusOf(pod, { address: '198.18.1.1', since: SINCE }, SINCE + seconds * 1000);
+  statusOf(pod, { address: '198.18.1.1', since: SINCE, deletedAt: SINCE }, SINCE + seconds * 1000);
 
 function after(seconds, pod) {
   const { status, until } = statusAfter(seconds, pod);
@@ -74,6 +74,7 @@ describe('a simulated pod', () => {
       { 'exit-code': '256' },
       'sandbox.towpath.dev/exit-code is "256", but must be a whole number from 0 to 255',
     ],
+    [{ 'error-rate': '30' }, 'sandbox.towpath.dev/error-rate is "30", but must be a number from 0 to 1'],
     [{ ready: 'no' }, 'sandbox.towpath.dev/ready is "no", but must be "true" or "false"'],
     [{ redy: 'false' }, 'sandbox.towpath.dev/redy is not one of: start-seconds,'],
   ])('does not start with %j, and says why', (asks, message) => {
@@ -110,6 +111,23 @@ describe('a simulated pod', () => {
     expect(after(1, pod)).toMatchObject({ phase: 'Failed', exitCode: 143, ready: false });
   });
 
+  it.each([
+    ['its tag', { image: 'shop:v1-graceful' }],
+    ['an annotation', { asks: { 'stop-seconds': '3' } }],
+    [
+      'a preStop sleep',
+      { spec: { containers: [{ image: 'shop', lifecycle: { preStop: { sleep: { seconds: 3 } } } }] } },
+    ],
+    [
+      'its grace period',
+      { asks: { 'stop-seconds': '60' }, metadata: { ...DELETED, deletionGracePeriodSeconds: 3 } },
+    ],
+  ])('runs on after its deletion for as long as %s says', (_source, parts) => {
+    const pod = aPod({ metadata: DELETED, status: { phase: 'Running' }, ...parts });
+    expect(after(2, pod)).toMatchObject({ phase: 'Running', ready: true, until: 3 });
+    expect(after(3, pod)).toMatchObject({ phase: 'Failed', exitCode: 143 });
+  });
+
   it('claims no start when it is deleted before it ran', () => {
     const { status } = statusAfter(1, aPod({ image: 'shop:unpullable', metadata: DELETED }));
     expect([status.phase, status.containerStatuses![0]!.state]).toEqual([
@@ -128,5 +146,67 @@ describe('a simulated pod', () => {
   it('keeps the time at which it became ready, from which minReadySeconds counts', () => {
     const { status } = statusAfter(0, aPod());
     expect(statusAfter(60, aPod({ status })).status).toEqual(status);
+  });
+});
+
+describe('a simulated pod with init containers', () => {
+  const init = (tag) => ({ name: 'init', image: `init:${tag}` });
+  const sidecar = (tag) => ({ name: 'sidecar', image: `sidecar:${tag}`, restartPolicy: 'Always' });
+
+  function seen(seconds, initContainers, restartPolicy = 'Always') {
+    const pod = aPod({ spec: { initContainers, restartPolicy } });
+    const { initContainerStatuses, conditions } = statusAfter(seconds, pod).status as any;
+    return {
+      ...after(seconds, pod),
+      initialized: conditions.find(({ type }) => type === 'Initialized').status === 'True',
+      init: initContainerStatuses.map(
+        ({ state }) => (state.waiting ?? state.terminated)?.reason ?? 'Running',
+      ),
+    };
+  }
+
+  it('runs once they have completed, beside its sidecars', () => {
+    expect(seen(0, [init('v1'), sidecar('v1')])).toMatchObject({
+      ready: true,
+      initialized: true,
+      init: ['Completed', 'Running'],
+    });
+  });
+
+  it.each([
+    [init('failing'), 'CrashLoopBackOff'],
+    [init('unpullable'), 'ImagePullBackOff'],
+    [sidecar('failing'), 'CrashLoopBackOff'],
+    [sidecar('unpullable'), 'ImagePullBackOff'],
+  ])('starts nothing after %j', (broken, reason) => {
+    expect(seen(10, [broken, init('v1')])).toMatchObject({
+      phase: 'Pending',
+      reason: 'PodInitializing',
+      ready: false,
+      initialized: false,
+      init: [reason, 'PodInitializing'],
+    });
+  });
+
+  it('waits for each in turn', () => {
+    const slow = [init('slow'), sidecar('slow')];
+    expect(seen(6, slow)).toMatchObject({ init: ['Completed', 'ContainerCreating'], until: 10 });
+    expect(seen(10, slow).ready).toBe(true);
+  });
+
+  it('runs but is not ready while a sidecar is not', () => {
+    expect(seen(0, [sidecar('unready')])).toMatchObject({ phase: 'Running', ready: false });
+  });
+
+  it('fails with an init container if it is never restarted, but restarts a sidecar even then', () => {
+    expect(seen(0, [init('failing')], 'Never')).toMatchObject({ phase: 'Failed', init: ['Error'] });
+    expect(seen(0, [sidecar('failing')], 'Never')).toMatchObject({
+      phase: 'Pending',
+      init: ['CrashLoopBackOff'],
+    });
+  });
+
+  it('ends its sidecars when its work is done', () => {
+    expect(seen(0, [sidecar('v1')], 'Never')).toMatchObject({ phase: 'Succeeded', init: ['Completed'] });
   });
 });

@@ -1,94 +1,95 @@
-import { timestamp } from '../../../shared/kube/object.ts';
 import { NODE_ADDRESS } from './addresses.ts';
-import { behaviourOf, type PodScript } from './behaviour.ts';
-import type { ContainerState, Pod, PodCondition, PodStatus } from './pod.ts';
+import { type Behaviour, behaviourOf, behaviourOfInit, type PodScript } from './behaviour.ts';
+import { at, finished, neverRan, pending, type Stage, stageOf } from './container.ts';
+import type { Container, Pod, PodCondition, PodStatus } from './pod.ts';
 
 /** What the kubelet remembers of a pod. */
 export interface Placement {
   address: string;
   /** When the kubelet first saw the pod, in milliseconds. Kubernetes keeps only whole seconds. */
   since: number;
+  /** When it first saw that the pod was deleted. */
+  deletedAt?: number;
   script?: PodScript;
 }
 
-/** Where a pod is in its life. All its containers act alike. */
-interface Stage {
-  phase: PodStatus['phase'];
-  state: ContainerState;
-  ready?: boolean;
-  restarts?: number;
-  /** When the stage ends by itself, in milliseconds. */
-  until?: number;
+/** Where a pod is in its life. */
+interface Life {
+  init: { container: Container; stage: Stage }[];
+  isInitialized: boolean;
+  /** The main containers act alike. Their stage has the pod's phase. */
+  main: Stage;
+  /** Present while the main containers run. */
+  running?: Behaviour;
 }
 
 const EXIT_ON_SIGTERM = 143;
+const WAITING_ITS_TURN = pending('PodInitializing');
 
-const at = (milliseconds: number) => timestamp(new Date(milliseconds));
-
-const pending = (reason: string, message?: string): Stage => ({
-  phase: 'Pending',
-  state: { waiting: { reason, ...(message && { message }) } },
-});
-
-const finished = (exitCode: number, start: number, end: number): Stage => ({
-  phase: exitCode === 0 ? 'Succeeded' : 'Failed',
-  state: {
-    terminated: {
-      exitCode,
-      reason: exitCode === 0 ? 'Completed' : 'Error',
-      startedAt: at(start),
-      finishedAt: at(end),
-    },
-  },
-});
-
-/** What a kubelet says of a container that it never started. */
-const neverRan: Stage = {
-  phase: 'Failed',
-  state: { terminated: { exitCode: 137, reason: 'ContainerStatusUnknown' } },
-};
-
-function stageOf(pod: Pod, { since, script }: Placement, now: number): Stage {
-  if (pod.metadata.deletionTimestamp)
-    return pod.status.phase === 'Pending' ? neverRan : finished(EXIT_ON_SIGTERM, since, now);
-
-  const behaviour = behaviourOf(pod, script);
-  if ('invalid' in behaviour) return pending('CreateContainerConfigError', behaviour.invalid);
-  if (!behaviour.pullable) return pending('ImagePullBackOff', 'The sandbox was asked not to pull this image');
-
-  const start = since + behaviour['start-seconds'] * 1000;
-  if (now < start) return { ...pending('ContainerCreating'), until: start };
-
-  const { restartPolicy } = pod.spec;
-  const readyAt = start + behaviour['ready-seconds'] * 1000;
-  const running: Stage = {
-    phase: 'Running',
-    state: { running: { startedAt: at(start) } },
-    ready: behaviour.ready && now >= readyAt,
-    until: now < readyAt ? readyAt : undefined,
-  };
-  const exitCode = behaviour['exit-code'] ?? (restartPolicy === 'Always' ? undefined : 0);
-  if (exitCode === undefined) return running;
-
-  const end = start + behaviour['run-seconds'] * 1000;
-  if (now < end) return { ...running, until: Math.min(end, running.until ?? end) };
-  if (restartPolicy === 'Never' || (restartPolicy === 'OnFailure' && exitCode === 0)) {
-    return finished(exitCode, start, end);
+/** Init containers start in order: each after the one before has succeeded or, if that is a sidecar, is running. */
+function undisturbed(pod: Pod, { since, script }: Placement, now: number): Life {
+  const { restartPolicy, initContainers = [] } = pod.spec;
+  const init: Life['init'] = [];
+  let turn = since;
+  let blocker: Stage | undefined;
+  for (const container of initContainers) {
+    const isSidecar = container.restartPolicy === 'Always';
+    const policy = isSidecar ? 'Always' : restartPolicy === 'Never' ? 'Never' : 'OnFailure';
+    const behaviour = behaviourOfInit(container);
+    const stage: Stage = blocker ? WAITING_ITS_TURN : stageOf(behaviour, policy, turn, now);
+    const isDone = stage.phase === 'Succeeded';
+    if (!isDone && !(isSidecar && 'running' in stage.state)) blocker ??= stage;
+    init.push({ container, stage: isDone ? { ...stage, ready: true } : stage });
+    turn += behaviour['start-seconds'] * 1000;
+  }
+  if (blocker) {
+    const phase = blocker.phase === 'Failed' ? 'Failed' : 'Pending';
+    return { init, isInitialized: false, main: { ...WAITING_ITS_TURN, phase, until: blocker.until } };
   }
 
-  // The wait between restarts starts at a second and doubles.
-  const restarts = Math.floor(Math.log2(1 + (now - end) / 1000));
-  const state = { waiting: { reason: 'CrashLoopBackOff' } };
-  return { phase: 'Running', state, restarts, until: end + (2 ** (restarts + 1) - 1) * 1000 };
+  const behaviour = behaviourOf(pod, script);
+  if ('invalid' in behaviour)
+    return { init, isInitialized: true, main: pending('CreateContainerConfigError', behaviour.invalid) };
+  const main = stageOf(behaviour, restartPolicy, turn, now);
+  return { init, isInitialized: true, main, running: 'running' in main.state ? behaviour : undefined };
 }
 
+/** A deleted pod runs on for its `stop-seconds`, or until its grace period ends. */
+function lifeOf(pod: Pod, placement: Placement, now: number): Life {
+  const life = undisturbed(pod, placement, now);
+  const { deletionTimestamp, deletionGracePeriodSeconds = Infinity } = pod.metadata;
+  if (!deletionTimestamp) return 'terminated' in life.main.state ? ended(life, life.main) : life;
+  if (pod.status.phase === 'Pending') return ended(life, neverRan);
+
+  const { since, deletedAt = now } = placement;
+  const end = deletedAt + Math.min(life.running?.['stop-seconds'] ?? 0, deletionGracePeriodSeconds) * 1000;
+  if (now >= end) return ended(life, finished(EXIT_ON_SIGTERM, since, now));
+  return { ...life, main: { ...life.main, until: Math.min(end, life.main.until ?? end) } };
+}
+
+/** Sidecars end with the main containers. */
+const ended = ({ init, isInitialized }: Life, main: Stage): Life => ({
+  init: init.map((each) => ('terminated' in each.stage.state ? each : { ...each, stage: main })),
+  isInitialized,
+  main,
+});
+
 /** Sets the kubelet's conditions and keeps the rest. One that has not changed keeps its time. */
-function conditionsOf({ spec, status }: Pod, containersReady: boolean, now: number): PodCondition[] {
+function conditionsOf(
+  { spec, status }: Pod,
+  initialized: boolean,
+  containersReady: boolean,
+  now: number,
+): PodCondition[] {
   const conditions = new Map(status.conditions?.map((condition) => [condition.type, condition]));
   const gatesOpen = (spec.readinessGates ?? []).every(
     (gate) => conditions.get(gate.conditionType)?.status === 'True',
   );
-  const ours = { Initialized: true, ContainersReady: containersReady, Ready: containersReady && gatesOpen };
+  const ours = {
+    Initialized: initialized,
+    ContainersReady: containersReady,
+    Ready: containersReady && gatesOpen,
+  };
   for (const [type, holds] of Object.entries(ours)) {
     const wanted = holds ? 'True' : 'False';
     if (conditions.get(type)?.status !== wanted) {
@@ -101,25 +102,35 @@ function conditionsOf({ spec, status }: Pod, containersReady: boolean, now: numb
 export const isFinished = ({ status }: Pod): boolean =>
   status.phase === 'Succeeded' || status.phase === 'Failed';
 
+/** How the pod's main containers behave, if they are running now. */
+export const runningAs = (pod: Pod, placement: Placement, now: number): Behaviour | undefined =>
+  pod.spec.nodeName && !isFinished(pod) ? lifeOf(pod, placement, now).running : undefined;
+
+const containerStatus = ({ name, image }: Container, { state, ready = false, restarts = 0 }: Stage) => ({
+  name,
+  image,
+  imageID: '',
+  ready,
+  started: 'running' in state,
+  restartCount: restarts,
+  state,
+  lastState: {},
+});
+
 /** The status that an unfinished pod should have now, and when that will next change by itself. */
 export function statusOf(pod: Pod, placement: Placement, now: number): { status: PodStatus; until?: number } {
-  const { phase, state, ready = false, restarts = 0, until } = stageOf(pod, placement, now);
+  const { init, isInitialized, main } = lifeOf(pod, placement, now);
+  const isReady = [main, ...init.map(({ stage }) => stage)].every(({ ready }) => ready);
   const status = {
-    phase,
-    conditions: conditionsOf(pod, ready, now),
+    phase: main.phase,
+    conditions: conditionsOf(pod, isInitialized, isReady, now),
     hostIP: NODE_ADDRESS,
     podIP: placement.address,
     startTime: at(placement.since),
-    containerStatuses: pod.spec.containers.map(({ name, image }) => ({
-      name,
-      image,
-      imageID: '',
-      ready,
-      started: 'running' in state,
-      restartCount: restarts,
-      state,
-      lastState: {},
-    })),
+    ...(init.length > 0 && {
+      initContainerStatuses: init.map(({ container, stage }) => containerStatus(container, stage)),
+    }),
+    containerStatuses: pod.spec.containers.map((container) => containerStatus(container, main)),
   };
-  return { status, until };
+  return { status, until: main.until };
 }

@@ -3,6 +3,9 @@ import type { KubeObject, Meta } from '../../../shared/kube/object.ts';
 export interface Container {
   name: string;
   image: string;
+  /** On an init container, `Always` makes it a native sidecar. */
+  restartPolicy?: string;
+  lifecycle?: { preStop?: { sleep?: { seconds: number } } };
 }
 
 export interface PodCondition {
@@ -16,19 +19,24 @@ export type ContainerState =
   | { running: { startedAt: string } }
   | { terminated: { exitCode: number; reason: string; startedAt?: string; finishedAt?: string } };
 
+export interface ContainerStatus {
+  name: string;
+  image: string;
+  imageID: string;
+  ready: boolean;
+  started: boolean;
+  restartCount: number;
+  state: ContainerState;
+}
+
 export interface PodStatus {
   phase: 'Pending' | 'Running' | 'Succeeded' | 'Failed';
   conditions?: PodCondition[];
   hostIP?: string;
   podIP?: string;
   startTime?: string;
-  containerStatuses?: (Container & {
-    imageID: string;
-    ready: boolean;
-    started: boolean;
-    restartCount: number;
-    state: ContainerState;
-  })[];
+  initContainerStatuses?: ContainerStatus[];
+  containerStatuses?: ContainerStatus[];
 }
 
 /** The parts of a Pod that the simulated kubelet reads. */
@@ -37,9 +45,13 @@ export interface Pod extends KubeObject {
   spec: {
     nodeName?: string;
     restartPolicy: 'Always' | 'OnFailure' | 'Never';
+    initContainers?: Container[];
     containers: Container[];
     readinessGates?: { conditionType: string }[];
     schedulingGates?: unknown[];
   };
   status: PodStatus;
 }
+
+/** Absent for an image that is named without one. */
+export const tagOfImage = (image: string): string | undefined => /^[^@]*:([\w.-]+)(@|$)/.exec(image)?.[1];

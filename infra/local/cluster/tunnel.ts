@@ -43,7 +43,7 @@ const matches = (route: PodRoute, pod: Meta, port: number): boolean =>
   (route.port ?? port) === port &&
   Object.entries(route.labels).every(([name, value]) => pod.labels?.[name] === value);
 
-/** The cluster's whole network: an HTTP CONNECT proxy that reaches registered loopback ports and nothing else. */
+/** The API server's way to pods: an HTTP CONNECT proxy that reaches registered loopback ports and nothing else. */
 export async function startTunnel(host: Host, podAt: (address: string) => Meta | undefined): Promise<Tunnel> {
   const { directory } = host.workspace;
   let routes: { route: PodRoute; clients: Set<Duplex> }[] = [];
