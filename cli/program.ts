@@ -22,6 +22,7 @@ export function program(name = 'towpath'): Command {
   withServeOptions(towpath.command('up'))
     .description('start a sandbox: a local Kubernetes control plane with Towpath running against it')
     .option('--members <a,b>', 'also start these member clusters, for the release controller', parseMembers)
+    .option('--traefik', 'also start Traefik, which carries your requests to the simulated pods')
     .action(async (options: UpOptions) => (await import('./up.ts')).up(options));
 
   const run = towpath

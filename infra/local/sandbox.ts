@@ -12,6 +12,7 @@ import { type Cluster, type ClusterOptions, startCluster } from './cluster/index
 import { join, type Member } from './members.ts';
 import { findPrograms } from './programs.ts';
 import { type Runner, type RunnerOptions, startRunner } from './runner.ts';
+import { prepareForTraefik, startTraefik, type Traefik, type TraefikOptions } from './traefik/index.ts';
 
 export interface SandboxOptions extends Omit<RunnerOptions, 'kubeconfigFor' | 'administrator' | 'node'> {
   cluster?: Omit<ClusterOptions, 'prepare'>;
@@ -21,6 +22,8 @@ export interface SandboxOptions extends Omit<RunnerOptions, 'kubeconfigFor' | 'a
   members?: string[];
   /** Registers the management cluster as a member of itself too, under this name. */
   selfMember?: string;
+  /** Starts a real Traefik in front of the management cluster's pods. */
+  traefik?: TraefikOptions;
   /** Gives the address through which the functions are to reach a cluster. */
   relayCluster?: (cluster: Cluster) => Promise<string>;
 }
@@ -28,6 +31,8 @@ export interface SandboxOptions extends Omit<RunnerOptions, 'kubeconfigFor' | 'a
 export interface Sandbox extends Cluster {
   runner: Runner;
   members: Record<string, Member>;
+  /** Present if it was asked for. */
+  traefik?: Traefik;
 }
 
 /** A real control plane with Towpath installed, and each function on Node 24 with only its shipped RBAC. */
@@ -38,7 +43,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   const { node } = await findPrograms(['node'], { signal: options.signal });
   const starting = startCluster({
     ...options.cluster,
-    prepare: (kube) => install(kube, entries, options.crds),
+    prepare: (kube) => install(kube, entries, options),
   });
   let server: Promise<string> | undefined;
   async function kubeconfigFor(name: string) {
@@ -62,10 +67,14 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     administrator,
   });
 
-  const parts = [running, starting, ...others.values()];
+  const proxying = starting.then(
+    (cluster) => options.traefik && startTraefik(cluster, { signal: options.signal, ...options.traefik }),
+  );
+
+  const parts = [running, proxying, starting, ...others.values()];
   async function stop(): Promise<void> {
     for (const part of await Promise.allSettled(parts))
-      if (part.status === 'fulfilled') await part.value.stop();
+      if (part.status === 'fulfilled') await part.value?.stop();
     for (const link of await Promise.allSettled(joining)) if (link.status === 'fulfilled') link.value.leave();
   }
   await Promise.allSettled([...parts, ...joining]);
@@ -74,15 +83,20 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     const members = Object.fromEntries(
       (await Promise.all(joining)).map(({ name, member }) => [name, member]),
     );
-    return { ...cluster, members, runner: await running, stop };
+    return { ...cluster, members, runner: await running, traefik: await proxying, stop };
   } catch (error) {
     await stop();
     throw error;
   }
 }
 
-async function install(kube: Kube, entries: ControllerEntry[], first: NewObject[] = []): Promise<void> {
-  await installCrds(kube, first);
+async function install(
+  kube: Kube,
+  entries: ControllerEntry[],
+  { crds = [], traefik }: SandboxOptions,
+): Promise<void> {
+  await installCrds(kube, crds);
+  if (traefik) await prepareForTraefik(kube);
   await installCrds(kube, crdsFor(entries));
   for (const { kind, object } of [...rbacFor(entries), ...policiesFor(entries)])
     await kube.create(kind, object);

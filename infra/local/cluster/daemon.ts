@@ -23,6 +23,7 @@ export interface Host {
 export interface Daemon {
   path: string;
   args: string[];
+  env?: Record<string, string>;
   /** Polled until true. A rejection means "not yet". */
   isReady: () => Promise<unknown>;
 }
@@ -31,7 +32,10 @@ export interface Daemon {
  * Runs a program in the workspace and waits until it is ready. Every failure carries the end of its log.
  * Gives a way to kill it before the host stops.
  */
-export async function startDaemon(host: Host, { path, args, isReady }: Daemon): Promise<() => Promise<void>> {
+export async function startDaemon(
+  host: Host,
+  { path, args, env, isReady }: Daemon,
+): Promise<() => Promise<void>> {
   const { workspace, onStop, onError, signal } = host;
   const name = basename(path);
   const logFile = join(workspace.directory, `${name}.log`);
@@ -40,7 +44,7 @@ export async function startDaemon(host: Host, { path, args, isReady }: Daemon): 
   const child = spawnTethered(path, args, {
     cwd: workspace.directory,
     // At its default, Go's garbage collector takes a fifth of an API server's start.
-    env: { GOGC: '300' },
+    env: { GOGC: '300', ...env },
     output,
     hold: workspace.hold,
   });
