@@ -198,7 +198,7 @@ describe('endings', () => {
   it.each([
     [{ interval: '5' }, 'interval: "5" is not a duration'],
     [{ provider: { plugin: { 'acme/metric': {} } } }, '"acme/metric" is not available'],
-    [{ intervall: '5s' }, 'spec.metrics[0].intervall: unknown field'],
+    [{ provider: { acme: {} } }, 'spec.metrics[0].provider.acme: unknown field'],
   ])('an invalid run ends as an Error, once: %j', async (metric, problem) => {
     const bench = runOf(metric);
     await bench.at(0);

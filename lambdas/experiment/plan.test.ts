@@ -219,7 +219,7 @@ describe('faults', () => {
       { analyses: [{ ...analysis, args: [{ name: 'a', valueFrom: { fieldRef: { fieldPath: 'x' } } }] }] },
       'fieldRef',
     ],
-    [{ surprise: 1 }, 'spec.surprise: unknown field'],
+    [{ duration: 1 }, 'spec.duration: '],
   ])('creates nothing for invalid spec %#', async (spec, problem) => {
     const bench = new Bench(spec);
     expect((await bench.run('12:00:00')).terminal).toContain(problem);
@@ -238,7 +238,7 @@ describe('faults', () => {
 
   it('obeys terminate even when the spec cannot be read', async () => {
     const bench = await new Bench().started();
-    editSpec(bench, { surprise: 1, terminate: true });
+    editSpec(bench, { duration: 1, terminate: true });
     await bench.run('12:01:00');
     await bench.run('12:01:30');
     expect([bench.status.phase, sizes(bench)]).toEqual(['Error', [0]]);
