@@ -107,6 +107,42 @@ describe('requests', () => {
   });
 });
 
+describe('a list of large objects', () => {
+  const startWith = (sizes: number[], limits = {}) =>
+    start(({ url }) => {
+      const query = new URLSearchParams(url!.split('?')[1]);
+      const first = Number(query.get('continue'));
+      const end = query.get('resourceVersion') === '0' ? Infinity : first + Number(query.get('limit'));
+      const items = sizes.slice(first, end).map((size, n) => ({ n: first + n, filler: 'x'.repeat(size) }));
+      return { items, metadata: { continue: end < sizes.length ? String(end) : undefined } };
+    }, limits);
+  const limitsOf = (requests) => requests.map(({ url }) => Number(/limit=(\d+)/.exec(url)![1]));
+
+  it('comes whole in pages of under 8 MiB, whose size is remembered', async () => {
+    const { kube, requests } = await startWith(Array(245).fill(140_000));
+
+    const pages = (await collect(kube.pages(kinds.pod))).map(({ items }) => items);
+
+    expect(pages.flat().map(({ n }) => n)).toEqual([...Array(245).keys()]);
+    expect(Math.max(...pages.map(({ length }) => length * 140_000))).toBeLessThan(8 * 2 ** 20);
+    expect(limitsOf(requests.splice(0)).slice(0, 4)).toEqual([250, 63, 16, 16]);
+    await kube.list(kinds.pod);
+    expect(limitsOf(requests)[0]).toBe(16);
+  });
+
+  it.each([{}, { mayLag: true }])('loses none when they come late in the list (%j)', async (options) => {
+    const { kube } = await startWith([...Array(300).fill(1), ...Array(10).fill(15_000)], {
+      replyBytes: 20_000,
+    });
+    expect((await kube.list<any>(kinds.pod, options)).map(({ n }) => n)).toEqual([...Array(310).keys()]);
+  });
+
+  it('fails, naming the limit, only when one object is over it', async () => {
+    const { kube } = await startWith([30_000], { replyBytes: 20_000 });
+    await expect(kube.list(kinds.pod)).rejects.toThrow('over the limit of 20000 bytes');
+  });
+});
+
 describe('faults', () => {
   it("gives the server's words for a refusal", async () => {
     const { kube } = await start((_, response) =>

@@ -1,13 +1,15 @@
 import type { IncomingMessage } from 'node:http';
 import type { Operation } from 'rfc6902';
 import type { Kube, ListOptions, Page, ProxyRequest, WatchEvent, WatchOptions } from './api.ts';
-import { hasStatus, refusal } from './errors.ts';
+import { hasStatus, OversizedReply, refusal } from './errors.ts';
 import { kinds } from './kinds.ts';
 import { apiVersionOf, type Kind, type KubeObject, type NewObject, type Ref } from './object.ts';
 import { checkProxyRequest, proxyName } from './proxy.ts';
 import { type Endpoint, type Limits, type Request, requestLine, Transport } from './transport.ts';
 
 const PAGE_SIZE = 250;
+/** The server pages by count alone. A page that passes this is dropped and asked for again, a quarter as long. */
+const PAGE_BYTES = 8 * 2 ** 20;
 const MAX_LIST_RESTARTS = 2;
 
 interface List<T> {
@@ -18,6 +20,8 @@ interface List<T> {
 /** Sends and returns raw JSON, so fields that we know nothing of survive. */
 export class KubeClient implements Kube {
   readonly #transport: Transport;
+  /** For the lists whose objects were too large for `PAGE_SIZE` last time. */
+  readonly #pageSizes = new Map<string, number>();
 
   constructor(endpoint: Endpoint, limits?: Partial<Limits>) {
     this.#transport = new Transport(endpoint, limits);
@@ -49,11 +53,9 @@ export class KubeClient implements Kube {
   async *#pages<T extends KubeObject>(kind: Kind, options: ListOptions) {
     let token: string | undefined;
     for (let restarts = 0; ;) {
-      const resourceVersion = options.mayLag && !token ? '0' : undefined;
-      const query = { limit: PAGE_SIZE, continue: token, resourceVersion };
       let list: List<T>;
       try {
-        list = await this.#transport.json(select(kind, options, 'PartialObjectMetadataList', query));
+        list = await this.#page<T>(kind, options, token);
       } catch (error) {
         if (!token || !hasStatus(error, 410) || ++restarts > MAX_LIST_RESTARTS) throw error;
         token = undefined;
@@ -62,6 +64,26 @@ export class KubeClient implements Kube {
       yield { items: list.items ?? [], resourceVersion: list.metadata.resourceVersion, first: !token };
       token = list.metadata.continue;
       if (!token) return;
+    }
+  }
+
+  async #page<T>(kind: Kind, options: ListOptions, token: string | undefined): Promise<List<T>> {
+    const id = JSON.stringify([kind.group, kind.plural, options]);
+    for (let limit = this.#pageSizes.get(id) ?? PAGE_SIZE; ;) {
+      // The server's cache takes no notice of a limit.
+      const resourceVersion = options.mayLag && !token && limit === PAGE_SIZE ? '0' : undefined;
+      const query = { limit, continue: token, resourceVersion };
+      const request = select(kind, options, 'PartialObjectMetadataList', query);
+      try {
+        const maxBytes = limit > 1 ? PAGE_BYTES : undefined;
+        const list = await this.#transport.json<List<T>>({ ...request, maxBytes });
+        if (!token && !list.metadata.continue) this.#pageSizes.delete(id);
+        return list;
+      } catch (error) {
+        if (!(error instanceof OversizedReply) || limit === 1) throw error;
+        limit = Math.ceil(limit / 4);
+        this.#pageSizes.set(id, limit);
+      }
     }
   }
 

@@ -53,6 +53,9 @@ export class ConnectionError extends Error {
   override readonly name = 'ConnectionError';
 }
 
+/** The reply was dropped for its size. The same request would get the same again. */
+export class OversizedReply extends ConnectionError {}
+
 export const hasStatus = (error: unknown, status: number): error is KubeError =>
   error instanceof KubeError && error.status === status;
 

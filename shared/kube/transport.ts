@@ -1,7 +1,7 @@
 import http, { type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
 import { abortable } from '../runtime/abortable.ts';
-import { ConnectionError, connectionError, KubeError, refusal } from './errors.ts';
+import { ConnectionError, connectionError, KubeError, OversizedReply, refusal } from './errors.ts';
 
 /** Where an API server is, and how to prove who we are. */
 export interface Endpoint {
@@ -31,6 +31,8 @@ export interface Request {
   accept?: string;
   contentType?: string;
   body?: object;
+  /** A lower limit than `replyBytes`, for this reply. */
+  maxBytes?: number;
 }
 
 interface RawRequest {
@@ -70,7 +72,7 @@ export class Transport {
     const timer = new AbortTimer();
     timer.set(this.#limits.requestMs, 'timed out');
     try {
-      return JSON.parse(await this.#read(await this.#open(request, timer.signal))) as T;
+      return JSON.parse(await this.#read(await this.#open(request, timer.signal), request.maxBytes)) as T;
     } catch (error) {
       throw this.#explain(request, timer.signal.reason ?? error);
     } finally {
@@ -126,7 +128,9 @@ export class Transport {
   /** Requests share one sign-in, so a credential plugin runs once however many of them are waiting. */
   #signIn(refused?: Session): Session {
     const current = this.#session;
-    if (current && current !== refused && Date.now() < current.renewAt) return current;
+    // More than the whole period is left only if the clock has stepped back.
+    const left = (current?.renewAt ?? 0) - Date.now();
+    if (current && current !== refused && left > 0 && left <= SIGN_IN_EVERY_MS) return current;
     const session: Session = {
       renewAt: Date.now() + SIGN_IN_EVERY_MS,
       options: this.#endpoint.signIn({ refused: refused !== undefined }).catch((cause: Error) => {
@@ -167,11 +171,11 @@ export class Transport {
     });
   }
 
-  async #read(response: AsyncIterable<Buffer>): Promise<string> {
+  async #read(response: AsyncIterable<Buffer>, maxBytes?: number): Promise<string> {
     const chunks = [];
     let size = 0;
     for await (const chunk of response) {
-      this.#checkSize((size += chunk.length));
+      this.#checkSize((size += chunk.length), maxBytes);
       chunks.push(chunk);
     }
     return Buffer.concat(chunks).toString();
@@ -189,16 +193,19 @@ export class Transport {
     if (rest.length > 0) yield rest.toString();
   }
 
-  #checkSize(bytes: number): void {
-    const { replyBytes } = this.#limits;
-    if (bytes > replyBytes) throw new Error(`the reply is over the limit of ${replyBytes} bytes`);
+  #checkSize(bytes: number, maxBytes = Infinity): void {
+    const limit = Math.min(maxBytes, this.#limits.replyBytes);
+    if (bytes > limit) throw new TooLong(`the reply is over the limit of ${limit} bytes`);
   }
 
   #explain(request: Request, error: unknown): Error {
     if (error instanceof KubeError || error instanceof ConnectionError) return error;
-    return connectionError(this.#url.origin, requestLine(request), error);
+    const explained = connectionError(this.#url.origin, requestLine(request), error);
+    return error instanceof TooLong ? new OversizedReply(explained.message) : explained;
   }
 }
+
+class TooLong extends Error {}
 
 function encode(request: Request): RawRequest {
   const { method, path, body, accept = 'application/json', contentType = 'application/json' } = request;

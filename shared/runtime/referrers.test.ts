@@ -15,7 +15,9 @@ it('finds the Rollouts of this instance that name an object', async () => {
     naming('b', 'api'),
     naming('c', 'web', { [argoLabels.instanceId]: 'other' }),
   ];
-  const reads: any = { list: async (_, { namespace }) => (namespace === 'shop' ? all : []) };
+  const reads: any = {
+    pages: (_, { namespace }) => (namespace === 'shop' ? all.map((root) => ({ items: [root] })) : []),
+  };
   const target = { controller: 'rollout', kind: 'Service', namespace: 'shop', name: 'web' };
 
   expect(await referrersOf(target, rollout, reads, {})).toEqual([{ ...target, kind: 'Rollout', name: 'a' }]);

@@ -2,8 +2,9 @@
 import type { ControllerEntry } from '../catalog/entry.ts';
 import { keyFor, reaches } from '../catalog/intake.ts';
 import { possibleWatches } from '../catalog/together.ts';
-import type { Reads } from '../kube/api.ts';
-import { refTo } from '../kube/object.ts';
+import type { Kube, ListOptions, Reads } from '../kube/api.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { type Kind, refTo } from '../kube/object.ts';
 import { type Key, keyId } from './key.ts';
 import type { FollowUp } from './lease.ts';
 import type { Outcome } from './reconcile.ts';
@@ -16,7 +17,7 @@ const RECHECK_MS = 20_000;
 export async function referrersOf(
   target: Key,
   entry: ControllerEntry,
-  reads: Pick<Reads, 'list'>,
+  kube: Pick<Kube, 'pages'>,
   scope: Scope,
 ): Promise<Key[]> {
   const referrers: Key[] = [];
@@ -25,15 +26,26 @@ export async function referrersOf(
     const namespaces =
       kind.namespaced && target.namespace ? [target.namespace] : namespacesToRead(scope, kind);
     for (const namespace of namespaces) {
-      const roots = (await reads.list(kind, { namespace })).filter(
-        (root) =>
-          inScope(scope, kind, root) &&
-          references(root).some((ref) => keyId(keyFor(entry.name, ref)) === keyId(target)),
-      );
-      referrers.push(...roots.map((root) => keyFor(entry.name, refTo(kind, root))));
+      // A page at a time, since only the keys are kept.
+      for await (const { items } of pagesIfServed(kube, kind, { namespace })) {
+        const roots = items.filter(
+          (root) =>
+            inScope(scope, kind, root) &&
+            references(root).some((ref) => keyId(keyFor(entry.name, ref)) === keyId(target)),
+        );
+        referrers.push(...roots.map((root) => keyFor(entry.name, refTo(kind, root))));
+      }
     }
   }
   return referrers;
+}
+
+async function* pagesIfServed(kube: Pick<Kube, 'pages'>, kind: Kind, options: ListOptions) {
+  try {
+    yield* kube.pages(kind, options);
+  } catch (error) {
+    if (!hasStatus(error, 404)) throw error;
+  }
 }
 
 /** The roots that `target` wakes because of its namespace. */
