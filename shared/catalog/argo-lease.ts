@@ -1,10 +1,11 @@
-import { ARGO_LEASE } from '../api/argo/leader.ts';
+import { argoLeases } from '../api/argo/leader.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { Access } from './entry.ts';
 
 export const argoLeaseAccess: Access = {
   kind: kinds.lease,
   verbs: ['list'],
-  names: [ARGO_LEASE],
+  names: argoLeases(),
+  namesIn: argoLeases,
   why: "stand back while Argo's own controller is running",
 };

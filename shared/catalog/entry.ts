@@ -1,4 +1,5 @@
 import type { Kind } from '../kube/object.ts';
+import type { Scope } from '../runtime/settings.ts';
 import type { Transition } from '../runtime/transition-event.ts';
 import type { Watch } from './watch.ts';
 
@@ -48,6 +49,8 @@ export interface Access {
   verbs: Verb[];
   /** Limits the grant to objects with these names. */
   names?: string[];
+  /** Takes the place of `names`, where they depend on the installation's scope. */
+  namesIn?: (scope: Scope) => string[];
   /** Limits the grant to one namespace, which is created if it is missing. */
   namespace?: string;
   /** Why it is needed, for a security review. */

@@ -19,13 +19,14 @@ export function accessByFunction(
 ): Record<string, Access[]> {
   const intake = intakeAccess(entries);
   const both = [heartbeatAccess(scope), ...(memberSourcesFor(entries, {}).length > 0 ? registryAccess : [])];
+  const scoped = (access: Access): Access => ({ ...access, names: access.namesIn?.(scope) ?? access.names });
   return {
     watcher: [...intake, ...both],
     resync: [...intake.map((access): Access => ({ ...access, verbs: ['list'] })), ...both],
     ...Object.fromEntries(
       together(entries).map(({ name, access, memberAccess }) => [
         name,
-        memberAccess ? [...access, ...registryAccess] : access,
+        (memberAccess ? [...access, ...registryAccess] : access).map(scoped),
       ]),
     ),
   };

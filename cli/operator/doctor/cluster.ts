@@ -216,9 +216,11 @@ export async function checkRivals(session: Session, installations: Installation[
     ];
   });
 
-  const rival = enabled.includes('rollout')
-    ? await otherController(kube, { ignoreArgoLease: isIgnored })
-    : undefined;
+  const scopes = installations.length > 0 ? installations.map(({ settings }) => settings?.scope ?? {}) : [{}];
+  const rivals = scopes.map(async (scope) =>
+    enabled.includes('rollout') ? otherController(kube, { ignoreArgoLease: isIgnored, scope }) : undefined,
+  );
+  const rival = (await Promise.all(rivals)).find((each) => each !== undefined);
   if (rival) {
     const message = `Argo's controller is renewing Lease ${rival.lease}, so Towpath writes nothing to Argo's kinds`;
     findings.push({
