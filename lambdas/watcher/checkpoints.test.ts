@@ -34,6 +34,14 @@ it('passes from an older run to a newer one, and never back', async () => {
   expect(await runAt(3).load()).toEqual({ pods: '3' });
 });
 
+it('passes to a run that started after the clock stepped back', async () => {
+  const [older, newer] = [runAt(1800), runAt(300)];
+  await older.save({ pods: '1' });
+
+  expect(await newer.load()).toEqual({ pods: '1' });
+  expect([await newer.save({ pods: '2' }), await older.save({ pods: '3' })]).toEqual([true, false]);
+});
+
 it('leaves exactly one of two runs that started at the same instant', async () => {
   const twins = [runAt(1), runAt(1)];
   const saveBoth = () => Promise.all(twins.map((run) => run.save({})));

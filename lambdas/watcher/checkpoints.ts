@@ -36,7 +36,8 @@ export function checkpointsIn(
   sources: Source[],
   startedAt: Date,
 ): Checkpoints {
-  const run = { S: `${startedAt.toISOString()} ${randomUUID()}` };
+  const runAt = (time: Date) => ({ S: `${time.toISOString()} ${randomUUID()}` });
+  let run = runAt(startedAt);
   // Under other settings, changes that we now want were dropped or sent elsewhere.
   const wanted = sources.map((source) => [
     source.id,
@@ -51,6 +52,9 @@ export function checkpointsIn(
     async load() {
       const read = new GetItemCommand({ TableName: table, Key: { id }, ConsistentRead: true });
       const { Item } = await dynamo.send(read, inTime());
+      // Whoever has saved already started before us, even if the clock has stepped back since.
+      const last = Date.parse(Item?.run?.S?.split(' ')[0] ?? '');
+      if (last > startedAt.getTime()) run = runAt(new Date(last + 1));
       return Item?.settings?.S === settings ? versionsSchema.parse(JSON.parse(Item.versions?.S ?? '{}')) : {};
     },
 

@@ -37,8 +37,8 @@ async function watch(_event: unknown, context: Context): Promise<void> {
   const members = inMembers.length > 0 ? { membership, sources: inMembers } : undefined;
   let nextBeat = 0;
   function onHealthy(): void {
-    if (Date.now() < nextBeat) return;
-    nextBeat = Date.now() + BEAT_MS;
+    if (performance.now() < nextBeat) return;
+    nextBeat = performance.now() + BEAT_MS;
     void renewHeartbeat(kube, telemetry, {
       settings,
       holder: 'watcher',

@@ -16,6 +16,7 @@ interface Unsent {
   key: Key;
   /** Its place in the order of arrival. A merged key keeps the earliest. */
   ticket: number;
+  /** By the monotonic clock, like every time here: the wall clock may step back. */
   notBefore: number;
 }
 
@@ -35,12 +36,12 @@ export class Outbox {
 
   add(key: Key, pace: Pace = 'usual'): void {
     const id = keyId(key);
-    const notBefore = pace === 'patient' ? Date.now() + PATIENCE_MS : 0;
+    const notBefore = pace === 'patient' ? performance.now() + PATIENCE_MS : 0;
     const [earlier, rest] = [this.#waiting.get(id), this.#resting.get(id)];
     if (rest && pace === 'urgent') rest.gap = GAP_MS.first;
     else if (earlier && earlier.notBefore <= notBefore) return;
     // A key that was quiet for its whole gap starts a new burst.
-    if (this.#restsUntil(id) <= Date.now()) this.#resting.delete(id);
+    if (this.#restsUntil(id) <= performance.now()) this.#resting.delete(id);
     this.#tickets++;
     this.#waiting.set(id, { key, ticket: earlier?.ticket ?? this.#tickets, notBefore });
     this.#monitor.notify();
@@ -94,7 +95,7 @@ export class Outbox {
   }
 
   #takeDue(): Unsent[] {
-    const now = Date.now();
+    const now = performance.now();
     const due: Unsent[] = [];
     for (const [id, unsent] of this.#waiting) {
       if (due.length === KEYS_PER_SEND) break;
@@ -110,7 +111,7 @@ export class Outbox {
 
   /** Until a new key arrives or a waiting one is due. */
   async #idle(signal: AbortSignal): Promise<void> {
-    const now = Date.now();
+    const now = performance.now();
     let next = Infinity;
     for (const [id, unsent] of this.#waiting) next = Math.min(next, this.#dueAt(id, unsent));
     for (const id of this.#resting.keys())

@@ -103,7 +103,7 @@ export class Stream {
       (each) => !each.references && (!each.fingerprint || each.metadataOnly),
     );
     const timeoutSeconds = this.state === 'watching' ? WATCH_SECONDS.later : WATCH_SECONDS.first;
-    const opened = Date.now();
+    const opened = performance.now();
     const events = kube.watch(kind, {
       namespace,
       labelSelector,
@@ -120,7 +120,7 @@ export class Stream {
     const wasWatching = this.state === 'watching';
     this.#enter('watching');
     // Something that closes every watch at once must not make us spin.
-    if (wasWatching) await pause(Math.max(0, opened + 1000 - Date.now()), signal);
+    if (wasWatching) await pause(Math.max(0, opened + 1000 - performance.now()), signal);
   }
 
   #enter(state: Stream['state']): void {

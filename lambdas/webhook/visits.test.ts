@@ -34,3 +34,7 @@ it('follows every write with a visit soon, and one after the longest that the wr
 it('lets a burst share its later visits', async () => {
   expect(await arrivalsFor([{ at: 0 }, { at: 1 }, { at: 2 }])).toEqual([1, 8, 45, 2, 3]);
 });
+
+it('counts on no visit that it arranged before the clock stepped back', async () => {
+  expect(await arrivalsFor([{ at: 1800 }, { at: 0 }])).toEqual([1801, 1808, 1845, 1, 8, 45]);
+});

@@ -31,7 +31,9 @@ export class Visits {
     const messages = keys.flatMap((key) =>
       WINDOWS.flatMap(({ from, to }) => {
         const message = { key, delaySeconds: to };
-        return (this.#arrivals.get(idOf(message)) ?? 0) >= now + from * 1000 ? [] : [message];
+        const wait = (this.#arrivals.get(idOf(message)) ?? 0) - now;
+        // A wait past the window's end dates from before the clock stepped back.
+        return wait >= from * 1000 && wait <= to * 1000 ? [] : [message];
       }),
     );
     await this.#queues.sendAll(messages);

@@ -67,6 +67,8 @@ afterAll(() =>
   ]),
 );
 
+const timerFor = (name: string) => expect.stringContaining(`${keyFor(name).slice(0, -1)},"dueAt":`);
+
 const keyFor = (name: string) =>
   JSON.stringify({ controller: 'rollout', kind: 'Rollout', namespace: 'shop', name });
 const inAnHour = () => ({
@@ -131,7 +133,7 @@ it('sets one timer, as long as SQS allows, however often the key comes', async (
   const first = await invoke(keyFor('paused'), inAnHour);
   const second = await invoke(keyFor('paused'), inAnHour);
 
-  expect(first.queued).toMatchObject([{ MessageBody: keyFor('paused'), DelaySeconds: 900 }]);
+  expect(first.queued).toMatchObject([{ MessageBody: timerFor('paused'), DelaySeconds: 900 }]);
   expect(second.queued).toEqual([]);
   expect(second.logs).toMatchObject([{ waitingFor: 'the pause to end' }]);
 });
@@ -140,7 +142,7 @@ it('retries a refusing API server with a new message, and logs its words', async
   const { failed, queued, logs, metrics } = await invoke(keyFor('forbidden'), inAnHour);
 
   expect(failed).toEqual([]);
-  expect(queued).toMatchObject([{ MessageBody: keyFor('forbidden') }]);
+  expect(queued).toMatchObject([{ MessageBody: timerFor('forbidden') }]);
   expect(queued[0].DelaySeconds).toBeLessThanOrEqual(3);
   expect(logs).toMatchObject([
     { level: 'ERROR', cause: expect.stringContaining('403: User "rollout" cannot') },
@@ -178,12 +180,13 @@ it('keeps the message when it cannot set its timer', async () => {
 it('puts off a key that has spent its budget, with one timer, and counts it', async () => {
   const lease = tableLease(dynamodb, stateTable.TableName, JSON.parse(keyFor('restless')));
   await lease.acquire(0, 1);
-  // An hour more than a key can really owe, so that none is earned back during the test.
-  await lease.release({ wakeAt: 0, failures: 0, refilledAt: Date.now() + BURST * PACE_MS + 3_600_000 });
+  // The clock stands still, so that none of the budget is earned back during the test.
+  const clock = jest.spyOn(Date, 'now').mockReturnValue(Date.now());
+  await lease.release({ wakeAt: 0, failures: 0, refilledAt: Date.now() + BURST * PACE_MS });
   const plan = jest.fn();
 
   const first = await invoke(keyFor('restless'), plan);
-  const second = await invoke(keyFor('restless'), plan);
+  const second = await invoke(keyFor('restless'), plan).finally(() => clock.mockRestore());
 
   expect(plan).not.toHaveBeenCalled();
   expect([first.failed, first.queued.length, second.queued.length]).toEqual([[], 1, 0]);

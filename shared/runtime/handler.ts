@@ -12,7 +12,7 @@ import { followUp } from './follow-up.ts';
 import { type Key, keyId } from './key.ts';
 import { tableLease } from './lease-table.ts';
 import { withLease } from './lease.ts';
-import { parseMessage } from './message.ts';
+import { type Message, parseMessage } from './message.ts';
 import { METRICS } from './metrics.ts';
 import { Queues } from './queue.ts';
 import { type Observer, type Outcome, reconcile } from './reconcile.ts';
@@ -67,11 +67,11 @@ export function reconcilerHandler<Snapshot, Call, Value>(
     return reconcile(controller, key, { kube, fleet, settings, observer, timeLimit });
   }
 
-  async function handleKey(key: Key, context: Context): Promise<void> {
+  async function handleKey({ key, dueAt }: Message, context: Context): Promise<void> {
     const start = Date.now();
     const deadline = start + context.getRemainingTimeInMillis();
     const lease = tableLease(dynamodb, settings.table, key);
-    const send = (delaySeconds: number) => queues.send(key, delaySeconds);
+    const send = (delaySeconds: number, at: number) => queues.send(key, delaySeconds, at);
     const guard = { now: Date.now, onSlowed: (until: number) => reportSlowed(telemetry, until) };
 
     const work = withinBudget(guard, async (failures) => {
@@ -86,12 +86,12 @@ export function reconcilerHandler<Snapshot, Call, Value>(
       reportOutcome(telemetry, outcome, next, Date.now() - began);
       return next;
     });
-    const result = await withLease({ lease, send, now: Date.now, deadline }, work);
+    const result = await withLease({ lease, send, dueAt, now: Date.now, deadline }, work);
     if (result === 'left-to-holder') logger.debug('left to the holder of the lease');
   }
 
   /** Not retried: the webhook sends each key several times, and resync comes after that. */
-  async function wake(find: typeof referrersOf, target: Key): Promise<void> {
+  async function wake(find: typeof referrersOf | typeof neighboursOf, target: Key): Promise<void> {
     try {
       kube ??= await connect(settings.cluster);
       const referrers = await find(target, entry, kube, settings.scope);
@@ -109,7 +109,7 @@ export function reconcilerHandler<Snapshot, Call, Value>(
       logger.appendKeys({ key: keyId(message.key) });
       const isRoot = entry.roots.some(({ kind }) => kind === message.key.kind);
       if (settings.intake === 'webhook') await wake(neighboursOf, message.key);
-      await (isRoot ? handleKey(message.key, context) : wake(referrersOf, message.key));
+      await (isRoot ? handleKey(message, context) : wake(referrersOf, message.key));
       return true;
     }
     logger.error('malformed message', { messageId: record.messageId, cause: message.problem });

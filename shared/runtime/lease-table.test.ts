@@ -50,6 +50,14 @@ it('passes an expired lease on, and shuts the old holder out', async () => {
   expect([await old.release(nothing), await old.clearDirty()]).toEqual([false, false]);
 });
 
+it('passes on a lease that was taken before the clock stepped back', async () => {
+  const [old, next] = rivals();
+  await old.acquire(1_800_000, 1_865_000);
+
+  expect(await next.acquire(1_799_000, 1_864_000)).toBeUndefined();
+  expect(await next.acquire(0, 65_000)).toBeDefined();
+});
+
 it('refuses a release until a change has been taken up', async () => {
   const [holder, other] = rivals();
   await holder.acquire(0, 100);

@@ -7,7 +7,7 @@ import {
   UpdateItemCommand,
 } from '@aws-sdk/client-dynamodb';
 import { type Key, keyId } from './key.ts';
-import type { Lease, LeaseRow } from './lease.ts';
+import { type Lease, type LeaseRow, LONGEST_LEASE_MS } from './lease.ts';
 
 /** Only tidies up after deleted objects. Expiry is always decided by `expiresAt`. */
 const KEEP_ROW_SECONDS = 86_400;
@@ -42,8 +42,14 @@ export function tableLease(dynamodb: DynamoDBClient, TableName: string, key: Key
     acquire: (now, expiresAt) =>
       update(
         'SET #owner = :me, expiresAt = :expiresAt, #ttl = :ttl REMOVE dirty',
-        'attribute_not_exists(#owner) OR expiresAt <= :now OR #owner = :me',
-        { ':me': me, ':now': number(now), ':expiresAt': number(expiresAt), ':ttl': ttl() },
+        'attribute_not_exists(#owner) OR expiresAt <= :now OR expiresAt > :latest OR #owner = :me',
+        {
+          ':me': me,
+          ':now': number(now),
+          ':latest': number(now + LONGEST_LEASE_MS),
+          ':expiresAt': number(expiresAt),
+          ':ttl': ttl(),
+        },
       ),
 
     read: async () => toRow((await dynamodb.send(new GetItemCommand({ ...row, ConsistentRead: true }))).Item),

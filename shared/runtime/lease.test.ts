@@ -1,12 +1,14 @@
 import fc from 'fast-check';
-import { type Lease, type LeaseRow, MAX_DELAY_MS, PAD_MS, withLease } from './lease.ts';
+import { isAhead, type Lease, type LeaseRow, MAX_DELAY_MS, PAD_MS, withLease } from './lease.ts';
 
+const EPOCH = 1e12;
 const TIMEOUT_MS = 60_000;
 const VISIBILITY_MS = 6 * TIMEOUT_MS;
 
 interface Message {
   visibleAt: number;
   received: boolean;
+  dueAt?: number;
 }
 
 /** One run of the real protocol, which stops before and after each call until the scheduler lets it go on. */
@@ -50,7 +52,10 @@ class Invocation {
 
 /** One key, its queue and its row, with no resync to make up for anything lost. */
 class World {
+  /** True time, by which messages are delayed. */
   now = 1;
+  /** How far the clock that invocations read has stepped back. */
+  behind = 0;
   queue: Message[] = [];
   alive: Invocation[] = [];
   row: LeaseRow & { owner?: Invocation; dirty?: boolean } = {
@@ -68,6 +73,10 @@ class World {
   /** `due` is when the object wants to be looked at again, if ever. */
   constructor(readonly due: number | undefined) {}
 
+  get clock(): number {
+    return this.now + EPOCH - this.behind;
+  }
+
   change(): void {
     this.version++;
     this.queue.push({ visibleAt: this.now, received: false });
@@ -83,7 +92,7 @@ class World {
     const me = new Invocation(this.now + TIMEOUT_MS);
     this.alive.push(me);
     const acknowledge = () => me.call(() => (this.queue = this.queue.filter((each) => each !== message)));
-    void this.#handle(me)
+    void this.#handle(me, message)
       .then(acknowledge)
       .catch((error) => {
         if (error.message !== 'no reply') throw error;
@@ -111,25 +120,34 @@ class World {
     return next;
   }
 
-  #handle(me: Invocation) {
+  #handle(me: Invocation, message: Message) {
     let hasWorked = false;
-    const send = (delaySeconds: number) =>
+    const send = (delaySeconds: number, dueAt: number) =>
       me.call(() => {
         if (!Number.isInteger(delaySeconds) || delaySeconds > 900)
           throw new Error(`SQS refuses ${delaySeconds}`);
         if (hasWorked) this.timersSent++;
-        this.queue.push({ visibleAt: this.now + delaySeconds * 1000, received: false });
+        this.queue.push({ visibleAt: this.now + delaySeconds * 1000, received: false, dueAt });
       });
     return withLease(
-      { lease: this.#lease(me), send, now: () => this.now, deadline: me.deadline },
+      {
+        lease: this.#lease(me),
+        send,
+        dueAt: message.dueAt,
+        now: () => this.clock,
+        deadline: this.clock + TIMEOUT_MS,
+      },
       async () => {
         if (this.alive.some(({ working }) => working)) this.overlaps++;
         me.working = hasWorked = true;
-        const seen = { version: this.version, at: this.now };
+        const seen = { version: this.version, at: this.clock - EPOCH };
         await me.wait();
         me.working = false;
         this.reconciled = seen;
-        return { at: this.due !== undefined && seen.at < this.due ? this.due : undefined, failures: 0 };
+        return {
+          at: this.due !== undefined && seen.at < this.due ? EPOCH + this.due : undefined,
+          failures: 0,
+        };
       },
     );
   }
@@ -141,7 +159,7 @@ class World {
     const mine = () => this.row.owner === me;
     return {
       acquire: (now, expiresAt) =>
-        update(() => this.row.expiresAt <= now || mine(), { owner: me, expiresAt, dirty: false }),
+        update(() => !isAhead(this.row.expiresAt, now) || mine(), { owner: me, expiresAt, dirty: false }),
       read: () => me.call(() => ({ ...this.row })),
       markDirty: async (guardAt) => (await update(() => true, { dirty: true, ...(guardAt && { guardAt }) }))!,
       release: async (memory) =>
@@ -181,6 +199,7 @@ const moves: Record<string, { weight: number; play(world: World, n: number): unk
     },
   },
   tick: { weight: 3, play: (world, n) => world.advanceTo(world.now + n * 13) },
+  stepBack: { weight: 0, play: (world, n) => (world.behind += n * 2000) },
   idle: { weight: 1, play: (world) => world.queue.length > 0 && world.awaitMessage() },
 };
 
@@ -196,11 +215,15 @@ const histories = fc.record({
 });
 
 /** Plays the history, then runs without faults until the queue is empty. */
-async function play(due: number | undefined, history: [string, number][]): Promise<World> {
+async function play(
+  due: number | undefined,
+  history: [string, number][],
+  { thenRest = true } = {},
+): Promise<World> {
   const world = new World(due);
   world.change();
   for (const [name, n] of history) await moves[name].play(world, n);
-  for (let steps = 0; world.alive.length + world.queue.length > 0; steps++) {
+  for (let steps = 0; thenRest && world.alive.length + world.queue.length > 0; steps++) {
     if (steps > 5000) throw new Error('the queue never empties');
     if (world.alive.length > 0) await world.alive[0].step();
     else world.deliver(world.awaitMessage());
@@ -223,6 +246,34 @@ it('keeps its promises through crashes, duplicates, lost replies and early timer
   await fc.assert(promises, { seed: 1, numRuns: 2000 });
 });
 
+it('loses no change and no timer when the clock steps back at any moment', async () => {
+  const step = fc.record({ moment: fc.nat(120), size: fc.nat(999) });
+  const promises = fc.asyncProperty(histories, step, async ({ due, history }, { moment, size }) => {
+    const world = await play(due, history.toSpliced(moment, 0, ['stepBack', size]));
+
+    expect(world.reconciled.version).toBe(world.version);
+    expect(world.reconciled.at).toBeGreaterThanOrEqual(due ?? -Infinity);
+  });
+  await fc.assert(promises, { seed: 1, numRuns: 1000 });
+});
+
+it('takes up a change at once if a holder died before the clock stepped back', async () => {
+  const world = await play(
+    undefined,
+    [
+      ['deliver', 0],
+      ['sprint', 2],
+      ['crash', 0],
+      ['stepBack', 900],
+      ['change', 0],
+      ['deliver', 1],
+      ['sprint', 16],
+    ],
+    { thenRest: false },
+  );
+  expect(world.reconciled.version).toBe(2);
+});
+
 it('sends one guard however many messages find the lease held', async () => {
   const world = new World(undefined);
   world.change();
@@ -236,7 +287,7 @@ it('sends one guard however many messages find the lease held', async () => {
   }
 
   expect(world.queue.filter(({ received }) => !received)).toEqual([
-    { visibleAt: world.row.guardAt + 1000, received: false },
+    { visibleAt: world.row.guardAt - EPOCH + 1000, received: false, dueAt: world.row.guardAt },
   ]);
 });
 

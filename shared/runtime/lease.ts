@@ -5,6 +5,8 @@
 export const PAD_MS = 250;
 /** How long a lease outlasts the invocation that holds it. */
 export const LEASE_MARGIN_MS = 5000;
+/** With the longest `reconcilerTimeout`. A lease or guard that ends later dates from before the clock stepped back. */
+export const LONGEST_LEASE_MS = 120_000 + LEASE_MARGIN_MS + PAD_MS;
 /** The longest delay that SQS allows. */
 export const MAX_DELAY_MS = 900_000;
 
@@ -32,7 +34,7 @@ export interface LeaseRow extends Memory {
 
 /** One key's row, as seen by one owner. Each method is atomic, and safe to repeat after a lost reply. */
 export interface Lease {
-  /** Takes the lease and clears `dirty`, if it is free, expired or already mine. Undefined if not. */
+  /** Takes the lease and clears `dirty`, if `isAhead` does not hold for it, or it is already mine. Undefined if not. */
   acquire(now: number, expiresAt: number): Promise<LeaseRow | undefined>;
   read(): Promise<LeaseRow>;
   /** Unconditional. Returns the row as written. */
@@ -51,8 +53,10 @@ export interface FollowUp {
 
 export interface LeasePorts {
   lease: Lease;
-  /** Queues this key again. */
-  send(delaySeconds: number): Promise<void>;
+  /** Queues this key again, in a message that says when it is due. */
+  send(delaySeconds: number, dueAt: number): Promise<void>;
+  /** When the message in hand was due, if it is a timer or a guard. */
+  dueAt?: number;
   now(): number;
   /** When this invocation will be killed. */
   deadline: number;
@@ -66,11 +70,15 @@ export async function withLease(
   ports: LeasePorts,
   work: (history: History) => Promise<FollowUp & History>,
 ): Promise<'worked' | 'left-to-holder'> {
-  const { lease } = ports;
+  const { lease, dueAt = 0 } = ports;
+  const arrivedAt = ports.now();
+  // It comes early if the clock has stepped back. The row still counts on it, so it must come again.
+  if (dueAt > arrivedAt) await sendFor(ports, dueAt);
   const row = await acquireOrHandOver(ports);
   if (!row) return 'left-to-holder';
 
-  let memory: Memory = row;
+  // A timer that has come is forgotten, or it would seem to be on its way again after the clock stepped back.
+  let memory: Memory = { ...row, wakeAt: row.wakeAt > arrivedAt ? row.wakeAt : 0 };
   do {
     const { at, ...history } = await work(memory);
     const wakeAt = at === undefined ? memory.wakeAt : await setTimer(ports, at, memory.wakeAt);
@@ -82,7 +90,7 @@ export async function withLease(
 async function acquireOrHandOver(ports: LeasePorts): Promise<LeaseRow | undefined> {
   const { lease } = ports;
   const expiresAt = ports.deadline + LEASE_MARGIN_MS;
-  const leaseLength = expiresAt - ports.now();
+  const leaseLength = Math.min(expiresAt - ports.now(), LONGEST_LEASE_MS);
   for (;;) {
     const mine = await lease.acquire(ports.now(), expiresAt);
     if (mine) return mine;
@@ -90,11 +98,11 @@ async function acquireOrHandOver(ports: LeasePorts): Promise<LeaseRow | undefine
     // The holder may die, and its own message may be a duplicate of the one that we are about to acknowledge.
     const { guardAt } = await lease.read();
     const now = ports.now();
-    const needsGuard = guardAt <= now;
-    if (needsGuard) await ports.send(delayFor(leaseLength));
+    const needsGuard = !isAhead(guardAt, now);
+    if (needsGuard) await sendFor(ports, now + leaseLength);
 
     const row = await lease.markDirty(needsGuard ? now + leaseLength : undefined);
-    if (row.expiresAt > ports.now()) return undefined;
+    if (isAhead(row.expiresAt, ports.now())) return undefined;
   }
 }
 
@@ -104,8 +112,14 @@ async function setTimer(ports: LeasePorts, at: number, pending: number): Promise
   // A sent message cannot be withdrawn, so sending on every reconcile would start one endless chain each.
   if (now < pending && pending <= at) return pending;
   const wakeAt = Math.min(at, now + MAX_DELAY_MS - PAD_MS);
-  await ports.send(delayFor(wakeAt - now));
+  await sendFor(ports, wakeAt);
   return wakeAt;
 }
 
-const delayFor = (ms: number): number => Math.ceil((Math.max(ms, 0) + PAD_MS) / 1000);
+function sendFor(ports: LeasePorts, dueAt: number): Promise<void> {
+  const delay = Math.min(Math.max(dueAt - ports.now(), 0) + PAD_MS, MAX_DELAY_MS);
+  return ports.send(Math.ceil(delay / 1000), dueAt);
+}
+
+/** Whether a lease's end, or a guard's time, is still to come and can be believed. */
+export const isAhead = (time: number, now: number): boolean => time > now && time <= now + LONGEST_LEASE_MS;

@@ -68,7 +68,7 @@ const isAboutOneRequest = (error: unknown): boolean =>
   error instanceof KubeError && error.status < 500 && ![401, 429].includes(error.status);
 
 async function patiently<T>(kube: Kube, work: (kube: Kube) => Promise<T>): Promise<T> {
-  const isSuspect = Date.now() < (suspectUntil.get(kube) ?? 0);
+  const isSuspect = performance.now() < (suspectUntil.get(kube) ?? 0);
   // An answer clears the member even if it comes too late for us.
   const answer = work(kube).then((value) => {
     suspectUntil.delete(kube);
@@ -77,7 +77,8 @@ async function patiently<T>(kube: Kube, work: (kube: Kube) => Promise<T>): Promi
   try {
     return await within(isSuspect ? PATIENCE_MS.suspect : PATIENCE_MS.usual, answer);
   } catch (error) {
-    if (error instanceof Silence && !isSuspect) suspectUntil.set(kube, Date.now() + PATIENCE_MS.suspectFor);
+    if (error instanceof Silence && !isSuspect)
+      suspectUntil.set(kube, performance.now() + PATIENCE_MS.suspectFor);
     throw error;
   }
 }

@@ -7,8 +7,16 @@ import { type Key, keySchema } from './key.ts';
 /** The longest valid key is under a quarter of this. */
 const MAX_BODY_LENGTH = 4096;
 
+const messageSchema = keySchema.extend({ dueAt: z.number().optional() });
+
+export interface Message {
+  key: Key;
+  /** The time that a timer or a guard was sent for, in epoch milliseconds. */
+  dueAt?: number;
+}
+
 /** The key in a message body, or why this controller could never reconcile it. */
-export function parseMessage(body: string, entry: ControllerEntry): { key: Key } | { problem: string } {
+export function parseMessage(body: string, entry: ControllerEntry): Message | { problem: string } {
   if (body.length > MAX_BODY_LENGTH) return { problem: `the body is over ${MAX_BODY_LENGTH} characters` };
   let json: unknown;
   try {
@@ -16,8 +24,9 @@ export function parseMessage(body: string, entry: ControllerEntry): { key: Key }
   } catch (error) {
     return { problem: `the body is not JSON: ${(error as Error).message}` };
   }
-  const { data: key, error } = keySchema.safeParse(json);
+  const { data, error } = messageSchema.safeParse(json);
   if (error) return { problem: `the body is not a key: ${z.prettifyError(error)}` };
+  const { dueAt, ...key } = data;
 
   // The webhook also names an object that roots may refer to.
   const referred = possibleWatches(entry)
@@ -31,5 +40,5 @@ export function parseMessage(body: string, entry: ControllerEntry): { key: Key }
   if (named.namespaced ? !isPathSegment(key.namespace) : key.namespace !== '') {
     return { problem: `no ${key.kind} can be in the namespace "${key.namespace}"` };
   }
-  return { key };
+  return { key, dueAt };
 }

@@ -23,9 +23,9 @@ export class Queues {
     this.#urls = new Map(Object.entries(urls));
   }
 
-  async send(key: Key, delaySeconds = 0): Promise<void> {
+  async send(key: Key, delaySeconds = 0, dueAt?: number): Promise<void> {
     const QueueUrl = this.urlOf(key.controller);
-    await this.#sqs.send(new SendMessageCommand({ QueueUrl, ...message({ key, delaySeconds }) }));
+    await this.#sqs.send(new SendMessageCommand({ QueueUrl, ...message({ key, delaySeconds }, dueAt) }));
   }
 
   /** Resolves only when every key has been accepted. After a rejection, some may have been. */
@@ -71,7 +71,7 @@ export class Queues {
   }
 }
 
-const message = ({ key, delaySeconds = 0 }: DelayedKey) => ({
-  MessageBody: JSON.stringify(key),
+const message = ({ key, delaySeconds = 0 }: DelayedKey, dueAt?: number) => ({
+  MessageBody: JSON.stringify({ ...key, dueAt }),
   DelaySeconds: delaySeconds,
 });

@@ -52,3 +52,17 @@ it('saves up one burst and no more', async () => {
   await key.wake(BURST + 1, 0);
   expect(key).toMatchObject({ reconciles: 2 * BURST, waits: [PACE_MS] });
 });
+
+it.each([1, 7, 60, 999, 1003, 1800, 86_400])(
+  'holds no wake for longer than the pace after the clock steps back %i s',
+  async (seconds) => {
+    for (const spent of [1, BURST]) {
+      const key = aKey();
+      await key.wake(spent, 0);
+      await key.wakeAfter(-seconds * 1000);
+      await key.wakeAfter(key.waits[0] ?? 0);
+      expect(key.reconciles).toBeGreaterThan(spent);
+      expect(Math.max(0, ...key.waits)).toBeLessThanOrEqual(PACE_MS);
+    }
+  },
+);

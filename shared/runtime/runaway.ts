@@ -17,8 +17,11 @@ export interface Guard {
 /** Runs `reconcile` if the key can afford it, and otherwise asks for a wake when it can. */
 export const withinBudget =
   ({ now, onSlowed }: Guard, reconcile: (failures: number) => Promise<FollowUp>) =>
-  async ({ failures, refilledAt }: History): Promise<FollowUp & History> => {
+  async ({ failures, ...history }: History): Promise<FollowUp & History> => {
     const time = now();
+    // No key can owe more than its whole budget. A little more is skew; much more, a clock that stepped back.
+    const latest = time + BURST * PACE_MS;
+    const refilledAt = history.refilledAt > latest + PACE_MS ? time : Math.min(history.refilledAt, latest);
     const affordableAt = refilledAt - (BURST - 1) * PACE_MS;
     if (affordableAt > time) {
       onSlowed(affordableAt);
