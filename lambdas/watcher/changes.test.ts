@@ -113,6 +113,14 @@ describe('a Service with no pointer back', () => {
     expect(see.service(anObject('front', { metadata: { namespace: 'bank' } }))).toEqual([]);
   });
 
+  it('wakes a root that refers to every object of its kind', () => {
+    const see = watching(entry);
+    for (const root of [using('web', 'front'), using('all', '*')]) see.survey(root);
+    expect(see.service(anObject('front'), 'ADDED')).toEqual(['all', 'web']);
+    expect(see.service(anObject('back'), 'ADDED')).toEqual(['all']);
+    expect(see.service(anObject('back', { metadata: { namespace: 'bank' } }))).toEqual([]);
+  });
+
   it('loses nothing by arriving before the change that refers to it', () => {
     const see = watching(entry);
     see.rollout(using('web', 'old'));

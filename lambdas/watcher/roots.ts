@@ -1,3 +1,4 @@
+import { EVERY_NAME } from '../../shared/kube/object-set.ts';
 import { type Key, keyId } from '../../shared/runtime/key.ts';
 
 /**
@@ -47,7 +48,8 @@ export class Roots {
 
   /** In name order, so that the answer changes only when the referrers do. */
   referrersOf(target: Key): Key[] {
-    const referrers = [...(this.#referrers.get(keyId(target)) ?? [])];
+    const of = (name: string) => this.#referrers.get(keyId({ ...target, name })) ?? [];
+    const referrers = [...new Map([...of(target.name), ...of(EVERY_NAME)])];
     return referrers.sort(([a], [b]) => (a < b ? -1 : 1)).map(([, root]) => root);
   }
 }

@@ -1,7 +1,7 @@
 import type { Source } from '../../shared/catalog/intake.ts';
 import type { Kube } from '../../shared/kube/api.ts';
 import { hasStatus, KubeError } from '../../shared/kube/errors.ts';
-import type { KubeObject } from '../../shared/kube/object.ts';
+import { type KubeObject, versionsOf } from '../../shared/kube/object.ts';
 import type { Change } from './changes.ts';
 import { backoff, pause } from './waiting.ts';
 
@@ -63,7 +63,8 @@ export class Stream {
         if (hasStatus(error, 404)) {
           this.version = undefined;
           this.#enter('absent');
-          await pause(absentMs, signal);
+          // Each look takes a request for each version.
+          await pause(absentMs * versionsOf(this.source.kind).length, signal);
           continue;
         }
         failures++;

@@ -1,7 +1,7 @@
 import { catalogEntry } from '../../shared/catalog/index.ts';
 import { type Interest, isOfRoots, keyFor, keysFor, type Source } from '../../shared/catalog/intake.ts';
 import { fields } from '../../shared/catalog/watch.ts';
-import { type KubeObject, refTo } from '../../shared/kube/object.ts';
+import { type KubeObject, refTo, versionsOf } from '../../shared/kube/object.ts';
 import { type Key, keyId } from '../../shared/runtime/key.ts';
 import { parseMessage } from '../../shared/runtime/message.ts';
 import { coversNamespace, inScope } from '../../shared/runtime/scope.ts';
@@ -19,7 +19,7 @@ export function keysOf(request: AdmissionRequest, sources: Source[], scope: Scop
   if (request.dryRun) return [];
   const { group, version, resource } = request.resource;
   const source = sources.find(
-    ({ kind }) => kind.group === group && kind.version === version && kind.plural === resource,
+    ({ kind }) => kind.group === group && versionsOf(kind).includes(version) && kind.plural === resource,
   );
   const write = { before: request.oldObject ?? undefined, after: request.object ?? undefined } as Write;
   const wokenBy = request.subResource === 'scale' ? wokenByScale : wokenByObject;

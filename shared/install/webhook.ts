@@ -3,7 +3,7 @@ import type { ControllerEntry } from '../catalog/entry.ts';
 import { isOfRoots, type Source, sourcesFor } from '../catalog/intake.ts';
 import type { Mark } from '../catalog/watch.ts';
 import { kinds } from '../kube/kinds.ts';
-import { apiVersionOf } from '../kube/object.ts';
+import { apiVersionOf, versionsOf } from '../kube/object.ts';
 import type { Scope } from '../runtime/settings.ts';
 import type { Manifest } from './manifest.ts';
 import { installationName } from './name.ts';
@@ -52,14 +52,15 @@ export function webhookRegistration(
   return { kind, object: { apiVersion: apiVersionOf(kind), kind: kind.kind, metadata, webhooks: [webhook] } };
 }
 
-function ruleFor({ kind: { group, version, plural }, interests }: Source) {
+function ruleFor({ kind, interests }: Source) {
+  const { group, plural } = kind;
   const resources = [plural];
   if (interests.some(({ metadataOnly }) => !metadataOnly)) resources.push(`${plural}/status`);
   // A Scale has no owner or labels, so only a root's says whom to wake. A child's shows in its status soon after.
   if (interests.some(isOfRoots)) resources.push(`${plural}/scale`);
   return {
     apiGroups: [group],
-    apiVersions: [version],
+    apiVersions: versionsOf(kind),
     resources,
     operations: ['CREATE', 'UPDATE', 'DELETE'],
   };

@@ -5,6 +5,7 @@ import { hasStatus, OversizedReply, refusal } from './errors.ts';
 import { kinds } from './kinds.ts';
 import { apiVersionOf, type Kind, type KubeObject, type NewObject, type Ref } from './object.ts';
 import { checkProxyRequest, proxyName } from './proxy.ts';
+import { ServedVersions } from './served-versions.ts';
 import { type Endpoint, type Limits, type Request, requestLine, Transport } from './transport.ts';
 
 const PAGE_SIZE = 250;
@@ -22,13 +23,14 @@ export class KubeClient implements Kube {
   readonly #transport: Transport;
   /** For the lists whose objects were too large for `PAGE_SIZE` last time. */
   readonly #pageSizes = new Map<string, number>();
+  readonly #versions = new ServedVersions();
 
   constructor(endpoint: Endpoint, limits?: Partial<Limits>) {
     this.#transport = new Transport(endpoint, limits);
   }
 
   async get<T extends KubeObject>(ref: Ref): Promise<T | undefined> {
-    return this.#transport.json<T>({ method: 'GET', path: objectPath(ref) }).catch(ignoreNotFound);
+    return this.#toObject<T>(ref, { method: 'GET' }).catch(ignoreNotFound);
   }
 
   async list<T extends KubeObject>(kind: Kind, options: ListOptions = {}): Promise<T[]> {
@@ -73,10 +75,12 @@ export class KubeClient implements Kube {
       // The server's cache takes no notice of a limit.
       const resourceVersion = options.mayLag && !token && limit === PAGE_SIZE ? '0' : undefined;
       const query = { limit, continue: token, resourceVersion };
-      const request = select(kind, options, 'PartialObjectMetadataList', query);
       try {
         const maxBytes = limit > 1 ? PAGE_BYTES : undefined;
-        const list = await this.#transport.json<List<T>>({ ...request, maxBytes });
+        const list = await this.#json<List<T>>(kind, (served) => ({
+          ...select(served, options, 'PartialObjectMetadataList', query),
+          maxBytes,
+        }));
         if (!token && !list.metadata.continue) this.#pageSizes.delete(id);
         return list;
       } catch (error) {
@@ -87,7 +91,11 @@ export class KubeClient implements Kube {
     }
   }
 
-  async *watch<T extends KubeObject>(kind: Kind, options: WatchOptions): AsyncGenerator<WatchEvent<T>> {
+  watch<T extends KubeObject>(kind: Kind, options: WatchOptions): AsyncGenerator<WatchEvent<T>> {
+    return this.#versions.stream(kind, (served) => this.#watch<T>(served, options));
+  }
+
+  async *#watch<T extends KubeObject>(kind: Kind, options: WatchOptions): AsyncGenerator<WatchEvent<T>> {
     const { resourceVersion, timeoutSeconds, signal } = options;
     const query = { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds };
     const request = select(kind, options, 'PartialObjectMetadata', query);
@@ -101,7 +109,7 @@ export class KubeClient implements Kube {
   }
 
   async create<T extends KubeObject>(kind: Kind, object: NewObject): Promise<T> {
-    return this.#transport.json(creation(kind, object));
+    return this.#json(kind, (served) => creation(served, object));
   }
 
   async dryRunCreate<T extends KubeObject>(kind: Kind, object: NewObject): Promise<T> {
@@ -122,19 +130,18 @@ export class KubeClient implements Kube {
   }
 
   async mergePatch<T extends KubeObject>(ref: Ref, patch: object, subresource?: string): Promise<T> {
-    const path = objectPath(ref, subresource);
     const contentType = 'application/merge-patch+json';
-    return this.#transport.json({ method: 'PATCH', path, contentType, body: patch });
+    return this.#toObject(ref, { method: 'PATCH', contentType, body: patch }, subresource);
   }
 
   async jsonPatch<T extends KubeObject>(ref: Ref, operations: Operation[]): Promise<T> {
     const contentType = 'application/json-patch+json';
-    return this.#transport.json({ method: 'PATCH', path: objectPath(ref), contentType, body: operations });
+    return this.#toObject(ref, { method: 'PATCH', contentType, body: operations });
   }
 
   async delete(ref: Ref, options: Parameters<Kube['delete']>[1] = {}): Promise<void> {
     const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy: 'Background', ...options };
-    await this.#transport.json({ method: 'DELETE', path: objectPath(ref), body }).catch(ignoreNotFound);
+    await this.#toObject(ref, { method: 'DELETE', body }).catch(ignoreNotFound);
   }
 
   async post<T>(ref: Ref, subresource: string, body: object): Promise<T> {
@@ -150,6 +157,14 @@ export class KubeClient implements Kube {
 
   close(): void {
     this.#transport.close();
+  }
+
+  #json<T>(kind: Kind, request: (served: Kind) => Request): Promise<T> {
+    return this.#versions.send(kind, (served) => this.#transport.json<T>(request(served)));
+  }
+
+  #toObject<T>(ref: Ref, request: Omit<Request, 'path'>, subresource?: string): Promise<T> {
+    return this.#json(ref.kind, (kind) => ({ ...request, path: objectPath({ ...ref, kind }, subresource) }));
   }
 }
 

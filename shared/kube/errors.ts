@@ -59,6 +59,9 @@ export class OversizedReply extends ConnectionError {}
 export const hasStatus = (error: unknown, status: number): error is KubeError =>
   error instanceof KubeError && error.status === status;
 
+/** For a kind or version that it does not serve, the API server says only "404 page not found". */
+export const isUnserved = (error: unknown): boolean => hasStatus(error, 404) && !error.reason;
+
 /** Whether asking again later could give another answer. */
 export const mayPass = (error: unknown): error is Error =>
   error instanceof ConnectionError ||

@@ -5,6 +5,8 @@ export interface Kind {
   kind: string;
   plural: string;
   namespaced: boolean;
+  /** Tried in turn when a cluster does not serve `version`. They must agree on every field that we use. */
+  otherVersions?: readonly string[];
 }
 
 /** The address of one object. `namespace` is absent for cluster-scoped kinds. */
@@ -59,6 +61,8 @@ export interface KubeObject {
 }
 
 export const apiVersionOf = ({ group, version }: Kind): string => (group ? `${group}/${version}` : version);
+
+export const versionsOf = ({ version, otherVersions = [] }: Kind): string[] => [version, ...otherVersions];
 
 export const refTo = (kind: Kind, { metadata }: { metadata: NewMeta }): Ref => ({
   kind,

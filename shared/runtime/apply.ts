@@ -1,6 +1,6 @@
 import type { Operation } from 'rfc6902';
 import type { Kube } from '../kube/api.ts';
-import { ConnectionError, KubeError } from '../kube/errors.ts';
+import { ConnectionError, isUnserved, KubeError } from '../kube/errors.ts';
 import { alterationOf } from './altered.ts';
 import type { Refusal, Write } from './controller.ts';
 
@@ -25,10 +25,8 @@ export async function applyWrite(kube: Kube, write: Write): Promise<WriteResult>
       const { status, explanation: message, retryAfterSeconds } = error;
       return { outcome: 'refused', refusal: { status, message, mayPass: true, retryAfterSeconds } };
     }
-    // For a kind that it does not serve, the API server says only "404 page not found".
-    const isUnserved = error.status === 404 && !error.reason;
     const { kind, group } = write.target.kind;
-    const message = isUnserved ? `the cluster has no CRD for ${kind} in ${group}` : error.explanation;
+    const message = isUnserved(error) ? `the cluster has no CRD for ${kind} in ${group}` : error.explanation;
     const refusal = { status: error.status, message };
     if (write.op === 'create' && error.reason === 'AlreadyExists') return { outcome: 'taken', refusal };
     return isConflict(write, error) ? { outcome: 'conflict' } : { outcome: 'refused', refusal };

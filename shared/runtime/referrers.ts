@@ -4,6 +4,7 @@ import { keyFor, reaches } from '../catalog/intake.ts';
 import { possibleWatches } from '../catalog/together.ts';
 import type { Kube, ListOptions, Reads } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
+import { EVERY_NAME } from '../kube/object-set.ts';
 import { type Kind, refTo } from '../kube/object.ts';
 import { type Key, keyId } from './key.ts';
 import type { FollowUp } from './lease.ts';
@@ -21,6 +22,7 @@ export async function referrersOf(
   scope: Scope,
 ): Promise<Key[]> {
   const referrers: Key[] = [];
+  const ids = [target, { ...target, name: EVERY_NAME }].map(keyId);
   for (const { kind, references } of entry.watches) {
     if (!references) continue;
     const namespaces =
@@ -31,7 +33,7 @@ export async function referrersOf(
         const roots = items.filter(
           (root) =>
             inScope(scope, kind, root) &&
-            references(root).some((ref) => keyId(keyFor(entry.name, ref)) === keyId(target)),
+            references(root).some((ref) => ids.includes(keyId(keyFor(entry.name, ref)))),
         );
         referrers.push(...roots.map((root) => keyFor(entry.name, refTo(kind, root))));
       }
