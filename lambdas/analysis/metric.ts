@@ -18,13 +18,19 @@ export function catchUp(pass: Pass, check: Check): Progress {
   return settle(pass, { check, result }, measurement);
 }
 
-/** Ends a metric early. What was cut short or never ran proves nothing; what was measured has broken no limit. */
+/** Ends a metric early. It has broken no limit, so it passes, unless it is cut short or has had no success. */
 export function stop(pass: Pass, progress: Progress): Progress {
-  const { check, result } = progress;
-  if (isFinished(result?.phase)) return progress;
+  const { check, result = emptyResult(check) } = progress;
+  if (isFinished(result.phase)) return progress;
   const inProgress = inProgressOf(result);
-  const isJobYetToRun = check.metric.provider.job && !result?.count;
-  if (!inProgress && !isJobYetToRun) return { check, result: result && { ...result, phase: 'Successful' } };
+  const isJobYetToRun = check.metric.provider.job && !result.count;
+  if (!inProgress && !isJobYetToRun) {
+    const ended = {
+      phase: 'Inconclusive',
+      message: 'Stopped before any measurement was successful',
+    } as const;
+    return { check, result: { ...result, ...(result.successful ? { phase: 'Successful' } : ended) } };
+  }
   const ending = { message: TERMINATED, resumeAt: undefined, finishedAt: timestamp(pass.now) };
   return settle(pass, progress, { ...inProgress, ...ending, phase: 'Inconclusive' });
 }

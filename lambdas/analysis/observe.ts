@@ -24,6 +24,8 @@ export interface Active {
   state: 'active';
   run: AnalysisRun;
   checks: Check[];
+  /** Its unknown fields. */
+  warnings: string[];
   jobs: Jobs;
 }
 
@@ -46,7 +48,8 @@ export async function observe({ namespace, name }: Key, reads: Reads, settings: 
 
   const checks = validate(run);
   if (!checks.ok) return { state: 'invalid', object, problem: checks.problem };
-  return { state: 'active', run, checks: checks.value, jobs: await readJobs(reads, run, checks.value) };
+  const jobs = await readJobs(reads, run, checks.value);
+  return { state: 'active', run, checks: checks.value, warnings: parsed.warnings, jobs };
 }
 
 /** The settings of a provider that uses secrets can be checked only when they are read, at each measurement. */

@@ -1,4 +1,4 @@
-import { isFresh } from '../../shared/analysis/run.ts';
+import { isUpToDate } from '../../shared/delivery/analysis-gate.ts';
 import { RunBench, second, webMetric } from '../../test/support/analysis.ts';
 
 const runOf = (metric = {}, spec = {}) => new RunBench({ metrics: [webMetric(metric)], ...spec });
@@ -75,6 +75,14 @@ describe('the schedule', () => {
     });
   });
 
+  it('goes on past an unknown field, and names it once', async () => {
+    const bench = runOf({ interval: '1m', next: 1 });
+    await bench.measure(S, S);
+    expect(bench.events).toMatchObject([
+      { type: 'Warning', message: expect.stringContaining('metrics[0].next') },
+    ]);
+  });
+
   it("starts a run with the empty status that Argo's clients write", async () => {
     const bench = new RunBench({ metrics: [webMetric()] }, { phase: '', runSummary: {} });
     await bench.at(0);
@@ -90,6 +98,8 @@ describe('limits', () => {
       [{ count: 3, failureLimit: 1 }, [F, E, S, S], S],
       [{ inconclusiveLimit: 1 }, [I, S, I], I, 'inconclusive (2) > inconclusiveLimit (1)'],
       [{ count: 2, inconclusiveLimit: 2 }, [I, I], I, 'every measurement being inconclusive'],
+      [{ count: 2, failureLimit: 2 }, [F, F], I, 'no measurement being successful'],
+      [{ count: 2, failureLimit: 1, inconclusiveLimit: 1 }, [F, I], I, 'no measurement being successful'],
       [{}, [E, E, E, E, S, E, E, E, E, E], E, 'consecutiveErrors (5) > consecutiveErrorLimit (4)'],
       [{ consecutiveErrorLimit: 0 }, [S, E], E, 'consecutiveErrors (1) > consecutiveErrorLimit (0)'],
       [{ consecutiveSuccessLimit: 2, failureLimit: -1 }, [S, F, S, E, S, S], S],
@@ -171,6 +181,7 @@ describe('what is kept', () => {
 describe('endings', () => {
   it.each([
     ['between measurements', S, S],
+    ['after only an error', E, I],
     ['during a measurement', { phase: 'Running', resumeAt: second(99).toISOString() }, I],
   ])('terminate %s', async (_, answer, phase) => {
     const bench = runOf({ interval: '1m' });
@@ -227,14 +238,14 @@ describe('endings', () => {
   });
 });
 
-describe('isFresh', () => {
+describe('isUpToDate', () => {
   it('is false before the start, and from an overdue measurement until the next', async () => {
     const bench = runOf({ interval: '1m' });
-    expect(isFresh(bench.run, second(0))).toBe(false);
+    expect(isUpToDate(bench.run, second(0))).toBe(false);
     await bench.at(0);
-    expect([63, 70].map((seconds) => isFresh(bench.run, second(seconds)))).toEqual([true, false]);
+    expect([63, 70].map((seconds) => isUpToDate(bench.run, second(seconds)))).toEqual([true, false]);
     await bench.at(3600);
-    expect(isFresh(bench.run, second(3600))).toBe(true);
+    expect(isUpToDate(bench.run, second(3600))).toBe(true);
   });
 
   it('waits for a first measurement, except within its initial delay', () => {
@@ -242,8 +253,8 @@ describe('isFresh', () => {
       ...runOf(metric).run,
       status: { phase: 'Running', startedAt: second(0).toISOString() },
     });
-    expect(isFresh(started({}), second(0))).toBe(false);
-    expect([59, 70].map((seconds) => isFresh(started({ initialDelay: '1m' }), second(seconds)))).toEqual([
+    expect(isUpToDate(started({}), second(0))).toBe(false);
+    expect([59, 70].map((seconds) => isUpToDate(started({ initialDelay: '1m' }), second(seconds)))).toEqual([
       true,
       false,
     ]);
@@ -252,6 +263,6 @@ describe('isFresh', () => {
   it('does not wait for a metric that has ended', async () => {
     const bench = new RunBench({ metrics: [webMetric({ name: 'once' }), webMetric({ interval: '1h' })] });
     await bench.at(0);
-    expect(isFresh(bench.run, second(1800))).toBe(true);
+    expect(isUpToDate(bench.run, second(1800))).toBe(true);
   });
 });

@@ -80,5 +80,6 @@ export function assess(result: MetricResult, limits: Limits): Assessment {
     return { phase: Number.isFinite(failureLimit) ? 'Inconclusive' : 'Failed', cause };
   }
   if (inconclusive === count) return { phase: 'Inconclusive', cause: 'every measurement being inconclusive' };
+  if (!result.successful) return { phase: 'Inconclusive', cause: 'no measurement being successful' };
   return { phase: 'Successful' };
 }

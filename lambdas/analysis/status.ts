@@ -6,6 +6,7 @@ import type { KubeEvent } from '../../shared/runtime/controller.ts';
 import { eventAbout } from '../../shared/runtime/writes.ts';
 import type { Pass, Progress } from './pass.ts';
 import { assess, resultOf } from './results.ts';
+import { clip } from './storage.ts';
 
 const worstFirst: AnalysisPhase[] = ['Failed', 'Error', 'Inconclusive'];
 
@@ -54,14 +55,19 @@ function summarize(metrics: Progress[]): AnalysisRunStatus['runSummary'] {
   };
 }
 
-/** One for each metric that this status ends, and one if it ends the run. */
-export function eventsOf({ run }: Pass, status: AnalysisRunStatus): KubeEvent[] {
+/** One for unknown fields as the run starts, one for each metric that this status ends, and one if it ends the run. */
+export function eventsOf({ run, warnings }: Pass, status: AnalysisRunStatus): KubeEvent[] {
   const metrics = (status.metricResults ?? [])
     .filter(({ name, phase }) => isFinished(phase) && !isFinished(resultOf(run, name)?.phase))
     .map(({ name, phase }) =>
       verdictEvent(run, 'Metric', phase, `Metric '${name}' Completed. Result: ${phase}`),
     );
-  return isFinished(status.phase) ? [...metrics, runEvent(run, status)] : metrics;
+  const ignored = { type: 'Warning', reason: 'FieldIgnored', message: clip(warnings.join('; ')) } as const;
+  return [
+    ...(ignored.message && !run.status?.startedAt ? [eventAbout(argoKinds.analysisRun, run, ignored)] : []),
+    ...metrics,
+    ...(isFinished(status.phase) ? [runEvent(run, status)] : []),
+  ];
 }
 
 export const runEvent = (run: KubeObject, { phase, message }: AnalysisRunStatus): KubeEvent =>

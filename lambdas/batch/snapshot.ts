@@ -1,3 +1,4 @@
+import type { Templates } from '../../shared/analysis/templates.ts';
 import type { AnalysisRun } from '../../shared/api/argo/analysis.ts';
 import type { EndpointSlice, Pod, Service } from '../../shared/api/core.ts';
 import type { Rollout } from '../../shared/api/kusionstack/rollout.ts';
@@ -5,7 +6,6 @@ import type { Run } from '../../shared/api/kusionstack/run.ts';
 import type { Strategy } from '../../shared/api/kusionstack/strategy.ts';
 import type { Topology } from '../../shared/api/kusionstack/topology.ts';
 import type { Parsed } from '../../shared/api/parse.ts';
-import type { ObjectSet } from '../../shared/kube/object-set.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 import type { GatewayRoute } from '../../shared/traffic/routers/gateway-api/objects.ts';
 import type { Ingress } from '../../shared/traffic/routers/ingress.ts';
@@ -51,7 +51,7 @@ export interface RunView {
   /** By cluster. Read only while there is a canary. */
   networks: ReadonlyMap<string, Network>;
   /** Absent when the analysis controller is not enabled. */
-  analysis?: { runs: AnalysisRun[]; templates: ObjectSet; instanceId?: string };
+  analysis?: { runs: AnalysisRun[]; templates: Templates; instanceId?: string };
   freeze?: string;
   /** Whether a change in a member cluster wakes nobody. */
   isBlindToMembers: boolean;

@@ -14,7 +14,7 @@ function analysed(analyses: object[], spec: object = {}, rest: object = {}) {
 function measures(bench: Bench, time: string, phase: string, name = 'ab-check') {
   const finishedAt = at(time).toISOString();
   const metricResults = [
-    { name: 'up', phase, count: 1, measurements: [{ phase: 'Successful', finishedAt }] },
+    { name: 'up', phase, count: 1, successful: 1, measurements: [{ phase: 'Successful', finishedAt }] },
   ];
   bench.change('AnalysisRun', name, {
     status: { phase, message: 'why', startedAt: finishedAt, metricResults },
@@ -131,7 +131,7 @@ describe('the verdict', () => {
 
   it.each([
     ['was terminated', { spec: { terminate: true }, status: { metricResults: [{ count: 1 }] } }],
-    ['measured nothing', { status: { metricResults: [{ error: 2 }] } }],
+    ['has had no successful measurement', { status: { metricResults: [{ error: 2 }] } }],
   ])('is Inconclusive if a required run %s', async (why, changes) => {
     const bench = await analysed([required]).started();
     bench.change('AnalysisRun', 'ab-check', {
@@ -147,10 +147,38 @@ describe('the verdict', () => {
     [required, 'Inconclusive'],
   ])('on terminate with %j is %s, and stays so', async (analysis, phase) => {
     const bench = await analysed([analysis]).started();
+    await measures(bench, '12:00:30', 'Running');
     bench.change('Experiment', 'ab', { spec: { terminate: true } });
     await bench.run('12:01:00');
     await measures(bench, '12:01:01', 'Successful');
     expect([bench.status.phase, runs(bench)]).toEqual([phase, [['ab-check', true]]]);
+  });
+
+  describe('of a run that is not required, and has had no success', () => {
+    async function unproven(analyses: object[], spec = {}) {
+      const bench = await analysed(analyses, spec).started();
+      const finishedAt = at('12:00:30').toISOString();
+      const measurements = [{ phase: 'Failed', finishedAt }];
+      const metricResults = [{ name: 'up', phase: 'Running', count: 1, failed: 1, measurements }];
+      const status = { phase: 'Running', startedAt: finishedAt, metricResults };
+      bench.change('AnalysisRun', 'ab-check', { status });
+      return bench;
+    }
+    const doubted = { phase: 'Inconclusive', message: expect.stringContaining('no successful measurement') };
+
+    it.each([{ duration: '1m' }, { terminate: true }])('is Inconclusive at %j', async (spec) => {
+      const bench = await unproven([check]);
+      bench.change('Experiment', 'ab', { spec });
+      await bench.run('12:01:00');
+      expect(bench.status).toMatchObject(doubted);
+    });
+
+    it('is waited for, when the required runs end early', async () => {
+      const bench = await unproven([check, { ...required, name: 'other' }], { duration: '1h' });
+      expect((await measures(bench, '12:01:00', 'Successful', 'ab-other')).wakeAt).toEqual(at('13:00:00'));
+      await measures(bench, '12:01:30', 'Running');
+      expect(bench.status.phase).toBe('Successful');
+    });
   });
 
   it('is Error if a run is deleted', async () => {

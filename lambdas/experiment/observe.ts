@@ -30,7 +30,8 @@ export async function observe({ namespace, name }: Key, reads: Reads, settings: 
   if (!inScope(settings.scope, argoKinds.experiment, object)) return { state: 'gone' };
   if (rival) return { state: 'contested', rival };
 
-  const { experiment, problem } = parse(object);
+  const parsed = parse(object);
+  const { experiment, problem } = parsed;
   const { spec, status = {} } = experiment;
   const toStart = (problem || isFinished(status.phase) ? [] : (spec.analyses ?? [])).filter(
     (analysis) => !status.analysisRuns?.some((run) => run.name === analysis.name && run.phase),
@@ -42,12 +43,13 @@ export async function observe({ namespace, name }: Key, reads: Reads, settings: 
     readChildren<AnalysisRun>(reads, argoKinds.analysisRun, object),
     readTemplates(reads, settings.scope, namespace, toStart),
   ]);
-  return { state: 'observed', experiment, problem, rollout, replicaSets, services, runs, analysisTemplates };
+  return { state: 'observed', ...parsed, rollout, replicaSets, services, runs, analysisTemplates };
 }
 
-function parse(object: KubeObject): Pick<Observed, 'experiment' | 'problem'> {
+function parse(object: KubeObject): Pick<Observed, 'experiment' | 'problem' | 'warnings'> {
   const parsed = parseObject(experimentSchema, object);
-  if (parsed.ok) return { experiment: parsed.value, problem: validate(parsed.value.spec) };
+  if (parsed.ok)
+    return { experiment: parsed.value, problem: validate(parsed.value.spec), warnings: parsed.warnings };
   const spec = { templates: [], terminate: (object as Partial<Experiment>).spec?.terminate };
   const status = experimentStatusSchema.safeParse(object.status).data;
   return { experiment: { metadata: object.metadata, spec, status }, problem: parsed.problem };

@@ -227,6 +227,13 @@ describe('faults', () => {
     expect([bench.objects.length, bench.events]).toEqual([1, ['ab InvalidSpec']]);
   });
 
+  it('runs with an unknown field, and names it once', async () => {
+    const bench = await new Bench({ surprise: 1 }).started();
+    expect(bench.status.phase).toBe('Running');
+    expect(bench.status.conditions.at(-1).message).toContain('spec.surprise: unknown field');
+    expect(bench.events.filter((event) => event === 'ab FieldIgnored')).toHaveLength(1);
+  });
+
   it('carries on once the spec is mended', async () => {
     const bench = new Bench({ duration: 'soon' });
     await bench.run('11:00:00');

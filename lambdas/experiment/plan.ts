@@ -48,6 +48,7 @@ function proceed(trial: Trial): Plan {
   const outdated = spec.templates.find((template) => isOutdated(template, workloadOf(trial, template.name)));
   const alerts = {
     InvalidSpec: undefined,
+    FieldIgnored: trial.warnings?.join('; ') || undefined,
     ServiceIgnored:
       portless[0] && `Template '${portless[0].name}' gets no Service, since its containers declare no ports`,
     TemplateChangeIgnored:

@@ -10,7 +10,9 @@ import { normal, type Trial, warning } from './trial.ts';
 const MAX_MESSAGE_LENGTH = 1000;
 
 /** Conditions that are present only while they hold, by their messages. Each also gives a Warning. */
-export type Alerts = Partial<Record<'InvalidSpec' | 'TemplateChangeIgnored' | 'ServiceIgnored', string>>;
+export type Alerts = Partial<
+  Record<'InvalidSpec' | 'FieldIgnored' | 'TemplateChangeIgnored' | 'ServiceIgnored', string>
+>;
 
 /** Saves the status, with its conditions and an Event for each transition. */
 export function report(trial: Trial, next: ExperimentStatus, alerts: Alerts): Write[] {

@@ -1,12 +1,12 @@
 import { isFinished } from '../../shared/analysis/run.ts';
 import type { ExperimentStatus } from '../../shared/api/argo/experiment.ts';
-import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { argoAnnotations } from '../../shared/api/argo/names.ts';
 import type { ReplicaSet } from '../../shared/api/core.ts';
+import { endRuns } from '../../shared/delivery/analysis-gate.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { timestamp } from '../../shared/kube/object.ts';
 import { secondsAfter } from '../../shared/runtime/time.ts';
-import { edit, patch, remove } from '../../shared/runtime/writes.ts';
+import { edit, remove } from '../../shared/runtime/writes.ts';
 import { normal, type Part, type Trial } from './trial.ts';
 import { hasTraffic, resize, sizeOf, templateNameOf, type Workload, workloadOf } from './workload.ts';
 
@@ -21,14 +21,11 @@ export function retire(trial: Trial, status: ExperimentStatus): Part[] {
   const templates = new Set([...trial.replicaSets.own, ...trial.services.own].map(templateNameOf));
   for (const { name, status: state } of templateStatuses) if (!isFinished(state)) templates.delete(name);
 
-  const terminations = trial.runs.own
-    .filter((run) => !isFinished(run.status?.phase))
-    .filter(({ metadata }) => !analysisRuns.some(({ analysisRun }) => analysisRun === metadata.name))
-    .flatMap((run) => {
-      const events = [normal(trial, 'AnalysisRunTerminating', `Terminating ${run.metadata.name}`)];
-      const why = { reason: `terminate ${run.metadata.name}`, events };
-      return patch(argoKinds.analysisRun, run, { spec: { terminate: true } }, why);
-    });
+  const terminations = endRuns(
+    trial.runs.own,
+    analysisRuns.map(({ analysisRun }) => analysisRun),
+    (name) => normal(trial, 'AnalysisRunTerminating', `Terminating ${name}`),
+  );
   return [
     ...[...templates].map((name) => retireWorkload(trial, name, workloadOf(trial, name))),
     { writes: terminations },

@@ -1,8 +1,8 @@
+import type { Templates } from '../../shared/analysis/templates.ts';
 import type { AnalysisRun } from '../../shared/api/argo/analysis.ts';
 import type { Experiment } from '../../shared/api/argo/experiment.ts';
 import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import type { ReplicaSet, Service } from '../../shared/api/core.ts';
-import type { ObjectSet } from '../../shared/kube/object-set.ts';
 import type { Meta } from '../../shared/kube/object.ts';
 import type { Rival } from '../../shared/kube/rival.ts';
 
@@ -14,13 +14,15 @@ export interface Observed {
   experiment: Experiment;
   /** What is wrong with the spec. */
   problem?: string;
+  /** Its unknown fields. */
+  warnings?: string[];
   /** Its owner, as stored. */
   rollout?: Rollout;
   replicaSets: Children<ReplicaSet>;
   services: Children<Service>;
   runs: Children<AnalysisRun>;
   /** For the analyses that have no run yet. */
-  analysisTemplates: ObjectSet;
+  analysisTemplates: Templates;
 }
 
 export interface Children<T> {

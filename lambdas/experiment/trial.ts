@@ -1,6 +1,7 @@
 import type { ExperimentSpec, ExperimentStatus } from '../../shared/api/argo/experiment.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { parseDuration } from '../../shared/api/duration.ts';
+import { fitName } from '../../shared/delivery/names.ts';
 import { controllerReference, type NewMeta } from '../../shared/kube/object.ts';
 import { type KubeEvent, type Results, type Write, writeId } from '../../shared/runtime/controller.ts';
 import { secondsAfter } from '../../shared/runtime/time.ts';
@@ -33,8 +34,8 @@ export function endOfDuration({ duration = '' }: ExperimentSpec, availableAt: st
   return milliseconds === undefined ? undefined : secondsAfter(availableAt, milliseconds / 1000);
 }
 
-export const childName = ({ experiment }: Trial, name: string): string =>
-  `${experiment.metadata.name}-${name}`;
+export const childName = ({ experiment }: Trial, name: string, ending = ''): string =>
+  fitName(`${experiment.metadata.name}-${name}`, ending);
 
 export const childMeta = ({ experiment }: Trial, metadata: NewMeta): NewMeta => ({
   ...metadata,

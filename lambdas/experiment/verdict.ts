@@ -1,10 +1,11 @@
-import { isFinished, isFresh } from '../../shared/analysis/run.ts';
+import { isFinished } from '../../shared/analysis/run.ts';
 import type { AnalysisPhase } from '../../shared/api/argo/analysis.ts';
 import type { ExperimentRunStatus, TemplateStatus } from '../../shared/api/argo/experiment.ts';
+import { isUpToDate, missingProof } from '../../shared/delivery/analysis-gate.ts';
 import { timestamp } from '../../shared/kube/object.ts';
 import { secondsAfter } from '../../shared/runtime/time.ts';
 import { runOf } from './analyses.ts';
-import { endOfDuration, type Part, RECHECK_SECONDS, type Trial } from './trial.ts';
+import { deadlineSeconds, endOfDuration, type Part, RECHECK_SECONDS, type Trial } from './trial.ts';
 
 export interface Verdict extends Omit<Part, 'writes'> {
   phase: AnalysisPhase;
@@ -27,6 +28,8 @@ export function judge(trial: Trial, templates: TemplateStatus[], runs: Experimen
     const message = `Terminated before required analysis '${awaited.name}' gave its verdict`;
     return { phase: 'Inconclusive', message };
   }
+  const doubt = doubtOf(trial, runs);
+  if (terminate && doubt) return { phase: 'Inconclusive', message: `Terminated. ${doubt}` };
   if (terminate) return { phase: 'Successful', message: 'Terminated' };
 
   const starting = templates.find((each) => each.status === 'Progressing');
@@ -42,14 +45,30 @@ export function judge(trial: Trial, templates: TemplateStatus[], runs: Experimen
   // Time that passed while nothing was measuring is no evidence.
   const behind = runs.find((entry) => {
     const run = runOf(trial, entry);
-    return !isFinished(entry.phase) && !(run && isFresh(run, now));
+    return !isFinished(entry.phase) && !(run && isUpToDate(run, now));
   });
   if (behind) {
     const waitingFor = `analysis ${behind.name} to measure`;
     return { ...going, waitingFor, wakeAt: secondsAfter(now, RECHECK_SECONDS) };
   }
+  if (doubt) {
+    // Only the required runs have ended. The others may use the rest of the time.
+    const limit = end ?? secondsAfter(status.availableAt ?? now, deadlineSeconds(experiment.spec));
+    if (limit <= now) return { phase: 'Inconclusive', message: doubt };
+    return { ...going, waitingFor: `a successful measurement. ${doubt}`, wakeAt: limit };
+  }
   return {
     phase: 'Successful',
     message: required.length > 0 ? 'Required AnalysisRuns completed' : undefined,
   };
+}
+
+/** A run need not end unless it is required, but any of them can fail the Experiment, so each needs proof. */
+function doubtOf(trial: Trial, runs: ExperimentRunStatus[]): string | undefined {
+  for (const entry of runs.filter(({ phase }) => !isFinished(phase))) {
+    const run = runOf(trial, entry);
+    const doubt = run ? missingProof(run) : 'It has not started';
+    if (doubt) return `Analysis '${entry.name}': ${doubt}`;
+  }
+  return undefined;
 }

@@ -1,3 +1,4 @@
+import type { Templates } from '../../shared/analysis/templates.ts';
 import type { AnalysisRun } from '../../shared/api/argo/analysis.ts';
 import type { Deployment, Pod } from '../../shared/api/core.ts';
 import type { Parsed } from '../../shared/api/parse.ts';
@@ -58,7 +59,7 @@ export interface Holdings {
 
 export interface Analysis {
   runs: AnalysisRun[];
-  templates: ObjectSet;
+  templates: Templates;
   /** What a run must be labelled with for this installation to measure it. */
   instanceId?: string;
 }

@@ -83,7 +83,7 @@ describe('a run made from templates', () => {
     ],
     ['nested more than 10 deep', chain(11)],
     ['at most 100 templates', { top: { templates: including(...Object.keys(chain(102)).slice(1)) } }],
-    ["'top' is invalid: spec.metric: unknown field", { top: { metric: [] } }],
+    ["'top' is invalid: spec.metrics: ", { top: { metrics: 1 } }],
     ['metrics: there are none', { top: {} }],
     ['over the limit of 50', { top: { metrics: Array(51).fill(webMetric()) } }],
     ['two metrics are named "a"', { top: measuring('a', { templates: including('b') }), b: measuring('a') }],

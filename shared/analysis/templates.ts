@@ -7,8 +7,8 @@ import {
 import { argoKinds } from '../api/argo/kinds.ts';
 import { type Parsed, parseObject } from '../api/parse.ts';
 import type { Reads } from '../kube/api.ts';
-import { lookup, type ObjectSet, readAll, refId } from '../kube/object-set.ts';
-import type { Ref } from '../kube/object.ts';
+import { refId } from '../kube/object-set.ts';
+import type { KubeObject, Ref } from '../kube/object.ts';
 import { inScope } from '../runtime/scope.ts';
 import type { Scope } from '../runtime/settings.ts';
 import { checksOf } from './checks.ts';
@@ -24,7 +24,17 @@ export interface RunRequest extends Pick<AnalysisRunSpec, 'dryRun' | 'measuremen
   namespace: string;
   refs: readonly TemplateRef[];
   args: readonly Argument[];
+  /** The caller waits for the run's end, so each metric must have one. */
+  isAwaited?: boolean;
 }
+
+/** By `refId`. One that does not exist has no entry, and one that could not be read has the reason. */
+export type Templates = Readonly<Record<string, KubeObject | string>>;
+
+/** `mayPass` marks a template that could not be read. Nothing is known to be wrong, so try again later. */
+export type Built<T> =
+  | { ok: true; value: T; /** The templates' unknown fields. */ warnings?: string[] }
+  | { ok: false; problem: string; mayPass?: true };
 
 /** Even in a ClusterAnalysisTemplate, a reference without `clusterScope` is to the run's namespace. */
 export const templateRef = (
@@ -35,31 +45,35 @@ export const templateRef = (
     ? { kind: argoKinds.clusterAnalysisTemplate, name }
     : { kind: argoKinds.analysisTemplate, namespace, name };
 
-/** Reads the templates and those that they include. Stops at the limits, which `runSpecFor` then reports. */
+/**
+ * Reads the templates and those that they include. It never throws, since a run that has begun needs no template,
+ * and must be judged regardless. It stops at the limits, which `runSpecFor` then reports.
+ */
 export async function readTemplates(
   reads: Reads,
   scope: Scope,
   namespace: string,
   refs: readonly TemplateRef[],
-): Promise<ObjectSet> {
-  const found: Record<string, ObjectSet[string]> = {};
+): Promise<Templates> {
+  const found: Record<string, Templates[string]> = {};
   const asked = new Set<string>();
+
+  /** Returns the templates that it includes. */
+  async function read(ref: Ref): Promise<TemplateRef[]> {
+    const object = await reads.get(ref).catch((error: Error) => void (found[refId(ref)] = error.message));
+    if (!object || !inScope(scope, ref.kind, object)) return [];
+    found[refId(ref)] = object;
+    const parsed = parseObject(analysisTemplateSchema, object);
+    return parsed.ok ? (parsed.value.spec.templates ?? []) : [];
+  }
+
   let level = refs;
   for (let depth = 0; depth < templateLimits.depth && level.length > 0; depth++) {
     const unread = level
       .map((ref) => templateRef(namespace, ref))
-      .filter((ref) => isName(ref.name) && !asked.has(refId(ref)));
-    for (const ref of unread) asked.add(refId(ref));
+      .filter((ref) => isName(ref.name) && !asked.has(refId(ref)) && asked.add(refId(ref)));
     if (asked.size > templateLimits.count) break;
-
-    const objects = await readAll(reads, unread);
-    level = unread.flatMap((ref) => {
-      const object = lookup(objects, ref);
-      if (!object || !inScope(scope, ref.kind, object) || found[refId(ref)]) return [];
-      found[refId(ref)] = object;
-      const parsed = parseObject(analysisTemplateSchema, object);
-      return parsed.ok ? (parsed.value.spec.templates ?? []) : [];
-    });
+    level = (await Promise.all(unread.map(read))).flat();
   }
   return found;
 }
@@ -67,7 +81,7 @@ export async function readTemplates(
 const isName = (name: string): boolean => /^[a-z\d][a-z\d.-]{0,252}$/.test(name);
 
 /** The spec of a run made from these templates, or why there can be none. */
-export function runSpecFor(request: RunRequest, templates: ObjectSet): Parsed<AnalysisRunSpec> {
+export function runSpecFor(request: RunRequest, templates: Templates): Built<AnalysisRunSpec> {
   const flattened = flatten(request, templates);
   if (!flattened.ok) return flattened;
   const specs = flattened.value;
@@ -87,13 +101,20 @@ export function runSpecFor(request: RunRequest, templates: ObjectSet): Parsed<An
     ...(request.ttlStrategy && { ttlStrategy: request.ttlStrategy }),
   };
   const checks = checksOf(spec);
-  return checks.ok ? { ok: true, value: spec } : checks;
+  if (!checks.ok) return checks;
+  const endless = checks.value.find(
+    ({ limits }) => request.isAwaited && Math.min(limits.count, limits.consecutiveSuccessLimit) === Infinity,
+  );
+  if (endless) return { ok: false, problem: `metric "${endless.name}" would never end: give it a count` };
+  return { ok: true, value: spec, warnings: flattened.warnings };
 }
 
 /** Each template once, in Argo's order: depth first, with the namespaced ones before the others. */
-function flatten({ namespace, refs }: RunRequest, templates: ObjectSet): Parsed<AnalysisTemplate['spec'][]> {
+function flatten({ namespace, refs }: RunRequest, templates: Templates): Built<AnalysisTemplate['spec'][]> {
   const visited = new Map<string, { ref: Ref; spec: AnalysisTemplate['spec'] }>();
   const missing: string[] = [];
+  const warnings: string[] = [];
+  let mayPass: true | undefined;
 
   function visit(siblings: readonly TemplateRef[], trail: string[]): string | undefined {
     for (const ref of siblings.map((sibling) => templateRef(namespace, sibling))) {
@@ -105,13 +126,18 @@ function flatten({ namespace, refs }: RunRequest, templates: ObjectSet): Parsed<
       if (visited.size + missing.length >= templateLimits.count) {
         return `a run may use at most ${templateLimits.count} templates`;
       }
-      const object = lookup(templates, ref);
+      const object = templates[refId(ref)];
+      if (typeof object === 'string') {
+        mayPass = true;
+        return `${label} could not be read: ${object}`;
+      }
       if (!object) {
         missing.push(label);
         continue;
       }
       const parsed = parseObject(analysisTemplateSchema, object);
       if (!parsed.ok) return `${label} is invalid: ${parsed.problem}`;
+      warnings.push(...parsed.warnings.map((warning) => `${label}: ${warning}`));
       visited.set(label, { ref, spec: parsed.value.spec });
       const problem = visit(parsed.value.spec.templates ?? [], [...trail, label]);
       if (problem) return problem;
@@ -121,11 +147,11 @@ function flatten({ namespace, refs }: RunRequest, templates: ObjectSet): Parsed<
 
   // Past the count, templates were left unread: that limit must be reported before any of them is missed.
   const problem = visit(refs, []) ?? (missing[0] && `${missing[0]} not found`);
-  if (problem) return { ok: false, problem };
+  if (problem) return { ok: false, problem, mayPass };
   const ordered = [...visited.values()].toSorted(
     (a, b) => Number(b.ref.kind.namespaced) - Number(a.ref.kind.namespaced),
   );
-  return { ok: true, value: ordered.map(({ spec }) => spec) };
+  return { ok: true, value: ordered.map(({ spec }) => spec), warnings };
 }
 
 const hasValue = ({ value, valueFrom }: Argument): boolean => value !== undefined || valueFrom !== undefined;

@@ -1,6 +1,7 @@
 import { argoKinds } from '../api/argo/kinds.ts';
 import type { Rollout } from '../api/argo/rollout.ts';
 import { kinds } from '../kube/kinds.ts';
+import { runNews } from './analysis.ts';
 import { argoLeaseAccess } from './argo-lease.ts';
 import type { ControllerEntry } from './entry.ts';
 import { fields, itself, owner } from './watch.ts';
@@ -39,7 +40,7 @@ export const experiment: ControllerEntry = {
     {
       kind: argoKinds.analysisRun,
       ...ofExperiment,
-      fingerprint: ({ status }) => fields(status, ['phase', 'message']),
+      fingerprint: runNews,
     },
   ],
   access: [

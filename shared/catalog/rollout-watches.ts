@@ -8,6 +8,7 @@ import type { ReplicaSet } from '../api/core.ts';
 import { parseObject } from '../api/parse.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { KubeObject, Ref } from '../kube/object.ts';
+import { runNews } from './analysis.ts';
 import { trafficReferences } from './rollout-references.ts';
 import { routerAccess } from './router-access.ts';
 import { fields, itself, owner, type Route, type Watch } from './watch.ts';
@@ -98,7 +99,7 @@ export const rolloutWatches: Watch[] = [
   {
     kind: argoKinds.analysisRun,
     wakes: [owner(argoKinds.rollout)],
-    fingerprint: ({ status }) => fields(status, ['phase']),
+    fingerprint: runNews,
   },
   {
     kind: argoKinds.experiment,

@@ -9,6 +9,7 @@ import type { Write } from '../../../shared/runtime/controller.ts';
 import { eventAbout, patch } from '../../../shared/runtime/writes.ts';
 import { stating } from '../status.ts';
 import { batchTitle, isLastBatch } from './batches.ts';
+import { isInconclusive, overruleGate } from './gate.ts';
 import { forgetLastCall } from './hooks.ts';
 import { isOver, type Pass, pause, report } from './pass.ts';
 
@@ -116,13 +117,16 @@ export function carryOut(pass: Pass, { command, id }: Taken): void {
   report(pass, reason, message, refusal ? 'Warning' : 'Normal');
 }
 
-function resume({ status }: Pass): string | void {
+function resume(pass: Pass): string | void {
+  const { status } = pass;
   if (status.phase !== 'Paused')
     return `the run is not paused${status.error ? '. Use retry, skip or cancel' : ''}`;
+  if (isInconclusive(pass)) overruleGate(pass);
   status.phase = 'Progressing';
 }
 
 function clearError(pass: Pass): void {
+  if (isInconclusive(pass)) pass.status.phase = 'Progressing';
   pass.status.error = undefined;
   forgetLastCall(pass);
 }

@@ -1,23 +1,25 @@
-import { checksOf } from '../../../shared/analysis/checks.ts';
-import { doubtAbout, isFinished } from '../../../shared/analysis/run.ts';
-import { runSpecFor, type TemplateRef } from '../../../shared/analysis/templates.ts';
-import type { AnalysisRunSpec } from '../../../shared/api/argo/analysis.ts';
-import { argoKinds } from '../../../shared/api/argo/kinds.ts';
-import { argoLabels } from '../../../shared/api/argo/names.ts';
+import { isFinished } from '../../../shared/analysis/run.ts';
+import type { Built, TemplateRef } from '../../../shared/analysis/templates.ts';
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionAnnotations, kusionLabels } from '../../../shared/api/kusionstack/names.ts';
 import { progressingInfo } from '../../../shared/api/kusionstack/progressing-info.ts';
 import type { StepRecord } from '../../../shared/api/kusionstack/run.ts';
-import type { Parsed } from '../../../shared/api/parse.ts';
+import { describeVerdict, endRuns, startRun, verdictOn } from '../../../shared/delivery/analysis-gate.ts';
 import { shortHash } from '../../../shared/install/name.ts';
 import { controllerOf, controllerReference, type KubeObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
-import { create, patch } from '../../../shared/runtime/writes.ts';
+import { secondsAfter } from '../../../shared/runtime/time.ts';
 import { complete, hookRecord, noteOutcome } from './hooks.ts';
 import { type Hold, type Pass, report, stop } from './pass.ts';
 
 /** The gate's record is among the step's webhooks, under this name. Stored in clusters: never change it. */
 export const GATE_NAME = 'towpath.dev/analysis';
+
+/** The reason of the one error that also pauses the run, so that `continue` can overrule it. */
+const INCONCLUSIVE = 'AnalysisInconclusive';
+
+/** Templates are not watched. */
+const RECHECK_SECONDS = 30;
 
 export function gateTemplatesOf({ metadata: { annotations = {} } }: KubeObject): TemplateRef[] {
   const refsIn = (annotation: string, clusterScope: boolean) =>
@@ -38,8 +40,8 @@ function analysisName({ run: { metadata } }: Pass, { index = 0, webhooks }: Step
 /** Why the run's gate could never open. Asked before any pod is updated. */
 export function gateProblem(pass: Pass): string | undefined {
   if (gateTemplatesOf(pass.run).length === 0) return undefined;
-  const specs = (pass.run.spec?.batch?.batches ?? []).map(({ properties }) => specFor(pass, 0, properties));
-  return specs.find((spec) => !spec.ok)?.problem;
+  const starts = (pass.run.spec?.batch?.batches ?? []).map(({ properties }) => start(pass, {}, properties));
+  return starts.flatMap((each) => (each.ok || each.mayPass ? [] : each.problem))[0];
 }
 
 /** Holds a batch until an AnalysisRun made for it has succeeded. */
@@ -56,68 +58,73 @@ export function passGate(
   const waitingFor = `the verdict of AnalysisRun ${name}`;
   const found = pass.analysis?.runs.find(({ metadata }) => metadata.name === name);
   if (!found) {
-    const spec = specFor(pass, step.index ?? 0, properties);
-    return spec.ok ? { writes: start(pass, name, spec.value), waitingFor } : stop(spec.problem);
+    const starting = start(pass, step, properties);
+    if (starting.ok) return { writes: starting.value, waitingFor };
+    if (!starting.mayPass) return stop(starting.problem);
+    return { waitingFor: starting.problem, wakeAt: secondsAfter(pass.now, RECHECK_SECONDS) };
   }
-  const { phase, message: detail } = found.status ?? {};
-  if (!isFinished(phase)) return { waitingFor };
+  const verdict = verdictOn(found);
+  if (!isFinished(verdict.phase)) return { waitingFor };
 
-  const doubt = doubtAbout(found);
-  const message = `AnalysisRun ${name} ${doubt ?? `is ${phase}`}${detail ? `: ${detail}` : ''}`;
-  if (phase === 'Successful' && !doubt) {
+  const message = describeVerdict(name, verdict);
+  if (verdict.phase === 'Successful') {
     noteOutcome(record, { code: 'OK', message });
     return complete(pass, record);
   }
-  report(pass, 'AnalysisFailed', message, 'Warning');
+  const reason = verdict.phase === 'Inconclusive' ? INCONCLUSIVE : 'AnalysisFailed';
+  if (reason === INCONCLUSIVE) pass.status.phase = 'Paused';
+  report(pass, reason, message, 'Warning');
   record.state = 'OnHold';
-  return { error: noteOutcome(record, { code: 'Error', reason: 'AnalysisFailed', message }) };
+  return { error: noteOutcome(record, { code: 'Error', reason, message }) };
 }
 
-function specFor({ run, analysis }: Pass, index: number, properties = {}): Parsed<AnalysisRunSpec> {
-  const refuse = (problem: string) => ({ ok: false, problem: `the analysis gate: ${problem}` }) as const;
-  if (!analysis) return refuse('it needs the analysis controller, which is not enabled');
-  const { name, namespace = '' } = run.metadata;
-  const values = {
+export const isInconclusive = ({ status }: Pass): boolean => status.error?.reason === INCONCLUSIVE;
+
+/** Lets the batch through on a person's word. */
+export function overruleGate(pass: Pass): void {
+  const { records, currentBatchIndex } = pass.status.batchStatus;
+  const step = records[currentBatchIndex];
+  if (step) complete(pass, hookRecord(pass, step, 'PostBatchStepHook', GATE_NAME));
+  pass.status.error = undefined;
+}
+
+function start(pass: Pass, step: StepRecord, properties = {}): Built<Write[]> {
+  const { run, analysis } = pass;
+  const blame = (problem: string) => `the analysis gate: ${problem}`;
+  if (!analysis)
+    return { ok: false, problem: blame('it needs the analysis controller, which is not enabled') };
+  const { index = 0 } = step;
+  const { namespace = '', uid } = run.metadata;
+  const facts = {
     rollout: controllerOf(run)?.name,
-    run: name,
+    run: run.metadata.name,
     namespace,
     batch: String(index + 1),
-    ...properties,
   };
-  const args = Object.entries(values).map(([key, value]) => ({ name: key, value }));
-  const spec = runSpecFor({ namespace, refs: gateTemplatesOf(run), args }, analysis.templates);
-  if (!spec.ok) return refuse(spec.problem);
-
-  const checks = checksOf(spec.value);
-  const endless = (checks.ok ? checks.value : []).find(
-    ({ limits }) => Math.min(limits.count, limits.consecutiveSuccessLimit) === Infinity,
-  );
-  return endless ? refuse(`the metric ${endless.name} would never end: give it a count`) : spec;
-}
-
-function start({ run, status, analysis }: Pass, name: string, spec: AnalysisRunSpec): Write[] {
-  const { currentBatchIndex } = status.batchStatus;
-  const instance = analysis?.instanceId && { [argoLabels.instanceId]: analysis.instanceId };
+  const args = Object.entries({ ...facts, ...properties }).map(([name, value]) => ({ name, value }));
   const metadata = {
-    name,
-    namespace: run.metadata.namespace,
-    labels: { [kusionLabels.run]: run.metadata.uid, ...instance },
-    annotations: progressingInfo(run, { batch: { currentBatchIndex } }),
+    name: analysisName(pass, step),
+    labels: { [kusionLabels.run]: uid },
+    annotations: progressingInfo(run, { batch: { currentBatchIndex: index } }),
     ownerReferences: [controllerReference(kusionKinds.run, run)],
   };
-  const reason = `create AnalysisRun ${name}, to judge batch ${currentBatchIndex + 1}`;
-  return create(argoKinds.analysisRun, { metadata, spec }, { reason });
+  const reason = `create AnalysisRun ${metadata.name}, to judge batch ${index + 1}`;
+  const started = startRun(
+    { namespace, refs: gateTemplatesOf(run), args, isAwaited: true },
+    analysis.templates,
+    {
+      metadata,
+      owner: [kusionKinds.run, run],
+      instanceId: analysis.instanceId,
+      reason,
+    },
+  );
+  return started.ok ? started : { ...started, problem: blame(started.problem) };
 }
 
 /** Stops the analyses that a skip or a cancel has left running. */
 export function endIdleGates(pass: Pass): Write[] {
   const { phase, batchStatus } = pass.status;
   const step = batchStatus.records[batchStatus.currentBatchIndex];
-  const awaited = step && phase !== 'Canceling' && analysisName(pass, step);
-  return (pass.analysis?.runs ?? [])
-    .filter(({ metadata, status }) => metadata.name !== awaited && !isFinished(status?.phase))
-    .flatMap((idle) => {
-      const reason = `terminate AnalysisRun ${idle.metadata.name}, whose verdict is no longer wanted`;
-      return patch(argoKinds.analysisRun, idle, { spec: { terminate: true } }, { reason });
-    });
+  return endRuns(pass.analysis?.runs ?? [], step && phase !== 'Canceling' ? [analysisName(pass, step)] : []);
 }

@@ -228,15 +228,28 @@ describe('an analysis gate', () => {
   const analysisOf = (app: App) => app.world.store.all(argoKinds.analysisRun).at(-1);
 
   it.each([
-    [{ phase: 'Successful', metricResults: [{ count: 1 }] }, 'v2 v2 v2 v2 v2', undefined],
-    [{ phase: 'Successful' }, 'v1 v1 v1 v1 v2', 'AnalysisFailed'],
-    [{ phase: 'Inconclusive' }, 'v1 v1 v1 v1 v2', 'AnalysisFailed'],
+    [{ phase: 'Successful', metricResults: [{ name: 'up', successful: 1 }] }, 'v2 v2 v2 v2 v2', undefined],
+    [{ phase: 'Successful' }, 'v1 v1 v1 v1 v2', 'AnalysisInconclusive'],
+    [{ phase: 'Failed' }, 'v1 v1 v1 v1 v2', 'AnalysisFailed'],
     [{ phase: 'Running' }, 'v1 v1 v1 v1 v2', undefined],
   ])('opens only on a measured success: %j', async (status, images, reason) => {
     const app = await gated();
     app.patch(argoKinds.analysisRun, analysisOf(app).metadata.name, { status });
     await wait(app);
     expect([app.images, app.status.error?.reason]).toEqual([images, reason]);
+  });
+
+  it.each([
+    ['continue', 'v2 v2 v2 v2 v2'],
+    ['retry', 'v1 v1 v1 v1 v2'],
+  ])('that is inconclusive pauses the run, and takes %s', async (word, images) => {
+    const app = await gated();
+    app.patch(argoKinds.analysisRun, analysisOf(app).metadata.name, { status: { phase: 'Inconclusive' } });
+    await wait(app);
+    expect(app.status.phase).toBe('Paused');
+    await command(app, word);
+    expect([app.images, app.status.phase, app.status.error]).toEqual([images, 'Progressing', undefined]);
+    expect(app.world.store.all(argoKinds.analysisRun)).toHaveLength(2);
   });
 
   it('that could never open stops the run before any pod is updated', async () => {

@@ -116,6 +116,24 @@ describe('an analysis', () => {
     expect([shop.runs.length, automatic(shop).reason]).toEqual([2, 'Analyzing']);
   });
 
+  it.each([
+    ['rules that cannot be read', (shop) => shop.annotate({ [ADVANCE]: '{' })],
+    ['a rule for no step', (shop) => shop.annotate({ [ADVANCE]: `halff: { ${ANALYSIS} }` })],
+    ['a step that does not exist', (shop) => shop.stepTo(9)],
+    [
+      'the loss of its template',
+      ({ world: { store } }) =>
+        store.delete(refTo(argoKinds.analysisTemplate, store.all(argoKinds.analysisTemplate)[0])),
+    ],
+  ])('that fails aborts despite %s', async (_, spoil) => {
+    const shop = await analysing();
+    spoil(shop);
+    await wait(shop);
+    shop.judge('Failed');
+    await wait(shop);
+    expect([shop.releases.length, shop.fleet]).toEqual([1, everywhere('v1 4/4')]);
+  });
+
   it('aborts under a block too', async () => {
     const shop = await analysing();
     shop.block();
@@ -131,7 +149,7 @@ describe('an analysis', () => {
 
   it.each([
     ['Inconclusive', 1, 'ended Inconclusive'],
-    ['Successful', 0, 'measured nothing'],
+    ['Successful', 0, 'has had no successful measurement'],
   ])('that is %s after %i measurements waits for a command', async (phase, count, words) => {
     const shop = await analysing();
     shop.judge(phase, count);
@@ -177,7 +195,10 @@ describe('an analysis', () => {
 
   it('that could never pass is refused', async () => {
     const shop = await analysing(ANALYSIS, { interval: '1m' });
-    expect([shop.runs, automatic(shop).message]).toEqual([[], 'metric errors never ends: give it a count']);
+    expect([shop.runs, automatic(shop).message]).toEqual([
+      [],
+      'metric "errors" would never end: give it a count',
+    ]);
   });
 });
 

@@ -1,18 +1,17 @@
-import { doubtAbout, isFinished } from '../../../shared/analysis/run.ts';
-import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { applicationAnnotations, releaseAnnotations } from '../../../shared/api/shipper/names.ts';
 import { OVERRIDE_ANNOTATION } from '../../../shared/api/shipper/rollout-block.ts';
 import { blockageOf, qualifiedName } from '../../../shared/blocks/index.ts';
+import { describeVerdict, endRuns, hasFailed, verdictOn } from '../../../shared/delivery/analysis-gate.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { secondsAfter } from '../../../shared/runtime/time.ts';
-import { edit, eventAbout, patch, remove } from '../../../shared/runtime/writes.ts';
+import { eventAbout, patch, remove } from '../../../shared/runtime/writes.ts';
 import type { Version } from '../lineage.ts';
 import type { Observed } from '../snapshot.ts';
 import type { Cause } from '../status/conditions.ts';
 import { conditionList } from '../status/conditions.ts';
-import { runName, startRun } from './analysis.ts';
+import { runName, startAnalysis } from './analysis.ts';
 import { type Progress, progressOf, type Rule } from './annotations.ts';
 import { type Course, stepsOf } from './course.ts';
 
@@ -42,6 +41,8 @@ const stop = (reason: string, message: string): Advance => ({ writes: [], stoppe
 export function planAdvance(moment: Moment): Advance {
   const { snapshot, course } = moment;
   const { head } = course;
+  const failure = heedFailure(moment);
+  if (failure) return failure;
   if (head !== snapshot.lineage.versions.at(-1)) return { writes: [] };
   const { rules } = snapshot;
   if (rules.ok && rules.value.size === 0) return { writes: [] };
@@ -54,12 +55,8 @@ export function planAdvance(moment: Moment): Advance {
     };
   }
   if (!rules.ok) return stop('InvalidAnnotation', rules.problem);
-  const names = stepsOf(head).map(({ name }) => name);
-  const stray = [...rules.value.keys()].find((name) => !names.slice(0, -1).includes(name));
-  if (stray !== undefined) {
-    const fault = names.includes(stray) ? 'is the last step' : 'is not the name of a step';
-    return stop('InvalidAnnotation', `${applicationAnnotations.advance}: ${JSON.stringify(stray)} ${fault}`);
-  }
+  const stray = strayRule(rules.value, course);
+  if (stray) return stop('InvalidAnnotation', stray);
 
   const rule = course.isLast ? undefined : rules.value.get(course.step.name);
   if (!rule) return { writes: [] };
@@ -71,14 +68,36 @@ export function planAdvance(moment: Moment): Advance {
 /** Ends the runs whose verdict nobody is waiting for. */
 export function endStrayRuns({ analysis, rules }: Observed, course: Course | undefined): Write[] {
   const progress = course && progressOf(course.head.release);
-  const isWanted = progress && (!rules.ok || rules.value.get(course.step.name)?.analysis);
-  const current = isWanted && runName(course.head, progress);
-  return (analysis.ok ? analysis.value.runs : [])
-    .filter(({ metadata, status }) => metadata.name !== current && !isFinished(status?.phase))
-    .flatMap((run) => {
-      const reason = `end AnalysisRun ${run.metadata.name}, whose step is over`;
-      return edit(argoKinds.analysisRun, run, { spec: { terminate: true } }, { reason });
-    });
+  const isWanted =
+    progress && (!rules.ok || strayRule(rules.value, course) || rules.value.get(course.step.name)?.analysis);
+  return endRuns(analysis.ok ? analysis.value.runs : [], isWanted ? [runName(course.head, progress)] : []);
+}
+
+/** A failed run of the step in hand aborts, whatever has become of the rules and templates that asked for it. */
+function heedFailure(moment: Moment): Advance | undefined {
+  const { snapshot, course } = moment;
+  const { analysis, rules } = snapshot;
+  const progress = progressOf(course.head.release);
+  if (!analysis.ok || course.isFinished || progress?.step !== course.index) return undefined;
+  // Taking a step's analysis out of valid rules is the user's word that its verdict is not wanted.
+  const isRuleSound = rules.ok && !strayRule(rules.value, course);
+  if (isRuleSound && !rules.value.get(course.step.name)?.analysis) return undefined;
+  const name = runName(course.head, progress);
+  const run = analysis.value.runs.find(({ metadata }) => metadata.name === name);
+  if (!run || !hasFailed(verdictOn(run))) return undefined;
+
+  const message = describeVerdict(name, verdictOn(run));
+  if (course.incumbent) return { writes: abort(message, moment) };
+  // With nothing to go back to, an abort would only start this Release again.
+  return stop('AnalysisRunFailed', `${message}, and there is no incumbent to go back to`);
+}
+
+function strayRule(rules: Map<string, Rule>, { head }: Course): string | undefined {
+  const names = stepsOf(head).map(({ name }) => name);
+  const stray = [...rules.keys()].find((name) => !names.slice(0, -1).includes(name));
+  if (stray === undefined) return undefined;
+  const fault = names.includes(stray) ? 'is the last step' : 'is not the name of a step';
+  return `${applicationAnnotations.advance}: ${JSON.stringify(stray)} ${fault}`;
 }
 
 const nextVisit = (last: Progress | undefined, step: number): Progress => ({
@@ -137,23 +156,17 @@ function judge(
   const run = analysis.value.runs.find(({ metadata }) => metadata.name === name);
   if (!run) {
     if (course.hold !== undefined) return { writes: [], awaits };
-    const start = startRun(name, request, { application, course, analysis: analysis.value });
+    const start = startAnalysis(name, request, { application, course, analysis: analysis.value });
     if (!start.ok)
       return { ...stop('InvalidAnalysis', start.problem), wakeAt: secondsAfter(now, RECHECK_SECONDS) };
     const named = record(course, { ...progress, run: name }, `name AnalysisRun ${name}`);
     return { writes: [...named, ...start.value], awaits };
   }
 
-  const { phase, message: detail } = run.status ?? {};
-  if (!isFinished(phase)) return { writes: [], awaits };
-  const doubt = doubtAbout(run);
-  if (phase === 'Successful' && !doubt) return undefined;
-  const message = `AnalysisRun ${name} ${doubt ?? `ended ${phase}${detail ? `: ${detail}` : ''}`}`;
-  if (doubt || phase === 'Inconclusive') return stop('AnalysisRunInconclusive', message);
-  // With nothing to go back to, an abort would only start this Release again.
-  if (!course.incumbent)
-    return stop('AnalysisRunFailed', `${message}, and there is no incumbent to go back to`);
-  return { writes: abort(message, moment) };
+  const verdict = verdictOn(run);
+  if (verdict.phase === 'Inconclusive')
+    return stop('AnalysisRunInconclusive', describeVerdict(name, verdict));
+  return verdict.phase === 'Successful' ? undefined : { writes: [], awaits };
 }
 
 /** The cause is saved on the Application first, since the Release takes its own status with it. */

@@ -3,7 +3,7 @@ import { pause, type Transition, type Wait } from '../progress/transition.ts';
 import { isSuspended, type Release, wasResumed } from '../release.ts';
 import type { Course } from '../strategies/course.ts';
 import { currentStep } from '../strategies/steps.ts';
-import { currentExperiment, experimentBaseName, experimentName } from './experiment.ts';
+import { currentExperiment, experimentEnding, experimentName } from './experiment.ts';
 import { isTaken, unusedName } from './names.ts';
 
 const naming = ({ status }: Release, currentExperiment: string | undefined) => ({
@@ -18,7 +18,7 @@ export function judgeExperiment(release: Release, course: Course): Transition | 
   }
   const mayStart = course.move.length === 0 && !isSuspended(release);
   if (currentStep(release)?.experiment && mayStart && (!name || isTaken(release, 'experiment', name))) {
-    const next = unusedName(release, 'experiment', experimentBaseName(release));
+    const next = unusedName(release, 'experiment', experimentEnding(release));
     return { reason: `start Experiment ${next}`, changes: naming(release, next) };
   }
   const { phase, message } = currentExperiment(release)?.status ?? {};

@@ -10,18 +10,22 @@ import type { Split } from '../../../shared/traffic/router.ts';
 import { normal, type Release } from '../release.ts';
 import { currentStep, stepIndex } from '../strategies/steps.ts';
 import { resolveArguments } from './arguments.ts';
+import { isAttempt } from './names.ts';
 import { sourcesOf } from './runs.ts';
 
 type ExperimentStep = NonNullable<CanaryStep['experiment']>;
 
-export const experimentBaseName = (release: Release): string =>
-  `${release.rollout.metadata.name}-${release.current.hash}-${release.current.revision}-${stepIndex(release)}`;
+/** What follows the Rollout's name in its Experiment's. */
+export const experimentEnding = (release: Release): string =>
+  `-${release.current.hash}-${release.current.revision}-${stepIndex(release)}`;
 
 /** The name in the status, if it is for this step of this revision. Argo may have put another hash in it. */
 export function experimentName(release: Release): string | undefined {
   const name = release.status.canary?.currentExperiment;
   const [, revision, step] = name?.slice(release.rollout.metadata.name.length + 1).split('-') ?? [];
-  const isForThisStep = Number(revision) === release.current.revision && Number(step) === stepIndex(release);
+  const isForThisStep =
+    (Number(revision) === release.current.revision && Number(step) === stepIndex(release)) ||
+    isAttempt(release, 'experiment', experimentEnding(release), name);
   return currentStep(release)?.experiment && isForThisStep ? name : undefined;
 }
 

@@ -1,4 +1,5 @@
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import { fitName } from '../../../shared/delivery/names.ts';
 import { writeId } from '../../../shared/runtime/controller.ts';
 import type { Release } from '../release.ts';
 
@@ -14,12 +15,20 @@ export function isTaken(release: Release, trial: Trial, name: string): boolean {
   return !isOurs && release.results.refusals.get(writeId({ op: 'create', target }))?.status === 409;
 }
 
-/** A name that no earlier attempt has, so that an old verdict is never mistaken for a new one. */
-export function unusedName(release: Release, trial: Trial, baseName: string): string {
-  const used = new Set(owned(release, trial).map(({ metadata }) => metadata.name));
+/** Argo's name: the Rollout's, then `ending`, then the number of any attempt but the first. */
+export function attemptName({ rollout }: Release, trial: Trial, ending: string, attempt = 0): string {
   const separator = trial === 'analysisRun' ? '.' : '-';
+  return fitName(rollout.metadata.name, attempt === 0 ? ending : `${ending}${separator}${attempt}`);
+}
+
+export const isAttempt = (release: Release, trial: Trial, ending: string, name = ''): boolean =>
+  [0, Number(name.split(/[.-]/).at(-1))].some((n) => attemptName(release, trial, ending, n) === name);
+
+/** A name that no earlier attempt has, so that an old verdict is never mistaken for a new one. */
+export function unusedName(release: Release, trial: Trial, ending: string): string {
+  const used = new Set(owned(release, trial).map(({ metadata }) => metadata.name));
   for (let attempt = 0; ; attempt++) {
-    const name = attempt === 0 ? baseName : `${baseName}${separator}${attempt}`;
+    const name = attemptName(release, trial, ending, attempt);
     if (!used.has(name) && !isTaken(release, trial, name)) return name;
   }
 }

@@ -1,4 +1,4 @@
-import { readTemplates } from '../../../shared/analysis/templates.ts';
+import { readTemplates, type Templates } from '../../../shared/analysis/templates.ts';
 import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
 import type { Experiment } from '../../../shared/api/argo/experiment.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
@@ -8,7 +8,6 @@ import type { Rollout } from '../../../shared/api/argo/rollout.ts';
 import type { LabelSelector } from '../../../shared/api/core.ts';
 import { selectorString } from '../../../shared/api/selector.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
-import type { ObjectSet } from '../../../shared/kube/object-set.ts';
 import { isControlledBy } from '../../../shared/kube/object.ts';
 import type { Scope } from '../../../shared/runtime/settings.ts';
 
@@ -19,7 +18,7 @@ export const HAS_TRIALS = 'towpath.dev/has-analysis';
 export interface Trials {
   runs: AnalysisRun[];
   experiments: Experiment[];
-  templates: ObjectSet;
+  templates: Templates;
 }
 
 const hasExperimentStep = ({ spec }: Rollout) =>

@@ -1,14 +1,18 @@
-import { runSpecFor } from '../../../shared/analysis/templates.ts';
+import {
+  type Built,
+  type RunRequest,
+  runSpecFor,
+  type Templates,
+} from '../../../shared/analysis/templates.ts';
 import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { argoAnnotations, argoLabels } from '../../../shared/api/argo/names.ts';
 import { templatesOf } from '../../../shared/api/argo/rollout-analyses.ts';
 import type { RolloutAnalysis } from '../../../shared/api/argo/rollout.ts';
 import type { Parsed } from '../../../shared/api/parse.ts';
-import type { ObjectSet } from '../../../shared/kube/object-set.ts';
+import { startRun } from '../../../shared/delivery/analysis-gate.ts';
 import { controllerReference } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
-import { create } from '../../../shared/runtime/writes.ts';
 import type { Release } from '../release.ts';
 import { stepIndex } from '../strategies/steps.ts';
 import { resolveArguments, type Sources } from './arguments.ts';
@@ -19,32 +23,34 @@ export const sourcesOf = ({ rollout, status, stable, current }: Release): Source
   hashes: { Stable: stable?.hash ?? '', Latest: current.hash },
 });
 
-export function specFor(
-  analysis: RolloutAnalysis,
-  sources: Sources,
-  templates: ObjectSet,
-): Parsed<AnalysisRun['spec']> {
+function requestFor(analysis: RolloutAnalysis, sources: Sources, isAwaited = false): Parsed<RunRequest> {
   const args = resolveArguments(analysis.args, sources);
   if (!args.ok) return args;
   const { dryRun, measurementRetention } = analysis;
   const namespace = sources.rollout.metadata.namespace ?? '';
-  return runSpecFor(
-    { namespace, refs: templatesOf(analysis), args: args.value, dryRun, measurementRetention },
-    templates,
-  );
+  const refs = templatesOf(analysis);
+  return { ok: true, value: { namespace, refs, args: args.value, dryRun, measurementRetention, isAwaited } };
+}
+
+export function specFor(
+  analysis: RolloutAnalysis,
+  sources: Sources,
+  templates: Templates,
+  isAwaited = false,
+): Built<AnalysisRun['spec']> {
+  const request = requestFor(analysis, sources, isAwaited);
+  return request.ok ? runSpecFor(request.value, templates) : request;
 }
 
 /** Creates the run that the status has named, if it is not there. */
-export function createRun(release: Release, { type, analysis, record, run }: Slot): Parsed<Write[]> {
+export function createRun(release: Release, { type, analysis, record, run }: Slot): Built<Write[]> {
   if (!record || run) return { ok: true, value: [] };
   const { rollout, current, selector, trials } = release;
-  const spec = specFor(analysis, sourcesOf(release), trials.templates);
-  if (!spec.ok) return spec;
+  const request = requestFor(analysis, sourcesOf(release));
+  if (!request.ok) return request;
 
-  const instanceId = rollout.metadata.labels?.[argoLabels.instanceId];
   const metadata = {
     name: record.name,
-    namespace: rollout.metadata.namespace,
     ownerReferences: [controllerReference(argoKinds.rollout, rollout)],
     labels: {
       ...analysis.analysisRunMetadata?.labels,
@@ -52,13 +58,16 @@ export function createRun(release: Release, { type, analysis, record, run }: Slo
       [argoLabels.podHash]: current.hash,
       'rollout-type': type,
       ...(type === 'Step' && { 'step-index': String(stepIndex(release)) }),
-      ...(instanceId && { [argoLabels.instanceId]: instanceId }),
     },
     annotations: {
       ...analysis.analysisRunMetadata?.annotations,
       [argoAnnotations.revision]: String(current.revision),
     },
   };
-  const reason = `create ${type} analysis run ${record.name}`;
-  return { ok: true, value: create(argoKinds.analysisRun, { metadata, spec: spec.value }, { reason }) };
+  return startRun(request.value, trials.templates, {
+    metadata,
+    owner: [argoKinds.rollout, rollout],
+    instanceId: rollout.metadata.labels?.[argoLabels.instanceId],
+    reason: `create ${type} analysis run ${record.name}`,
+  });
 }

@@ -4,6 +4,7 @@ import { isFastTracked, isPromoted, isSuspended, type Release } from '../release
 import { isApproved } from '../strategies/blue-green.ts';
 import type { Course } from '../strategies/course.ts';
 import { canaryOf, currentStep, stepIndex } from '../strategies/steps.ts';
+import { isAttempt } from './names.ts';
 
 export type RunStatus = NonNullable<NonNullable<RolloutStatus['canary']>['currentStepAnalysisRunStatus']>;
 
@@ -32,8 +33,8 @@ export function recording(status: RolloutStatus, type: SlotType, run: RunStatus 
 export interface Slot {
   type: SlotType;
   analysis: RolloutAnalysis;
-  /** A first run has this name. A later attempt adds `.1`, `.2` and so on. */
-  baseName: string;
+  /** What follows the Rollout's name in its run's. A later attempt adds `.1`, `.2` and so on. */
+  ending: string;
   /** Whether pods and traffic are where the analysis expects them. A run that has begun does not wait for this. */
   mayStart: boolean;
   /** What the status says of its run, once one has been named. */
@@ -53,11 +54,11 @@ export function openSlots(release: Release, course: Course): Slot[] {
     isReady = true,
   ): Slot[] => {
     if (!analysis?.templates?.length) return [];
-    const baseName = `${rollout.metadata.name}-${current.hash}-${current.revision}${suffix}`;
+    const ending = `-${current.hash}-${current.revision}${suffix}`;
     const stored = recorded(status, type);
-    const record = stored?.name.replace(/\.\d+$/, '') === baseName ? stored : undefined;
+    const record = isAttempt(release, 'analysisRun', ending, stored?.name) ? stored : undefined;
     const run = trials.runs.find(({ metadata }) => metadata.name === record?.name);
-    return [{ type, analysis, baseName, mayStart: isReady && !isSuspended(release), record, run }];
+    return [{ type, analysis, ending, mayStart: isReady && !isSuspended(release), record, run }];
   };
 
   const { blueGreen } = rollout.spec.strategy ?? {};

@@ -3,6 +3,7 @@ import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
 import type { Experiment } from '../../../shared/api/argo/experiment.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { argoAnnotations, argoLabels } from '../../../shared/api/argo/names.ts';
+import { endRuns } from '../../../shared/delivery/analysis-gate.ts';
 import type { Kind } from '../../../shared/kube/object.ts';
 import type { Plan, Write } from '../../../shared/runtime/controller.ts';
 import { edit, remove } from '../../../shared/runtime/writes.ts';
@@ -20,20 +21,21 @@ const DEFAULT_HISTORY = 5;
 export function keepTrials(release: Release, course: Course): Required<Pick<Plan, 'writes' | 'notices'>> {
   const { runs, experiments } = release.trials;
   const slots = openSlots(release, course);
-  const inUse = new Set<Trial | undefined>([...slots.map(({ run }) => run), currentExperiment(release)]);
-  const terminate = (kind: Kind) => (trial: Trial) =>
-    inUse.has(trial) || isFinished(trial.status?.phase)
-      ? []
-      : edit(kind, trial, { spec: { terminate: true } }, { reason: `terminate ${trial.metadata.name}` });
+  const terminate = (experiment: Experiment) => {
+    if (experiment === currentExperiment(release) || isFinished(experiment.status?.phase)) return [];
+    const reason = `terminate ${experiment.metadata.name}`;
+    return edit(argoKinds.experiment, experiment, { spec: { terminate: true } }, { reason });
+  };
 
   const creations = [...slots.map((slot) => createRun(release, slot)), createExperiment(release)];
   return {
     writes: [
-      ...runs.flatMap(terminate(argoKinds.analysisRun)),
+      ...endRuns(
+        runs,
+        slots.map(({ record }) => record?.name),
+      ),
       // An Experiment's pods must outlive their traffic.
-      ...(course.seen?.canary?.weights?.additional
-        ? []
-        : experiments.flatMap(terminate(argoKinds.experiment))),
+      ...(course.seen?.canary?.weights?.additional ? [] : experiments.flatMap(terminate)),
       ...creations.flatMap((creation) => (creation.ok ? creation.value : [])),
     ],
     notices: creations

@@ -1,12 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isFinished, isFresh } from '../../../shared/analysis/run.ts';
-import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
+import { isFinished } from '../../../shared/analysis/run.ts';
+import {
+  hasFailed,
+  isUpToDate,
+  missingProof,
+  type RunVerdict,
+  verdictOn,
+} from '../../../shared/delivery/analysis-gate.ts';
 import { secondsAfter } from '../../../shared/runtime/time.ts';
 import { abort } from '../progress/commands.ts';
-import { pause, type Transition, type Wait } from '../progress/transition.ts';
+import { pause, type Transition, unpaused, type Wait } from '../progress/transition.ts';
 import { normal, pausedFor, type Release, warning, wasResumed } from '../release.ts';
 import type { Course } from '../strategies/course.ts';
-import { isTaken, unusedName } from './names.ts';
+import { currentStep, stepIndex, stepsOf } from '../strategies/steps.ts';
+import { attemptName, isTaken, unusedName } from './names.ts';
 import {
   openSlots,
   recorded,
@@ -17,22 +24,22 @@ import {
   type SlotType,
 } from './slots.ts';
 
-/** A new measurement does not wake the Rollout, which would cost an invocation each. */
+/** Only a metric's first success wakes the Rollout. Every measurement would cost an invocation each. */
 const RECHECK_SECONDS = 3;
 
 const INCONCLUSIVE = 'InconclusiveAnalysisRun';
 
-const recordOf = ({ metadata, status }: AnalysisRun): RunStatus => ({
-  name: metadata.name,
-  status: status?.phase ?? 'Pending',
-  ...(status?.message && { message: status.message }),
+const recordOf = (name: string, { phase, message }: RunVerdict): RunStatus => ({
+  name,
+  status: phase,
+  ...(message && { message }),
 });
 
 /** Keeps the status true to the runs, and acts on a bad verdict. Good ones are read by `awaitRun`. */
 export function judgeRuns(release: Release, course: Course): Transition | undefined {
   const slots = openSlots(release, course);
   const rules = [abortIfFailed, recordNews, nameRun];
-  const [first] = rules.flatMap((rule) => slots.flatMap((slot) => rule(release, slot) ?? []));
+  const [first] = rules.flatMap((rule) => slots.flatMap((slot) => rule(release, slot, course) ?? []));
   return first ?? forgetClosed(release, slots);
 }
 
@@ -54,34 +61,80 @@ const together = (first: Transition, second: Transition): Transition => ({
 });
 
 function abortIfFailed(release: Release, { type, run }: Slot): Transition | undefined {
-  const record = run && recordOf(run);
-  if (record?.status !== 'Failed' && record?.status !== 'Error') return undefined;
+  if (!run || !hasFailed(verdictOn(run))) return undefined;
+  const record = recordOf(run.metadata.name, verdictOn(run));
   const noted = note(release, type, record);
   const after = { ...release, status: { ...release.status, ...noted.changes } };
   return together(noted, abort(after, record.message ?? noted.reason));
 }
 
+/** Whether background analysis is all that stands between the update and its promotion. */
+function isLastWord(release: Release, { analysis, run, record }: Slot, course: Course): boolean {
+  const steps = stepsOf(release).length;
+  if (stepIndex(release) < steps) return false;
+  const { startingStep = 0 } = analysis as { startingStep?: number };
+  if (startingStep < steps) return true;
+  // It began after the last step, so it is there to watch the rest of the pods arrive.
+  const isInPlace = course.move.length === 0 && !course.waitingFor;
+  const isRunOpen = !isFinished(run?.status?.phase);
+  if (record?.status === 'Inconclusive' && isRunOpen) return true;
+  return isInPlace && run !== undefined && isUpToDate(run, release.now);
+}
+
+/** A background run need never end. If the steps end first, it counts as Inconclusive for as long as it lacks proof. */
+function newsOf(release: Release, slot: Slot, course: Course): RunStatus | undefined {
+  const { type, run } = slot;
+  if (!run) return undefined;
+  const verdict = verdictOn(run);
+  const isDue = type === 'Background' && !isFinished(verdict.phase) && isLastWord(release, slot, course);
+  const message = isDue && missingProof(run);
+  return recordOf(run.metadata.name, message ? { phase: 'Inconclusive', message } : verdict);
+}
+
+function unpause({ rollout, status }: Release): Transition {
+  const pauseConditions = status.pauseConditions?.filter(({ reason }) => reason !== INCONCLUSIVE);
+  const reason = 'every metric has now had a successful measurement';
+  return {
+    reason,
+    changes: pauseConditions?.length ? { pauseConditions } : unpaused,
+    events: [normal(rollout, 'RolloutResumed', `The pause is over: ${reason}`)],
+  };
+}
+
 /** Inconclusive is recorded in the same write as its pause. So when the pause is missing, a user has lifted it. */
-function recordNews(release: Release, { type, run, record }: Slot): Transition | undefined {
-  const news = run && recordOf(run);
+function recordNews(release: Release, slot: Slot, course: Course): Transition | undefined {
+  const { type, record } = slot;
+  const news = newsOf(release, slot, course);
   if (!news || isDeepStrictEqual(news, record)) return undefined;
   const noted = note(release, type, news);
+  const hasGotProof =
+    type === 'Background' && record?.status === 'Inconclusive' && news.status !== record.status;
+  if (hasGotProof && pausedFor(release, INCONCLUSIVE)) return together(noted, unpause(release));
   const needsPause = news.status === 'Inconclusive' && record?.status !== news.status;
   if (!needsPause || pausedFor(release, INCONCLUSIVE)) return noted;
   // Pausing now would hide a promote that has yet to be acted on. It takes effect first; the pause follows.
-  return wasResumed(release) ? undefined : together(noted, pause(release, INCONCLUSIVE));
+  const hasStepToEnd = type !== 'Background' || currentStep(release);
+  return wasResumed(release) && hasStepToEnd ? undefined : together(noted, pause(release, INCONCLUSIVE));
 }
 
 const isOverruled = (release: Release, { record }: Slot) =>
   record?.status === 'Inconclusive' && !pausedFor(release, INCONCLUSIVE);
 
+/** A promote passes a step's analysis, and background analysis once nothing is left to watch. Any other runs again. */
+function isOverruledForGood(release: Release, slot: Slot, course: Course): boolean {
+  if (!isOverruled(release, slot)) return false;
+  if (slot.type !== 'Background') return slot.type === 'Step';
+  const endsLastStep = stepIndex(release) === stepsOf(release).length - 1 && currentStep(release)?.pause;
+  return Boolean(endsLastStep) || isLastWord(release, slot, course);
+}
+
 /** The name is saved before the run is created, so that a crash in between cannot make two. */
-function nameRun(release: Release, slot: Slot): Transition | undefined {
-  const { type, record, baseName, mayStart } = slot;
-  const triesAgain = isOverruled(release, slot) && type !== 'Step';
+function nameRun(release: Release, slot: Slot, course: Course): Transition | undefined {
+  const { type, record, ending, mayStart } = slot;
+  const triesAgain = isOverruled(release, slot) && !isOverruledForGood(release, slot, course);
   const needsName = !record || triesAgain || isTaken(release, 'analysisRun', record.name);
   if (!needsName || !mayStart) return undefined;
-  const name = unusedName(release, 'analysisRun', baseName);
+  const name = unusedName(release, 'analysisRun', ending);
   // For blue-green, that promote asked for another run. It must not also pass for the approval.
   const isPromoteSpent = triesAgain && type !== 'Background' && wasResumed(release);
   return {
@@ -93,7 +146,7 @@ function nameRun(release: Release, slot: Slot): Transition | undefined {
   };
 }
 
-/** A run that was cut short ends as Successful, so the status must let go of it before it is terminated. */
+/** The status must let go of a run before it is terminated, or that would pass for its verdict. */
 function forgetClosed({ status }: Release, slots: Slot[]): Transition | undefined {
   const type = slotTypes.find((each) => {
     const record = recorded(status, each);
@@ -109,18 +162,21 @@ function forgetClosed({ status }: Release, slots: Slot[]): Transition | undefine
 /** What the update must wait for before it gets past this analysis. Undefined if nothing. */
 export function awaitRun(release: Release, course: Course, type: SlotType): Wait | undefined {
   const slot = openSlots(release, course).find((each) => each.type === type);
-  const phase = slot?.run?.status?.phase;
-  if (!slot || phase === 'Successful') return undefined;
-  const name = `analysis run ${slot.record?.name ?? slot.baseName}`;
-  if (type === 'Step' && isOverruled(release, slot)) return undefined;
-  if (type !== 'Background') return { waitingFor: course.waitingFor ?? `${name} to succeed` };
+  if (!slot || isOverruledForGood(release, slot, course)) return undefined;
+  const { run, record, ending } = slot;
+  const phase = run && verdictOn(run).phase;
+  if (phase === 'Successful') return undefined;
+  const name = `analysis run ${record?.name ?? attemptName(release, 'analysisRun', ending)}`;
+  // A run that is named and missing may be waiting for a template that could not be read.
+  const until = secondsAfter(release.now, RECHECK_SECONDS);
+  if (type !== 'Background') {
+    return {
+      waitingFor: course.waitingFor ?? `${name} to succeed`,
+      until: record && !run ? until : undefined,
+    };
+  }
 
-  // It need never finish, but it has a say only while it is being measured.
-  const hasSay = slot.run && phase === 'Running' && isFresh(slot.run, release.now) && !isErroring(slot.run);
-  const givesWayToPromote = phase === 'Inconclusive' && wasResumed(release);
-  if (hasSay || givesWayToPromote) return undefined;
-  return { waitingFor: `${name} to take a measurement`, until: secondsAfter(release.now, RECHECK_SECONDS) };
+  const hasSay = run && phase === 'Running' && isUpToDate(run, release.now);
+  const givesWayToPromote = phase === 'Inconclusive' && wasResumed(release) && currentStep(release);
+  return hasSay || givesWayToPromote ? undefined : { waitingFor: `${name} to take a measurement`, until };
 }
-
-const isErroring = ({ status }: AnalysisRun) =>
-  status?.metricResults?.some(({ dryRun, consecutiveError }) => !dryRun && consecutiveError);

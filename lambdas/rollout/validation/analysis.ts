@@ -1,4 +1,3 @@
-import { checksOf } from '../../../shared/analysis/checks.ts';
 import { analysesOf } from '../../../shared/api/argo/rollout-analyses.ts';
 import type { CanaryStep, CanaryStrategy } from '../../../shared/api/argo/rollout.ts';
 import { parseDuration } from '../../../shared/api/duration.ts';
@@ -12,14 +11,9 @@ export function* analysisProblems(observed: Observed): Problems {
   const { rollout, trials } = observed;
   const sources = { rollout, hashes: { Stable: 'stable', Latest: 'latest' }, statusPlaceholder: '1' };
   for (const { field, analysis, isAwaited } of analysesOf(rollout)) {
-    if (!analysis.templates?.length) yield `${field}.templates: must name a template`;
-    const spec = specFor(analysis, sources, trials.templates);
-    if (!spec.ok) yield `${field}: ${spec.problem}`;
-    const checks = spec.ok ? checksOf(spec.value) : spec;
-    const endless =
-      checks.ok &&
-      checks.value.find(({ limits }) => limits.count === Infinity && !limits.consecutiveSuccessLimit);
-    if (isAwaited && endless) yield `${field}: metric "${endless.name}" needs a count, or it would never end`;
+    if (!analysis.templates?.length) continue;
+    const spec = specFor(analysis, sources, trials.templates, isAwaited);
+    if (!spec.ok && !spec.mayPass) yield `${field}: ${spec.problem}`;
   }
 
   const steps = stepsOf(observed);

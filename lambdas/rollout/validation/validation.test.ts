@@ -64,7 +64,6 @@ it.each([
   ['canary.steps[0].plugin', step({ plugin: { name: 'acme/gate' } })],
   ['canary.steps[0].setCanaryScale', step({ setCanaryScale: { replicas: 1 } })],
   ['canary.steps[0].analysis', step({ analysis: { templates: [{ templateName: 'missing' }] } })],
-  ['canary.analysis.templates', canary({ analysis: {} })],
   ['experiment.templates[0].specRef', step({ experiment: { templates: [{ name: 'a', specRef: 'old' }] } })],
   [
     'experiment.templates[0].weight',

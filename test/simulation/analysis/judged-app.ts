@@ -79,6 +79,13 @@ export class JudgedApp extends App {
     world.monitors.push(new CapacityMonitor(this), new CommandMonitor(this));
   }
 
+  /** Changes the metric of the template `check` or `watch`, for the runs that are yet to start. */
+  setMetric(template: string, fields: object): void {
+    const ref = named(argoKinds.analysisTemplate, template);
+    const [metric] = this.world.store.get(ref).spec.metrics;
+    this.world.store.merge(ref, { spec: { metrics: [{ ...metric, ...fields }] } });
+  }
+
   get metrics(): Metrics {
     return metricsIn.get(this.world)!;
   }

@@ -183,7 +183,7 @@ export class Shop {
     for (const run of this.runs.filter(({ status }) => !status)) {
       this.world.store.setStatus(argoKinds.analysisRun, run, {
         phase,
-        metricResults: [{ name: 'errors', phase, count }],
+        metricResults: [{ name: 'errors', phase, count, successful: count }],
       });
     }
   }

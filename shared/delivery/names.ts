@@ -1,0 +1,27 @@
+import { createHash } from 'node:crypto';
+
+/** What the API server takes as a name. */
+const rules = {
+  /** Most kinds: an RFC 1123 subdomain. */
+  object: { limit: 253, pattern: /^[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/ },
+  /** A name that also becomes the value of a label, as a Job's does. */
+  label: { limit: 63, pattern: /^[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/ },
+  /** An RFC 1035 label, as a Service needs. */
+  host: { limit: 63, pattern: /^[a-z]([a-z\d-]*[a-z\d])?$/ },
+};
+
+/**
+ * The name of something that is derived from a user's object: `stem + ending`, if that is legal. Otherwise the stem
+ * is cut and cleaned, and gets a hash of itself, so that two stems never share a name. The ending is always kept
+ * whole, and must be short and legal. Stored in clusters: a result must never change.
+ */
+export function fitName(stem: string, ending = '', use: keyof typeof rules = 'object'): string {
+  const { limit, pattern } = rules[use];
+  const plain = stem + ending;
+  if (plain.length <= limit && pattern.test(plain)) return plain;
+
+  const tail = `${createHash('sha256').update(stem).digest('hex').slice(0, 8)}${ending}`;
+  const words = stem.toLowerCase().match(/[a-z\d]+/g) ?? [];
+  const head = (/^[a-z]/.test(words[0] ?? '') ? words : ['x', ...words]).join('-');
+  return `${head.slice(0, limit - tail.length - 1).replace(/-$/, '')}-${tail}`;
+}
