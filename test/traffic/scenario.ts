@@ -112,13 +112,13 @@ export class Scenario {
     const asked = () => sharesOf(backendsIn(this.state, this.provider));
     await this.until(`the shares are ${JSON.stringify(wanted)}`, () => distance(asked(), wanted) < 0.01);
     await this.letTraefikCatchUp();
-    const [start, before] = [
-      this.sent,
-      new Map([...this.servedAt].map(([tag, times]) => [tag, times.length])),
-    ];
-    await this.until('enough requests are answered', () => this.sent - start >= SAMPLE_SIZE);
+    const [from, sentBefore] = [Date.now(), this.sent];
+    await this.until('enough requests are answered', () => this.sent - sentBefore >= SAMPLE_SIZE);
+    const to = Date.now();
+    // One version may answer later than another.
+    await this.#load!.answered();
     const counts = [...this.servedAt].map(
-      ([tag, times]) => [tag, times.length - (before.get(tag) ?? 0)] as const,
+      ([version, times]) => [version, times.filter((time) => time >= from && time < to).length] as const,
     );
     // Failed requests are judged by themselves.
     const total = counts.reduce((sum, [, count]) => sum + count, 0);

@@ -1,6 +1,6 @@
 import { installCrds } from '../../../shared/api/install.ts';
 import type { Kube } from '../../../shared/kube/api.ts';
-import { clusterKind } from '../../../shared/kube/kinds.ts';
+import { clusterKind, kinds } from '../../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
 import { type Host, onFreePort, startDaemon } from '../cluster/daemon.ts';
 import type { Cluster } from '../cluster/index.ts';
@@ -58,6 +58,7 @@ export async function startTraefik(cluster: Cluster, options: TraefikOptions = {
   const host: Host = { workspace, onStop: (step) => steps.push(step), onError, signal };
   const stop = unwinding(steps);
   try {
+    await giveCertificate(cluster);
     const env = {
       KUBECONFIG: await cluster.kubeconfigFor('traefik', ['system:masters']),
       // Go sends everything but loopback this way.
@@ -95,6 +96,17 @@ const argumentsFor = (port: number, metricsPort: number, failureLog?: string) =>
       ]
     : []),
 ];
+
+/** With no default certificate, Traefik makes an RSA key at every reload, and a busy machine falls behind. */
+async function giveCertificate({ kube, authority }: Cluster): Promise<void> {
+  const { cert, key } = await authority.issueServer();
+  const metadata = { namespace: 'kube-system', name: 'default' };
+  await kube.create(kinds.secret, { metadata, stringData: { 'tls.crt': cert, 'tls.key': key } });
+  await kube.create(traefikKinds.tlsStore, {
+    metadata,
+    spec: { defaultCertificate: { secretName: metadata.name } },
+  });
+}
 
 /** Traefik gives a listener the entry point that has the same port. */
 const openGateway = (kube: Kube, port: number) =>

@@ -24,7 +24,9 @@ export interface Target {
 }
 
 export interface Load {
-  /** Resolves when every request that was sent has its answer. */
+  /** Resolves when every request that was sent so far has its answer. */
+  answered(): Promise<unknown>;
+  /** Waits for the last answers. */
   stop(): Promise<void>;
 }
 
@@ -71,6 +73,7 @@ export function startLoad(target: Target, perSecond: number, onAnswer: (answer: 
   }, TICK_MS);
 
   return {
+    answered: () => Promise.all(inFlight),
     async stop() {
       clearInterval(timer);
       await Promise.all(inFlight);
