@@ -4,6 +4,7 @@ import { plainText } from '../../infra/local/log-format.ts';
 import type { CanaryStep } from '../../shared/api/argo/rollout.ts';
 import { clipped, textOf } from '../terminal/text.ts';
 import { measurementsOf, statusOf, type Scene } from './scene.ts';
+import { Tally } from './tally.ts';
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -39,12 +40,13 @@ function progressOf(scene: Scene): { phase: string; step: string; message: strin
 }
 
 /**
- * A line for each measurement and each change of phase or step. Below them a terminal gets a live panel, and a pipe,
+ * A line for each measurement, and each change of phase, step or shares. Below them a terminal gets a live panel, and a pipe,
  * which cannot redraw, gets a line for each change of pods too.
  */
 export class Display {
   /** Asked at each frame, for the invocations so far of each function. */
   invocations: () => Record<string, number> = () => ({});
+  requests = new Tally();
 
   readonly #started = Date.now();
   readonly #panel?: ReturnType<typeof createLogUpdate>;
@@ -53,6 +55,7 @@ export class Display {
   readonly #readings = new Set<string>();
   #scene: Scene = { pods: {} };
   #printed = '';
+  #shares = '';
   #closed = false;
 
   constructor(
@@ -99,6 +102,9 @@ export class Display {
       if (!this.#readings.has(id)) this.say(line, 'dim');
       this.#readings.add(id);
     }
+    const { steadyShares } = this.requests;
+    if (steadyShares !== this.#shares) this.say(`       Requests: ${steadyShares}`, 'dim');
+    this.#shares = steadyShares;
     const news = [phase, step, this.#panel ? '' : pods].join();
     if (news !== this.#printed) {
       this.#printed = news;
@@ -109,7 +115,8 @@ export class Display {
 
     const bars = versions.map(([tag, { ready, total }]) => {
       const bar = this.#paint('green', '●'.repeat(ready)) + this.#paint('yellow', '○'.repeat(total - ready));
-      return `  ${tag.padEnd(12)} ${bar} ${ready} of ${total} ready`;
+      const answered = this.requests.versions.get(tag)?.answered;
+      return `  ${tag.padEnd(12)} ${bar} ${ready} of ${total} ready${answered ? `, ${answered} requests` : ''}`;
     });
     this.#panel?.(
       [
@@ -117,6 +124,7 @@ export class Display {
         `  ${paintedPhase}  ${textOf(clipped(message, MESSAGE_WIDTH))}`,
         `  step         ${step}`,
         ...bars,
+        `  requests     ${this.requests.sent} sent, ${this.requests.lost} lost`,
         `  invocations  ${invocations.map(([name, count]) => `${name} ${count}`).join(', ')}`,
       ].join('\n'),
     );

@@ -1,28 +1,42 @@
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseAllDocuments } from 'yaml';
+import { traefikKinds } from '../../infra/local/traefik/crds.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import type { Kube } from '../../shared/kube/api.ts';
-import { refTo, type NewObject } from '../../shared/kube/object.ts';
+import { kinds } from '../../shared/kube/kinds.ts';
+import type { Kind, NewObject } from '../../shared/kube/object.ts';
+import type { Customers } from './customers.ts';
 import type { Display } from './display.ts';
 import { follow } from './follow.ts';
-import { BAD_VERSION } from './monitoring.ts';
 import { hasExactly, statusOf, type Scene } from './scene.ts';
-import { REPLICAS, verdict, type Check } from './verdict.ts';
+import { BAD_VERSION, REPLICAS, verdict, type Check } from './verdict.ts';
 
 const EXAMPLE = 'examples/analysis/judged-canary.yaml';
 const MANUAL_PAUSE_STEP = 3;
-const TIME_TO_READ_MS = 1500;
+const TIME_TO_READ_MS = 4000;
+const KINDS: Kind[] = [
+  argoKinds.analysisTemplate,
+  kinds.service,
+  traefikKinds.traefikService,
+  traefikKinds.ingressRoute,
+  argoKinds.rollout,
+];
 
 const settledOn = (tag: string, phase: string) => (scene: Scene) =>
   statusOf(scene)?.phase === phase && hasExactly(scene, { [tag]: REPLICAS });
 
 /** Plays the operator, with the patches that `kubectl argo rollouts` sends. Towpath does the rest. */
-export async function play(kube: Kube, display: Display, signal: AbortSignal): Promise<Check[]> {
+export async function play(
+  kube: Kube,
+  customers: Customers,
+  display: Display,
+  signal: AbortSignal,
+): Promise<Check[]> {
   const text = await readFile(new URL(`../../${EXAMPLE}`, import.meta.url), 'utf8');
-  const [template, manifest] = parseAllDocuments(text).map((each) => each.toJS()) as [NewObject, NewObject];
-  for (const { metadata } of [template, manifest]) metadata.namespace = 'default';
-  const ref = refTo(argoKinds.rollout, manifest);
+  const objects = parseAllDocuments(text).map((each) => each.toJS() as NewObject);
+  for (const { metadata } of objects) metadata.namespace = 'default';
+  const ref = { kind: argoKinds.rollout, namespace: 'default', name: 'shop' };
   const setImage = (tag: string) =>
     kube.jsonPatch(ref, [
       {
@@ -34,16 +48,19 @@ export async function play(kube: Kube, display: Display, signal: AbortSignal): P
   const cluster = follow(kube, signal, (scene) => display.show(scene));
 
   display.heading(`1. Apply ${EXAMPLE}. v1 goes straight to full size.`);
-  await kube.create(argoKinds.analysisTemplate, template);
-  await kube.create(argoKinds.rollout, manifest);
+  for (const kind of KINDS)
+    for (const object of objects.filter((each) => each.kind === kind.kind)) await kube.create(kind, object);
   const start = await cluster.until('v1 is healthy', settledOn('v1', 'Healthy'));
+  await customers.start(signal);
 
   display.heading('2. Release v2: 20%, ask Prometheus, 50%, wait for a promotion, 80%, wait 2 s.');
   await setImage('v2');
-  await cluster.until('v2 waits for a promotion with half the pods', (scene) => {
+  await cluster.until('v2 waits for a promotion at 50%', (scene) => {
     const { phase, currentStepIndex } = statusOf(scene) ?? {};
     return (
-      phase === 'Paused' && currentStepIndex === MANUAL_PAUSE_STEP && hasExactly(scene, { v1: 5, v2: 5 })
+      phase === 'Paused' &&
+      currentStepIndex === MANUAL_PAUSE_STEP &&
+      hasExactly(scene, { v1: REPLICAS, v2: REPLICAS / 2 })
     );
   });
   await sleep(TIME_TO_READ_MS, undefined, { signal });
@@ -57,6 +74,7 @@ export async function play(kube: Kube, display: Display, signal: AbortSignal): P
     'the pods of v3 are gone',
     (scene) => statusOf(scene)?.abortedAt !== undefined && settledOn('v2', 'Degraded')(scene),
   );
+  await customers.stop();
 
-  return verdict(cluster.history.slice(cluster.history.indexOf(start)));
+  return verdict(cluster.history.slice(cluster.history.indexOf(start)), customers.tally);
 }

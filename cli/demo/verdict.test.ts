@@ -1,7 +1,8 @@
+import { Tally } from './tally.ts';
 import { verdict } from './verdict.ts';
 
 const run = (hash, phase, value = '[0.3]') => ({
-  spec: { args: [{ name: 'version', value: hash }] },
+  metadata: { labels: { 'rollouts-pod-template-hash': hash } },
   status: { phase, metricResults: [{ measurements: [{ phase, value }] }] },
 });
 const judged = [run('two', 'Successful'), run('three', 'Failed')];
@@ -24,14 +25,34 @@ const good = [
   scene(aborted, { v2: 10 }),
 ];
 
-const failures = (history) =>
-  verdict(history)
+const answers = [
+  { status: 200, version: 'v1' },
+  { status: 200, version: 'v2' },
+  { status: 500, version: 'v3-faulty' },
+];
+
+function tallyOf(all) {
+  const tally = new Tally();
+  for (const answer of all) tally.count(answer);
+  return tally;
+}
+
+const failures = (history, all: object[] = answers) =>
+  verdict(history, tallyOf(all))
     .filter(({ holds }) => !holds)
     .map(({ claim }) => claim);
 
 describe("the demo's verdict", () => {
   it('passes a release that went as told', () => {
     expect(failures(good)).toEqual([]);
+  });
+
+  it.each([404, 503, 'socket hang up'])('counts %s from the proxy as a lost request', (status) => {
+    expect(failures(good, [...answers, { status }])).toEqual(['the releases lost 1 of 4 requests']);
+  });
+
+  it('fails a run in which a version got no requests', () => {
+    expect(failures(good, answers.slice(0, 2))).toEqual([expect.stringContaining('requests')]);
   });
 
   it.each([

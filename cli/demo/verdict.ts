@@ -1,6 +1,10 @@
+import { argoLabels } from '../../shared/api/argo/names.ts';
 import { hasExactly, measurementsOf, readyPods, statusOf, type Scene } from './scene.ts';
+import type { Tally } from './tally.ts';
 
 export const REPLICAS = 10;
+/** The word in its tag makes its pods fail 30% of their requests. */
+export const BAD_VERSION = 'v3-faulty';
 
 /** The indexes of the pause steps in the demo's Rollout. */
 const PAUSES = [3, 5];
@@ -10,8 +14,8 @@ export interface Check {
   holds: boolean;
 }
 
-/** Judges the demo from every scene since v1 was fully up. */
-export function verdict(history: Scene[]): Check[] {
+/** Judges the demo from every scene since v1 was fully up, and every request since then. */
+export function verdict(history: Scene[], requests: Tally): Check[] {
   const last: Scene = history.at(-1) ?? { pods: {} };
   const statuses = history.flatMap((scene) => statusOf(scene) ?? []);
   const v2 = statuses.find(({ currentPodHash, stableRS }) => currentPodHash !== stableRS)?.currentPodHash;
@@ -23,7 +27,7 @@ export function verdict(history: Scene[]): Check[] {
   const isJudged = (hash: string | undefined, phase: string) =>
     (last.runs ?? []).some((run) => {
       const final = measurementsOf(run).at(-1);
-      const isOfVersion = run.spec.args?.some(({ value }) => value === hash) ?? false;
+      const isOfVersion = hash !== undefined && run.metadata.labels?.[argoLabels.podHash] === hash;
       return isOfVersion && run.status?.phase === phase && final?.phase === phase && Boolean(final.value);
     });
 
@@ -45,6 +49,11 @@ export function verdict(history: Scene[]): Check[] {
     {
       claim: `${REPLICAS} ready pods of v2 remain, and no others`,
       holds: hasExactly(last, { v2: REPLICAS }),
+    },
+    {
+      claim: `the releases lost ${requests.lost || 'none'} of ${requests.sent} requests`,
+      holds:
+        requests.lost === 0 && ['v1', 'v2', BAD_VERSION].every((version) => requests.versions.has(version)),
     },
   ];
 }

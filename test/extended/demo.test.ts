@@ -8,7 +8,7 @@ it(
     const { stdout } = await promisify(execFile)('npm', ['start', '-s']);
 
     const [, verdicts] = stdout.split('What the cluster shows');
-    expect(verdicts).toMatch(/^ +yes /m);
+    expect(verdicts).toMatch(/^ +yes +the releases lost none of \d+ requests$/m);
     expect(verdicts).not.toMatch(/^ +NO /m);
   },
   START_TIMEOUT_MS,
