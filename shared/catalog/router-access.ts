@@ -24,8 +24,8 @@ export const routerAccess: Access[] = [
   { kind: istioKinds.destinationRule, verbs: ['get', 'patch'], why: 'point Istio subsets at versions' },
   ...Object.values(gatewayKinds).map((kind): Access => ({
     kind,
-    verbs: ['get', 'patch'],
-    why: 'weight Gateway API routes',
+    verbs: ['get', 'list', 'patch'],
+    why: 'find and weight Gateway API routes',
   })),
   ...trafficSplitKinds.map((kind): Access => ({
     kind,

@@ -1,4 +1,4 @@
-import type { LiveSplit, Routing, Split } from './router.ts';
+import type { ExperimentShare, LiveSplit, Routing, Split } from './router.ts';
 
 // The arithmetic of routers that keep a list of backends with relative weights.
 
@@ -14,8 +14,8 @@ export interface Dialect<T extends Weighted> {
   roleOf(backend: T): Role;
   /** The weight of a backend that states none. */
   defaultWeight: number;
-  /** Absent if the product is given no experiments. */
-  experimentBeside?(canary: T, service: string): T;
+  /** Absent if the product is given no experiments. Gives nothing for one that it cannot reach. */
+  experimentBeside?(canary: T, experiment: ExperimentShare): T | undefined;
 }
 
 export function roleByService(name: string | undefined, routing: Routing, experiments: string[] = []): Role {
@@ -87,26 +87,27 @@ export function reweighted<T extends Weighted>(
   split: Split,
   total: number,
 ): T[] {
+  const canary = backends.find((backend) => dialect.roleOf(backend) === 'canary');
   const experiments = new Map(
-    dialect.experimentBeside ? servedExperiments(split).map(({ service, weight }) => [service, weight]) : [],
+    servedExperiments(split).flatMap((experiment) => {
+      const backend = canary && dialect.experimentBeside?.(canary, experiment);
+      return backend ? [[experiment.service, { ...backend, weight: experiment.weight }] as const] : [];
+    }),
   );
-  const stable = [...experiments.values()].reduce((rest, each) => rest - each, total - split.canaryWeight);
+  const stable = [...experiments.values()].reduce(
+    (rest, each) => rest - each.weight,
+    total - split.canaryWeight,
+  );
   const unassigned = { canary: split.canaryWeight, stable: Math.max(0, stable) };
 
   const kept = backends.flatMap((backend) => {
     const role = dialect.roleOf(backend);
     if (role === 'other') return [backend];
-    const weight = typeof role === 'string' ? unassigned[role] : experiments.get(role.experiment);
+    const weight = typeof role === 'string' ? unassigned[role] : experiments.get(role.experiment)?.weight;
     if (typeof role === 'string') unassigned[role] = 0;
     else experiments.delete(role.experiment);
     if (weight === undefined) return [];
     return [weight === (backend.weight ?? dialect.defaultWeight) ? backend : { ...backend, weight }];
   });
-
-  const canary = backends.find((backend) => dialect.roleOf(backend) === 'canary');
-  const added = [...experiments].flatMap(([service, weight]) => {
-    const backend = canary && dialect.experimentBeside?.(canary, service);
-    return backend ? [{ ...backend, weight }] : [];
-  });
-  return [...kept, ...added];
+  return [...kept, ...experiments.values()];
 }

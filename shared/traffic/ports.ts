@@ -20,3 +20,9 @@ export function targetPortIn(
     .flatMap(({ ports = [] }) => ports)
     .find((each) => each.name === targetPort && (each.protocol ?? 'TCP') === protocol)?.containerPort;
 }
+
+/** The numbers that the main containers declare. */
+export const containerPorts = (template: PodTemplate | undefined): number[] =>
+  ((template?.spec?.containers ?? []) as Container[]).flatMap(({ ports = [] }) =>
+    ports.map(({ containerPort }) => containerPort),
+  );

@@ -1,4 +1,5 @@
 import type { SetHeaderRoute, SetMirrorRoute, TrafficRouting } from '../api/argo/rollout.ts';
+import type { PodTemplate } from '../api/core.ts';
 import type { ObjectSet } from '../kube/object-set.ts';
 import type { Ref } from '../kube/object.ts';
 import type { Write } from '../runtime/controller.ts';
@@ -21,12 +22,12 @@ export interface Router {
   /** The writes that bring about `split`, none if it holds. Safe to stop after any of them. */
   write(routing: Routing, objects: ObjectSet, split: Split): Write[];
   /**
-   * Removes what we added, once the Rollout no longer names this router, the canary's weight is 0 and the
-   * managed routes are gone. Pointers and ALB's claims are left for the `service` controller to release.
+   * Removes what we added, once the Rollout no longer names this router and the proxy has had time to leave the
+   * canary, its managed routes and the experiments. Pointers and ALB's claims are left for the `service` controller to release.
    */
   dismantle(routing: Routing, objects: ObjectSet): Write[];
-  /** How long the proxy may take to follow a route, or to learn of pods. */
-  settleSeconds(routing: Routing): number;
+  /** How long the proxy may take to follow a route, or to learn of pods. The objects may say which proxy it is. */
+  settleSeconds(routing: Routing, objects?: ObjectSet): number;
 }
 
 /** Whose traffic is split, and between which Services. */
@@ -46,11 +47,19 @@ export interface Routing {
 export interface Split {
   canaryWeight: number;
   /** Each takes its weight out of the stable share. One with weight 0 is made ready, and is sent nothing. */
-  experiments: { service: string; hash: string; weight: number }[];
+  experiments: ExperimentShare[];
   /** Experiments' Services whose routes must be gone, but which a proxy may still be using. */
   leaving?: string[];
   /** The routes that should exist, in `managedRoutes` order. Every other managed route should not. */
   routes: MatchRoute[];
+}
+
+export interface ExperimentShare {
+  service: string;
+  hash: string;
+  weight: number;
+  /** Its pods, whose ports its Service has. The default is the Rollout's own template. */
+  template?: PodTemplate;
 }
 
 export type MatchRoute = { name: string } & ({ header: SetHeaderRoute } | { mirror: SetMirrorRoute });

@@ -58,6 +58,6 @@ export const routers: Router = {
   dismantle: (routing, objects) =>
     routersFor(routing.config).flatMap((router) => router.dismantle(routing, objects)),
 
-  settleSeconds: (routing) =>
-    Math.max(0, ...routersFor(routing.config).map((router) => router.settleSeconds(routing))),
+  settleSeconds: (routing, objects) =>
+    Math.max(0, ...routersFor(routing.config).map((router) => router.settleSeconds(routing, objects))),
 };

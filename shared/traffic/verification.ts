@@ -13,7 +13,14 @@ export type Verification =
       weights: Record<string, number>;
     }
   /** Whether the Service's pods with this hash are healthy targets in every target group bound to it. */
-  | { check: 'targets'; namespace: string; service: string; hash: string };
+  | {
+      check: 'targets';
+      namespace: string;
+      service: string;
+      hash: string;
+      /** How many it must have by now: one for each Ingress whose action lists it. Without this, none will do. */
+      targetGroups?: number;
+    };
 
 export interface Verdict {
   verified: boolean;

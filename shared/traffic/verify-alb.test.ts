@@ -15,7 +15,7 @@ const portsOver = (kube: object): any => ({ kube, signal: new AbortController().
 
 describe('weights', () => {
   const resource = (service: string) => ({ resource: `shop/web-${service}:80` });
-  const groups = { s: resource('stable'), c: resource('canary'), t: resource('trial') };
+  const groups = { s: resource('stable'), c: resource('canary'), t: { resource: 'shop/web-trial:8080' } };
   const check = (balancer?: string, weights: Record<string, number> = { stable: 80, canary: 20 }) => {
     const status = { loadBalancer: { ingress: balancer && [{ hostname: hostnameOf(balancer) }] } };
     const services = { stableService: 'stable', canaryService: 'canary' };
@@ -55,7 +55,7 @@ describe('weights', () => {
     expect(await check('web')).toMatchObject({ verified: false, message: expect.stringContaining(message) });
   });
 
-  it('include experiments', async () => {
+  it('include experiments, whose port is their own', async () => {
     account.balancers = { web: [[{ c: 20, t: 5, s: 75 }]] };
     expect(await check('web', { canary: 20, trial: 5, stable: 75 })).toMatchObject({ verified: true });
   });
@@ -90,7 +90,7 @@ describe('targets', () => {
     aPod('d', 'True', { deletionTimestamp: 'now' }),
   ];
 
-  function check({ binding = {}, pods = twoReady } = {}) {
+  function check({ binding = {}, pods = twoReady, targetGroups = 0 } = {}) {
     const service = {
       spec: { selector: { app: 'web' }, ports: [{ name: 'http', port: 80, targetPort: 'web' }] },
     };
@@ -100,7 +100,13 @@ describe('targets', () => {
       if (labelSelector === 'app=web,rollouts-pod-template-hash=new') return pods;
       return group === 'elbv2.k8s.aws' ? [{ metadata: {}, spec }] : [];
     };
-    const call = { check: 'targets', namespace: 'shop', service: 'stable', hash: 'new' } as const;
+    const call = {
+      check: 'targets',
+      namespace: 'shop',
+      service: 'stable',
+      hash: 'new',
+      targetGroups,
+    } as const;
     return verify(call, portsOver({ get: async () => service, list }));
   }
 
@@ -124,6 +130,18 @@ describe('targets', () => {
     expect(await check({ pods: [] })).toEqual({ verified: false, message: 'no pod of new is ready' });
     account.groups = {};
     expect(await check()).toMatchObject({ verified: false, message: expect.stringContaining('NotFound') });
+  });
+
+  it('are not verified until the controller has made each target group that is expected', async () => {
+    account.groups = { s: { targets: [target('a'), target('b')] } };
+    expect(await check({ targetGroups: 1 })).toMatchObject({ verified: true });
+    expect(await check({ targetGroups: 1, binding: { targetType: 'instance' } })).toMatchObject({
+      verified: true,
+    });
+    expect(await check({ targetGroups: 2 })).toEqual({
+      verified: false,
+      message: 'Service stable has 1 of its 2 target groups so far',
+    });
   });
 
   it.each([{ targetType: 'instance' }, { serviceRef: { name: 'other', port: 80 } }])(

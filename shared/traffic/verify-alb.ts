@@ -3,6 +3,7 @@ import type { Pod, Service } from '../api/core.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { Ports } from '../runtime/controller.ts';
 import { Elb, type Target, type WeightedGroup } from './elb.ts';
+import { type ServicePort, targetPortIn } from './ports.ts';
 import { type Ingress, ingressRef } from './routers/ingress.ts';
 import { type TargetGroupBinding, targetGroupBindingKinds } from './target-group-binding.ts';
 import type { Verdict, Verification } from './verification.ts';
@@ -12,7 +13,6 @@ type Targets = Extract<Verification, { check: 'targets' }>;
 type Alb = NonNullable<Verdict['albs']>[number];
 
 interface ServingPod extends Pod {
-  spec: Pod['spec'] & { containers: { ports?: { name?: string; containerPort: number }[] }[] };
   status?: Pod['status'] & { podIPs?: { ip: string }[] };
 }
 
@@ -53,8 +53,14 @@ async function checkIngress(
   const hostnames = (ingress?.status?.loadBalancer?.ingress ?? []).flatMap(({ hostname }) => hostname || []);
   if (hostnames.length === 0) return { alb, missing: `Ingress ${name} has no load balancer yet` };
 
-  const groupOf = (service: string, groups: WeightedGroup[]) =>
-    groups.find(({ resource }) => resource === `${call.namespace}/${name}-${service}:${call.servicePort}`);
+  // An experiment's Service has ports of its own.
+  const groupOf = (service: string, groups: WeightedGroup[]) => {
+    const stem = `${call.namespace}/${name}-${service}:`;
+    const isSide = service === call.stableService || service === call.canaryService;
+    return groups.find(({ resource }) =>
+      isSide ? resource === stem + call.servicePort : resource?.startsWith(stem),
+    );
+  };
 
   for (const hostname of hostnames) {
     const balancer = await elb.loadBalancer(hostname, signal);
@@ -88,17 +94,22 @@ function statusOf(group: WeightedGroup | undefined): Alb['stableTargetGroup'] {
   return { name, arn: group.arn, fullName: `${name}/${id}` };
 }
 
-async function verifyTargets({ namespace, service: name, hash }: Targets, ports: Ports): Promise<Verdict> {
-  const { kube, signal } = ports;
+async function verifyTargets(call: Targets, { kube, signal }: Ports): Promise<Verdict> {
+  const { namespace, service: name, hash, targetGroups = 0 } = call;
   const [service, ...lists] = await Promise.all([
     kube.get<Service>({ kind: kinds.service, namespace, name }),
     ...targetGroupBindingKinds.map((kind) => kube.list<TargetGroupBinding>(kind, { namespace })),
   ]);
   if (!service) return notYet(`Service ${name} does not exist`);
-  const bindings = lists.flat().flatMap(({ metadata, spec: { serviceRef, targetType, targetGroupARN } }) => {
-    if (serviceRef.name !== name || targetType !== 'ip' || metadata.deletionTimestamp) return [];
+  const bound = lists
+    .flat()
+    .filter(({ metadata, spec }) => spec.serviceRef.name === name && !metadata.deletionTimestamp);
+  if (bound.length < targetGroups)
+    return notYet(`Service ${name} has ${bound.length} of its ${targetGroups} target groups so far`);
+  const bindings = bound.flatMap(({ spec: { serviceRef, targetType, targetGroupARN } }) => {
+    if (targetType !== 'ip') return [];
     const port = service.spec.ports?.find((each) => [each.port, each.name].includes(serviceRef.port));
-    return port ? [{ arn: targetGroupARN, port: port.targetPort ?? port.port }] : [];
+    return port ? [{ arn: targetGroupARN, port }] : [];
   });
   if (bindings.length === 0) {
     return { verified: true, message: `no target group has the pods of Service ${name} as its targets` };
@@ -128,9 +139,8 @@ async function verifyTargets({ namespace, service: name, hash }: Targets, ports:
 const isReady = ({ status }: Pod): boolean =>
   status?.conditions?.some((each) => each.type === 'Ready' && each.status === 'True') ?? false;
 
-function stateOf({ spec, status }: ServingPod, targetPort: number | string, targets: Target[]): string {
-  const named = spec.containers.flatMap(({ ports = [] }) => ports).find(({ name }) => name === targetPort);
-  const port = named?.containerPort ?? targetPort;
+function stateOf({ spec, status }: ServingPod, servicePort: ServicePort, targets: Target[]): string {
+  const port = targetPortIn({ spec }, servicePort);
   const target = targets.find(
     (each) => each.port === port && status?.podIPs?.some(({ ip }) => ip === each.address),
   );

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { apply } from 'tiny-merge-patch';
 import { routingOf } from '../../shared/api/argo/rollout-references.ts';
-import { refId } from '../../shared/kube/object-set.ts';
+import { EVERY_NAME, refId } from '../../shared/kube/object-set.ts';
 import type { Kind } from '../../shared/kube/object.ts';
 import type { Write } from '../../shared/runtime/controller.ts';
 import type { Routing, Split } from '../../shared/traffic/router.ts';
@@ -12,7 +12,7 @@ const asJson = (value: object) => JSON.parse(JSON.stringify(value));
 /** The routers of Rollout `web` in namespace `shop`, over objects that are kept in memory. */
 export class RouterBench {
   readonly routing: Routing;
-  readonly #store: Record<string, any> = {};
+  #store: Record<string, any> = {};
 
   /** `canary` is merged over a strategy with the Services `stable` and `canary`. */
   constructor(canary: object, { metadata, spec, status }: any = {}) {
@@ -26,9 +26,9 @@ export class RouterBench {
     })!;
   }
 
-  with(kind: Kind, spec: object, more: object = {}): this {
+  with(kind: Kind, spec: object, more: object = {}, status?: object): this {
     const metadata = { name: 'web', namespace: 'shop', resourceVersion: '1', ...more };
-    this.#store[refId({ kind, ...metadata })] = asJson({ metadata, spec });
+    this.#store[refId({ kind, ...metadata })] = asJson({ metadata, spec, status });
     return this;
   }
 
@@ -36,10 +36,25 @@ export class RouterBench {
     return this.#store[refId({ kind, namespace, name })];
   }
 
+  /** Works on the same objects as `other`, as a second Rollout would. */
+  beside(other: RouterBench): this {
+    this.#store = other.#store;
+    return this;
+  }
+
+  /** Every object, without what a write changes by the way: its version, and maps that it has left empty. */
+  get everything(): object {
+    const isNoise = (key: string, value: unknown) =>
+      key === 'resourceVersion' ||
+      (['labels', 'annotations'].includes(key) && JSON.stringify(value) === '{}');
+    return JSON.parse(JSON.stringify(this.#store, (key, value) => (isNoise(key, value) ? undefined : value)));
+  }
+
   /** Only what the routers ask for. */
   get #objects() {
     const ids = routers.objects(this.routing).map(refId);
-    return Object.fromEntries(Object.entries(this.#store).filter(([id]) => ids.includes(id)));
+    const isAskedFor = (id: string) => ids.includes(id) || ids.includes(id.replace(/[^/]*$/, EVERY_NAME));
+    return Object.fromEntries(Object.entries(this.#store).filter(([id]) => isAskedFor(id)));
   }
 
   problem = () => routers.problem(this.routing, this.#objects);
@@ -49,9 +64,18 @@ export class RouterBench {
   writes = (canaryWeight: number, rest: Partial<Split> = {}) =>
     routers.write(this.routing, this.#objects, { canaryWeight, experiments: [], routes: [], ...rest });
 
+  dismantle = () => routers.dismantle(this.routing, this.#objects);
+
+  settleSeconds = () => routers.settleSeconds(this.routing, this.#objects);
+
   /** Applies the writes for a split, and checks that it then reads back and needs no more. */
   set(canaryWeight: number, rest: Partial<Split> = {}): Write[] {
     assert.equal(this.problem(), undefined);
+    return this.force(canaryWeight, rest);
+  }
+
+  /** The same, whatever `problem` says. */
+  force(canaryWeight: number, rest: Partial<Split> = {}): Write[] {
     const writes = this.writes(canaryWeight, rest);
     this.apply(writes);
     assert.deepEqual(new Set(this.read().canaryWeights), new Set([canaryWeight]));
@@ -81,6 +105,11 @@ export const anExperiment = (service: string, weight: number) => ({
   hash: `${service}-hash`,
   weight,
 });
+
+export const aTemplate = (...ports: object[]) => ({ spec: { containers: [{ ports }] } });
+
+/** A step that gives an experiment some traffic. */
+export const experimentStep = { experiment: { templates: [{ weight: 5 }] } };
 
 export const aHeaderRoute = (
   name: string,

@@ -11,9 +11,14 @@ export const USE_ANNOTATION = 'use-annotation';
 
 export const actionKey = (prefix: string, name: string): string => `${prefix}/actions.${name}`;
 export const conditionsKey = (prefix: string, name: string): string => `${prefix}/conditions.${name}`;
+export const transformsKey = (prefix: string, name: string): string => `${prefix}/transforms.${name}`;
+
+/** The annotations that a header route may have. */
+export const routeKeys = (prefix: string, name: string): string[] =>
+  [actionKey, conditionsKey, transformsKey].map((keyOf) => keyOf(prefix, name));
 
 /** The name of the action that an annotation belongs to. */
-export const nameIn = (key: string): string => key.replace(/^[^/]*\/(actions|conditions)\./, '');
+export const nameIn = (key: string): string => key.replace(/^[^/]*\/(actions|conditions|transforms)\./, '');
 
 /** Among the annotations that a Rollout manages, only those of a header route include conditions. */
 export const headerRoutesIn = (keys: string[]): string[] =>
@@ -61,9 +66,11 @@ const lowerCaseKeys = (_: string, value: unknown): unknown =>
     ? Object.fromEntries(Object.entries(value).map(([key, member]) => [key.toLowerCase(), member]))
     : value;
 
+export const parseAnyCase = (json: string | undefined): unknown => parseJson(json, lowerCaseKeys);
+
 /** An action that is absent, malformed or of another type forwards nowhere. */
 export function readForward(annotation: string | undefined): Forward {
-  const config = forwardSchema.safeParse(parseJson(annotation, lowerCaseKeys)).data?.forwardconfig;
+  const config = forwardSchema.safeParse(parseAnyCase(annotation)).data?.forwardconfig;
   const stickiness = config?.targetgroupstickinessconfig;
   return {
     targets: (config?.targetgroups ?? []).map(({ servicename, serviceport, weight }) => ({

@@ -7,7 +7,13 @@ import {
   forward,
   OLD_CLAIMS,
 } from '../../../test/support/ingresses.ts';
-import { aHeaderRoute, anExperiment, RouterBench } from '../../../test/support/router-bench.ts';
+import {
+  aHeaderRoute,
+  anExperiment,
+  aTemplate,
+  experimentStep,
+  RouterBench,
+} from '../../../test/support/router-bench.ts';
 import { kinds } from '../../kube/kinds.ts';
 
 const { ingress } = kinds;
@@ -16,14 +22,18 @@ function bench({
   alb = {},
   canary = {},
   status = {},
+  spec = {},
   annotations = {},
+  ports = [{ port: 80 }] as object[],
   rules = [aRule(aPath('stable'))] as object[],
 } = {}) {
   const trafficRouting = {
     alb: { ingress: 'web', servicePort: 80, ...alb },
     managedRoutes: [{ name: 'testers' }],
   };
-  return new RouterBench({ trafficRouting, ...canary }, { status }).with(ingress, { rules }, { annotations });
+  return new RouterBench({ trafficRouting, ...canary }, { status, spec })
+    .with(ingress, { rules }, { annotations })
+    .with(kinds.service, { ports }, { name: 'canary' });
 }
 const annotationsOf = (alb: RouterBench, name = 'web') => alb.get(ingress, name).metadata.annotations;
 const routes = [aHeaderRoute('testers')];
@@ -78,7 +88,82 @@ describe('weights', () => {
   });
 });
 
+describe('an experiment', () => {
+  const targetsOf = (alb: RouterBench) =>
+    JSON.parse(annotationsOf(alb)[action('stable')]).ForwardConfig.TargetGroups;
+  const template = aTemplate({ name: 'metrics', containerPort: 9090 }, { name: 'http', containerPort: 8080 });
+
+  it.each([8080, 'http'])('is reached on the container port behind targetPort %j', (targetPort) => {
+    const alb = bench({ ports: [{ port: 80, targetPort }], spec: { template } });
+    alb.set(0, { experiments: [anExperiment('trial', 5)] });
+    expect(targetsOf(alb)[1]).toEqual({ ServiceName: 'trial', ServicePort: '8080', Weight: 5 });
+  });
+
+  it('goes by its own pods, and is left out if they lack the port', () => {
+    const alb = bench({ ports: [{ port: 80, targetPort: 'http' }], spec: { template } });
+    const experiments = [
+      { ...anExperiment('old', 5), template: aTemplate({ name: 'http', containerPort: 3000 }) },
+      { ...anExperiment('deaf', 5), template: aTemplate() },
+    ];
+    alb.set(0, { experiments });
+    expect(targetsOf(alb).slice(1)).toEqual([
+      { ServiceName: 'old', ServicePort: '3000', Weight: 5 },
+      { ServiceName: 'stable', ServicePort: '80', Weight: 95 },
+    ]);
+  });
+
+  it('is listed at weight 0, which gives it a target group, and not once it is leaving', () => {
+    const alb = bench();
+    alb.set(0, { experiments: [anExperiment('trial', 0)] });
+    expect(annotationsOf(alb)[action('stable')]).toBe(forward({ canary: 0, trial: 0, stable: 100 }));
+    alb.set(0, { leaving: ['trial'] });
+    expect(annotationsOf(alb)[action('stable')]).toBe(forward({ canary: 0, stable: 100 }));
+  });
+});
+
+const ranges = (...values: string[]) => JSON.stringify([{ field: 'source-ip', sourceIpConfig: { values } }]);
+const crowded = {
+  rules: [aRule(aPath('stable', { path: '/shop' }))],
+  annotations: { [conditions('stable')]: ranges('192.0.2.0/24', '198.51.100.0/24') },
+};
+const withHeader = (name: string, ...values: string[]) => ({
+  steps: [
+    { setHeaderRoute: { name, match: values.map((exact) => ({ headerName: 'x', headerValue: { exact } })) } },
+  ],
+});
+
 describe('a header route', () => {
+  const transforms = (name: string) => `alb.ingress.kubernetes.io/transforms.${name}`;
+  const rewrite = '[{"type":"url-rewrite","urlRewriteConfig":{"rewrites":[{"regex":"^/a","replace":"/"}]}}]';
+
+  it("has the root's transforms for as long as it exists", () => {
+    const alb = bench({ annotations: { [transforms('stable')]: rewrite } });
+    alb.set(0, { routes });
+    expect(annotationsOf(alb)[transforms('testers')]).toBe(rewrite);
+    alb.set(0);
+    expect(JSON.stringify(alb.get(ingress))).not.toContain('testers');
+  });
+
+  it('leaves alone the transforms that a user gave it', () => {
+    const alb = bench({ annotations: { [transforms('testers')]: rewrite } });
+    alb.set(0, { routes });
+    alb.set(0);
+    expect(annotationsOf(alb)[transforms('testers')]).toBe(rewrite);
+  });
+
+  it('may have 5 condition values, and is never written with more', () => {
+    const canary = withHeader('testers', 'yes');
+    const five = bench({
+      ...crowded,
+      canary,
+      annotations: { [conditions('stable')]: ranges('192.0.2.0/24') },
+    });
+    five.set(10, { routes });
+    const six = bench({ ...crowded, canary });
+    six.force(10, { routes });
+    expect([five, six].map((alb) => alb.read().hasMatchRoutes)).toEqual([true, false]);
+  });
+
   const api = aPath('api', { path: '/api', port: 80 });
 
   it("goes before each of the root's paths and no others, and leaves no trace", () => {
@@ -162,6 +247,27 @@ it.each([
   [{ alb: { stickinessConfig: { enabled: true, durationSeconds: 0 } } }, 'must be from 1 to 604800, not 0'],
   [{ alb: { rootService: 'testers' } }, 'managedRoutes: testers is the name of the ALB action'],
   [{ rules: [aRule(aPath('stable', { port: 80 }))] }, 'backend is stable with the port name use-annotation'],
+  [{ alb: { servicePort: 443 } }, 'alb.servicePort: Service canary has no port 443'],
+  [{ alb: { rootService: 'a'.repeat(56) } }, 'too long to name an action'],
+  [{ ...crowded, canary: withHeader('testers', 'yes') }, 'shop.example/shop would have 6 condition values'],
+  [{ canary: withHeader('testers', 'a', 'b', 'c', 'd') }, '4 values for one header, and an ALB allows 3'],
+  [{ canary: withHeader('testers', 'a'.repeat(129)) }, '128 in its value'],
+  [{ canary: withHeader('a'.repeat(53), 'yes') }, 'at most 52'],
+  [
+    { canary: { steps: [experimentStep] }, spec: { template: aTemplate({ containerPort: 9090 }) } },
+    'has no port for an experiment',
+  ],
+  [
+    {
+      canary: { steps: [experimentStep] },
+      annotations: { 'alb.ingress.kubernetes.io/target-type': 'instance' },
+    },
+    'has no node port',
+  ],
+  [
+    { canary: { steps: [{ experiment: { templates: Array(4).fill({ weight: 5 }) } }] } },
+    'would need 6 target groups',
+  ],
   [{ annotations: { [CLAIMS]: '[]' } }, 'is not a JSON object of lists'],
   [{ annotations: { [CLAIMS]: `{"api":["${action('testers')}"]}` } }, 'managed by Rollout api'],
   [{ annotations: { [OLD_CLAIMS]: `api:${action('stable')}` } }, 'managed by Rollout api'],

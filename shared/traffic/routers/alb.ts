@@ -1,96 +1,106 @@
-import { isDeepStrictEqual } from 'node:util';
-import { kinds } from '../../kube/kinds.ts';
 import { lookup, type ObjectSet } from '../../kube/object-set.ts';
-import type { Write } from '../../runtime/controller.ts';
-import { eventAbout, patch } from '../../runtime/writes.ts';
-import { missingService } from '../backend-list.ts';
-import type { Router, Routing, Split } from '../router.ts';
+import { AT_REST, liveSplit, missingService } from '../backend-list.ts';
+import { experimentPort, lacksExperimentPort, noExperimentPort, serviceRefs } from '../experiment-port.ts';
+import type { Router, Routing } from '../router.ts';
+import { stepsOf, weightedTemplates } from '../steps.ts';
+import { actionKey, actionOf, routeKeys, USE_ANNOTATION } from './alb-actions.ts';
+import { CLAIMS, claimsOn, keysClaimedBy } from './alb-claims.ts';
 import {
-  actionKey,
-  actionOf,
-  conditionsKey,
-  DEFAULT_PREFIX,
-  type Forward,
-  forwardAction,
-  headerConditions,
-  headerRoutesIn,
-  mapPaths,
-  readForward,
-  USE_ANNOTATION,
-  withoutActions,
-} from './alb-actions.ts';
-import { changeClaims, CLAIMS, claimsOn, keysClaimedBy, parseJson } from './alb-claims.ts';
-import { type Ingress, ingressNames, ingressRef, type IngressRule, pathsOf } from './ingress.ts';
+  hasPort,
+  MAX_STICKY_SECONDS,
+  namesOf,
+  rivalClaims,
+  rootOf,
+  routeNames,
+  writeIngress,
+} from './alb-ingress.ts';
+import { headerRouteFault, MAX_TARGET_GROUPS } from './alb-limits.ts';
+import { type Ingress, ingressNames, ingressRef, pathsOf } from './ingress.ts';
 
-const MAX_STICKY_SECONDS = 7 * 24 * 60 * 60;
+/** A new target must pass one health check. The controller's come every 15 s and may take 5 s, after registration. */
+export const ALB_SETTLE_SECONDS = 30;
+/** `actions.NAME` must fit the 63 characters of an annotation's name. */
+const MAX_ROOT_LENGTH = 55;
 
 /** Weights a forward action in the annotations of each Ingress, for the AWS Load Balancer Controller to apply. */
 export const alb: Router = {
-  objects: (routing) => albIngresses(routing).map((name) => ingressRef(routing.namespace, name)),
+  objects: (routing) => [
+    ...albIngresses(routing).map((name) => ingressRef(routing.namespace, name)),
+    ...serviceRefs(routing, routing.stableService, routing.canaryService),
+  ],
 
   problem(routing, objects) {
     const field = routing.config.alb?.ingress ? 'alb.ingress' : 'alb.ingresses';
     const each = albIngresses(routing).map((name) => {
       const ingress = lookup<Ingress>(objects, ingressRef(routing.namespace, name));
-      const problem = ingress ? ingressProblem(routing, ingress) : 'does not exist';
+      const problem = ingress
+        ? (ingressProblem(routing, ingress) ?? stepProblem(routing, ingress))
+        : 'does not exist';
       return problem && `${field}: Ingress ${name} ${problem}`;
     });
-    return settingsProblem(routing) ?? each.find(Boolean);
+    return settingsProblem(routing) ?? each.find(Boolean) ?? portProblem(routing, objects);
   },
 
   read(routing, objects) {
-    const { stableService, canaryService } = routing;
-    const { prefix, root } = namesOf(routing);
     const ingresses = ingressesIn(routing, objects);
-    const shares = (counts: (service: string) => boolean) =>
-      ingresses.map(({ metadata }) => {
-        const { targets } = readForward(metadata.annotations?.[actionKey(prefix, root)]);
-        const counted = targets.filter(({ service }) => service !== undefined && counts(service));
-        return (totalOf(counted) * routing.maxWeight) / (totalOf(targets) || 1);
-      });
-    return {
-      canaryWeights: shares((service) => service === canaryService),
-      experimentWeight: Math.max(...shares((name) => ![root, stableService, canaryService].includes(name))),
-      hasMatchRoutes: ingresses.some((ingress) =>
-        routeNames(routing, ingress).some((name) => pathsOf(ingress).some((path) => actionOf(path) === name)),
-      ),
-    };
+    const shares = ingresses.map((ingress) => {
+      const { targets } = rootOf(routing, ingress).forward;
+      const share = (counted: typeof targets) =>
+        (totalOf(counted) * routing.maxWeight) / (totalOf(targets) || 1);
+      const canary = targets.filter(({ service }) => service && service === routing.canaryService);
+      return { canary: share(canary), experiments: share(experimentsIn(routing, ingress)) };
+    });
+    return liveSplit(
+      shares,
+      ingresses.some((ingress) => hasHeaderRoutes(routing, ingress)),
+    );
   },
 
   write: (routing, objects, split) =>
-    ingressesIn(routing, objects).flatMap((ingress) => writeIngress(routing, ingress, split)),
+    ingressesIn(routing, objects).flatMap((ingress) => writeIngress(routing, objects, ingress, split)),
 
-  dismantle: () => [],
+  // Once the `service` controller has released the action, a write would claim it again.
+  dismantle: (routing, objects) =>
+    ingressesIn(routing, objects)
+      .filter((ingress) => isClaimed(routing, ingress))
+      .filter((ingress) => hasHeaderRoutes(routing, ingress) || experimentsIn(routing, ingress).length > 0)
+      .flatMap((ingress) => writeIngress(routing, objects, ingress, AT_REST)),
 
-  settleSeconds: () => 30,
+  settleSeconds: () => ALB_SETTLE_SECONDS,
 };
 
 export const albIngresses = ({ config }: Routing): string[] =>
   ingressNames(config.alb?.ingress, config.alb?.ingresses);
 
 /** Every annotation that these settings may have us write. */
-export function albKeys(routing: Routing): string[] {
-  const { prefix, root, managed } = namesOf(routing);
-  return [actionKey(prefix, root), ...managed.flatMap((name) => routeKeys(prefix, name))];
-}
+export const albKeys = (routing: Routing): string[] => {
+  const { prefix, managed } = namesOf(routing);
+  return [rootKey(routing), ...managed.flatMap((name) => routeKeys(prefix, name))];
+};
 
-const namesOf = ({ config, stableService }: Routing) => ({
-  prefix: config.alb?.annotationPrefix || DEFAULT_PREFIX,
-  /** The action that carries the weights. */
-  root: config.alb?.rootService || stableService || '',
-  managed: (config.managedRoutes ?? []).map(({ name }) => name),
-});
+const rootKey = (routing: Routing) => actionKey(namesOf(routing).prefix, namesOf(routing).root);
 
-const routeKeys = (prefix: string, name: string) => [actionKey(prefix, name), conditionsKey(prefix, name)];
+const isClaimed = (routing: Routing, { metadata }: Ingress) =>
+  keysClaimedBy(metadata, routing.owner.object.metadata.name).includes(rootKey(routing));
 
-/** Includes routes that we added and that `managedRoutes` has since dropped. */
-const routeNames = (routing: Routing, { metadata }: Ingress): string[] => [
-  ...namesOf(routing).managed,
-  ...headerRoutesIn(keysClaimedBy(metadata, routing.owner.object.metadata.name)),
-];
+const usesAction = (ingress: Ingress, name: string) =>
+  pathsOf(ingress).some((path) => actionOf(path) === name);
 
+/** Those in which the weighted action is ours, or is in use and nobody else's. */
 const ingressesIn = (routing: Routing, objects: ObjectSet): Ingress[] =>
-  alb.objects(routing).flatMap((ref) => lookup<Ingress>(objects, ref) ?? []);
+  albIngresses(routing)
+    .flatMap((name) => lookup<Ingress>(objects, ingressRef(routing.namespace, name)) ?? [])
+    .filter((ingress) => usesAction(ingress, namesOf(routing).root) || isClaimed(routing, ingress))
+    .filter((ingress) => rivalClaims(routing, ingress).every(({ key }) => key !== rootKey(routing)));
+
+const hasHeaderRoutes = (routing: Routing, ingress: Ingress) =>
+  routeNames(routing, ingress).some((name) => usesAction(ingress, name));
+
+function experimentsIn(routing: Routing, ingress: Ingress) {
+  const { name, forward } = rootOf(routing, ingress);
+  const known = [undefined, name, routing.stableService, routing.canaryService];
+  return forward.targets.filter(({ service }) => !known.includes(service));
+}
 
 const totalOf = (targets: { weight: number }[]) => targets.reduce((sum, { weight }) => sum + weight, 0);
 
@@ -108,85 +118,46 @@ function settingsProblem(routing: Routing): string | undefined {
   if (seconds < 1 || seconds > MAX_STICKY_SECONDS) {
     return `alb.stickinessConfig.durationSeconds: must be from 1 to ${MAX_STICKY_SECONDS}, not ${seconds}`;
   }
+  if (root.length > MAX_ROOT_LENGTH) {
+    return `alb.rootService: ${root} is too long to name an action, so choose one of at most ${MAX_ROOT_LENGTH} characters`;
+  }
   if (managed.includes(root)) return `managedRoutes: ${root} is the name of the ALB action that is weighted`;
   return undefined;
 }
 
+/** One target with a port that its Service lacks stops the load balancer controller for the whole Ingress group. */
+function portProblem(routing: Routing, objects: ObjectSet): string | undefined {
+  const { servicePort: port = 0 } = routing.config.alb ?? {};
+  const lacking = [routing.stableService, routing.canaryService].find(
+    (name) => !hasPort(routing, objects, name, port),
+  );
+  if (lacking) return `alb.servicePort: Service ${lacking} has no port ${port}`;
+  if (!lacksExperimentPort(routing, () => experimentPort(routing, objects, port) !== undefined))
+    return undefined;
+  return `alb.servicePort: the action ${noExperimentPort(routing, port)}`;
+}
+
 function ingressProblem(routing: Routing, ingress: Ingress): string | undefined {
   const { root } = namesOf(routing);
-  if (!pathsOf(ingress).some((path) => actionOf(path) === root)) {
+  if (!usesAction(ingress, root)) {
     return `has no rule whose backend is ${root} with the port name ${USE_ANNOTATION}`;
   }
-  const claims = claimsOn(ingress.metadata);
-  if (!claims) return `has an annotation ${CLAIMS} that is not a JSON object of lists`;
-  const keys = albKeys(routing);
-  const rival = claims.find(
-    ({ rollout, key }) => keys.includes(key) && rollout !== routing.owner.object.metadata.name,
-  );
+  if (!claimsOn(ingress.metadata)) return `has an annotation ${CLAIMS} that is not a JSON object of lists`;
+  const rival = rivalClaims(routing, ingress).find(({ key }) => albKeys(routing).includes(key));
   return rival && `has its annotation ${rival.key} managed by Rollout ${rival.rollout}`;
 }
 
-/** One patch, since a path whose action is missing answers every request with 503. */
-function writeIngress(routing: Routing, ingress: Ingress, split: Split): Write[] {
-  const { metadata, spec } = ingress;
-  const { owner } = routing;
-  const { prefix, root } = namesOf(routing);
-  const wanted = annotationsFor(routing, ingress, split);
-  const known = routeNames(routing, ingress);
-  const drop = known.flatMap((name) => routeKeys(prefix, name)).filter((key) => !wanted.has(key));
-  const differing = [...wanted].filter(
-    ([key, json]) => !isDeepStrictEqual(parseJson(metadata.annotations?.[key]), parseJson(json)),
-  );
-  const annotations = {
-    ...Object.fromEntries([...differing, ...drop.map((key) => [key, null] as const)]),
-    ...changeClaims(metadata, owner.object.metadata.name, { add: [...wanted.keys()], drop }),
-  };
-  const routes = headerRoutesIn([...wanted.keys()]);
-  const rules = rulesFor(spec.rules ?? [], { root, known, routes });
-
-  const withRoutes = routes.length > 0 ? ` and header routes ${routes.join(', ')}` : '';
-  const reason = `give Ingress ${metadata.name} a canary weight of ${split.canaryWeight}${withRoutes}`;
-  const message = `Gave Ingress ${metadata.name} a canary weight of ${split.canaryWeight}${withRoutes}`;
-  const events = [eventAbout(owner.kind, owner.object, { reason: 'PatchingALBIngress', message })];
-  return patch(kinds.ingress, ingress, { metadata: { annotations }, spec: { rules } }, { reason, events });
-}
-
-function annotationsFor(routing: Routing, { metadata }: Ingress, split: Split): Map<string, string> {
-  const { servicePort, stickinessConfig } = routing.config.alb ?? {};
-  const { prefix, root } = namesOf(routing);
-  const forward = (...targets: Forward['targets']) =>
-    forwardAction({
-      targets: targets.map((target) => ({ ...target, port: String(servicePort) })),
-      stickySeconds: stickinessConfig?.enabled ? stickinessConfig.durationSeconds : undefined,
-    });
-  const canary = { service: routing.canaryService, weight: split.canaryWeight };
-  const stable = { service: routing.stableService, weight: 100 - totalOf([canary, ...split.experiments]) };
-  const wanted = new Map([[actionKey(prefix, root), forward(canary, ...split.experiments, stable)]]);
-
-  // A header must not be a way round the root's own conditions, such as a list of source addresses.
-  const inherited = [parseJson(metadata.annotations?.[conditionsKey(prefix, root)]) ?? []].flat();
-  for (const route of split.routes) {
-    if (!('header' in route)) continue;
-    const conditions = [...headerConditions(route.header), ...inherited];
-    wanted.set(actionKey(prefix, route.name), forward({ ...canary, weight: 100 }));
-    wanted.set(conditionsKey(prefix, route.name), JSON.stringify(conditions));
+function stepProblem(routing: Routing, ingress: Ingress): string | undefined {
+  const targetType = ingress.metadata.annotations?.[`${namesOf(routing).prefix}/target-type`];
+  if (targetType === 'instance' && weightedTemplates(routing).length > 0)
+    return 'cannot reach an experiment, whose Service has no node port, unless its target-type is ip';
+  for (const { setHeaderRoute: route, experiment } of stepsOf(routing)) {
+    const groups = 2 + (experiment?.templates.filter(({ weight }) => weight).length ?? 0);
+    if (groups > MAX_TARGET_GROUPS)
+      return `would need ${groups} target groups for an experiment, and an ALB allows ${MAX_TARGET_GROUPS} in one action`;
+    const fault =
+      route?.match?.length && headerRouteFault(ingress, rootOf(routing, ingress), route.name ?? '', route);
+    if (fault) return `cannot have header route ${route.name}: ${fault}`;
   }
-  return wanted;
-}
-
-/**
- * Puts a twin for each route just before each of the root's paths. Argo puts `/*` first in every rule instead,
- * which takes other backends' requests and loses to any Prefix or Exact path. That is kept where it is found.
- */
-function rulesFor(rules: IngressRule[], names: { root: string; known: string[]; routes: string[] }) {
-  const others = withoutActions(rules, [...names.known, ...names.routes]);
-  const backends = names.routes.map((name) => ({ service: { name, port: { name: USE_ANNOTATION } } }));
-  const catchAlls = backends.map((backend) => ({ path: '/*', pathType: 'ImplementationSpecific', backend }));
-  const asArgoWrites = mapPaths(others, (paths) => [...catchAlls, ...paths]);
-  if (isDeepStrictEqual(rules, asArgoWrites)) return rules;
-  return mapPaths(others, (paths) =>
-    paths.flatMap((path) =>
-      actionOf(path) === names.root ? [...backends.map((backend) => ({ ...path, backend })), path] : [path],
-    ),
-  );
+  return undefined;
 }

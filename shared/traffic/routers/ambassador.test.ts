@@ -25,6 +25,13 @@ it.each([
   expect(proxy.get(mappingKind, 'web-canary')).toBeUndefined();
 });
 
+it('gives the copy the labels that Emissary may select by, but none that would get it pruned', () => {
+  const labels = { gateway: 'public', 'app.kubernetes.io/instance': 'shop' };
+  const proxy = bench().with(mappingKind, { prefix: '/', service: 'stable' }, { labels });
+  proxy.set(20);
+  expect(proxy.get(mappingKind, 'web-canary').metadata.labels).toEqual({ gateway: 'public' });
+});
+
 it("takes over Argo's copy, which has no owner", () => {
   const proxy = withCopy({ weight: 20 });
   expect(proxy.set(20)).toEqual([]);

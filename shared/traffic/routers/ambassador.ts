@@ -14,6 +14,9 @@ interface Mapping extends KubeObject {
 /** `[scheme://]name[.namespace][:port]`, as the scheme and the name. */
 const SERVICE_ADDRESS = /^([a-z]+:\/\/)?([^.:/]*)/i;
 
+/** By these kubectl and Argo CD know what they applied, and may prune. */
+const TRACKING_LABEL = /^(applyset\.kubernetes\.io\/|argocd\.argoproj\.io\/|app\.kubernetes\.io\/instance$)/;
+
 /** Keeps a weighted copy of each Mapping for as long as the canary has any weight. */
 export const ambassador: Router = {
   objects: (routing) => pairsOf(routing).flatMap(({ stable, canary }) => [stable, canary]),
@@ -30,8 +33,7 @@ export const ambassador: Router = {
       if (serviceOf(stable) !== routing.stableService) {
         return `${name} must route to ${routing.stableService}, not ${stable.spec?.service ?? 'nothing'}`;
       }
-      // Argo gives its copy no owner.
-      if (canary && controllerOf(canary) && !isControlledBy(canary, routing.owner.object)) {
+      if (canary && !isOurs(canary, routing)) {
         return `${pair.canary.name} exists and does not belong to this Rollout`;
       }
       return undefined;
@@ -53,18 +55,18 @@ export const ambassador: Router = {
 
   write: (routing, objects, { canaryWeight: weight }) =>
     pairsOf(routing).flatMap((pair) => {
-      const spec = lookup<Mapping>(objects, pair.stable)?.spec;
-      const service = spec?.service?.replace(
-        SERVICE_ADDRESS,
-        (_, scheme = '') => scheme + routing.canaryService,
-      );
-      return keepCompanion(routing, lookup(objects, pair.canary), {
+      const live = lookup<Mapping>(objects, pair.canary);
+      const stable = lookup<Mapping>(objects, pair.stable);
+      // Without a sound original, the copy that exists is the best guide.
+      const source = stable && serviceOf(stable) === routing.stableService ? stable : live;
+      const companion = {
         kind: mappingKind,
         name: pair.canary.name,
-        wanted: weight > 0 ? { spec: { ...spec, service, weight } } : undefined,
+        wanted: source && weight > 0 ? copyOf(source, routing, weight) : undefined,
         purpose: `canary weight ${weight}`,
         reasons: { create: 'CanaryMappingWeightUpdate', update: 'CanaryMappingWeightUpdate' },
-      });
+      };
+      return keepCompanion(routing, live, companion, (copy) => isOurs(copy, routing));
     }),
 
   dismantle: (routing, objects) =>
@@ -75,6 +77,7 @@ export const ambassador: Router = {
       (copy: Mapping) => isOurs(copy, routing),
     ),
 
+  // Emissary gathers changes for `AMBASSADOR_RECONFIG_MAX_DELAY`, 1 s, and then compiles all of its configuration.
   settleSeconds: () => 10,
 };
 
@@ -82,10 +85,22 @@ export const ambassador: Router = {
 const isOurs = (copy: Mapping, routing: Routing): boolean =>
   controllerOf(copy) ? isControlledBy(copy, routing.owner.object) : serviceOf(copy) === routing.canaryService;
 
+/** It has the original's labels, since Emissary may be set to read only Mappings with certain ones. */
+function copyOf({ metadata, spec }: Mapping, { canaryService }: Routing, weight: number) {
+  const labels = Object.entries(metadata.labels ?? {}).filter(([key]) => !TRACKING_LABEL.test(key));
+  const service = canaryService
+    ? spec?.service?.replace(SERVICE_ADDRESS, (_, scheme = '') => scheme + canaryService)
+    : spec?.service;
+  return {
+    labels: labels.length > 0 ? Object.fromEntries(labels) : undefined,
+    spec: { ...spec, service, weight },
+  };
+}
+
 const pairsOf = ({ config, namespace }: Routing) =>
-  [...new Set(config.ambassador?.mappings)].filter(Boolean).map((name) => ({
+  [...new Set(config.ambassador?.mappings)].filter(Boolean).map((name, _, all) => ({
     stable: { kind: mappingKind, namespace, name },
-    canary: { kind: mappingKind, namespace, name: canaryName(name) },
+    canary: { kind: mappingKind, namespace, name: canaryName(name, all) },
   }));
 
 const serviceOf = ({ spec }: Mapping) => spec?.service?.match(SERVICE_ADDRESS)?.[2];

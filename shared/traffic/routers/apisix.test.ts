@@ -25,7 +25,10 @@ it('weights the listed rules only, in which an omitted weight is 100', () => {
 
 it('adds a header route that outranks our rule and matches no more than it, then removes it', () => {
   const own = test('NotEqual', 'no');
-  const proxy = bench([rule('web', { priority: 4, match: { exprs: [own] } }), rule('api')]);
+  const proxy = bench([
+    rule('web', { upstreams: [{ name: 'legacy' }], priority: 4, match: { exprs: [own] } }),
+    rule('api'),
+  ]);
   proxy.set(0, { routes: [aHeaderRoute('testers', { prefix: 'v1.' })] });
   expect(proxy.read().hasMatchRoutes).toBe(true);
   expect(proxy.get(kind, 'testers').spec.http).toEqual([
@@ -56,6 +59,13 @@ it.each([
   { proxy: bench([], { name: 'lost' }), problem: 'ApisixRoute lost does not exist' },
   { proxy: bench([rule('other')]), problem: 'has no HTTP rule named web' },
   { proxy: bench([rule('web', { backends: [backend('stable')] })]), problem: 'has no backend for canary' },
+  {
+    proxy: new RouterBench({
+      trafficRouting: { apisix: { route: { name: 'web' } }, managedRoutes: [{ name: 'QA/1' }] },
+      steps: [{ setHeaderRoute: aHeaderRoute('QA/1').header }],
+    }).with(kind, { http: [rule('web')] }),
+    problem: '"QA/1" cannot name a new ApisixRoute',
+  },
   { proxy: bench().with(kind, {}, { name: 'testers' }), problem: 'testers does not belong to this Rollout' },
 ])('refuses with "$problem"', ({ proxy, problem }) => {
   expect(proxy.problem()).toContain(problem);

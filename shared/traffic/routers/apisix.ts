@@ -4,6 +4,7 @@ import { lookup, type ObjectSet } from '../../kube/object-set.ts';
 import { isControlledBy, type KubeObject, type Ref } from '../../kube/object.ts';
 import { patch } from '../../runtime/writes.ts';
 import {
+  AT_REST,
   type Dialect,
   liveSplit,
   missingService,
@@ -13,8 +14,9 @@ import {
   sharesOf,
 } from '../backend-list.ts';
 import type { Router, Routing } from '../router.ts';
+import { stepsOf } from '../steps.ts';
 import { weightChange } from '../weight-change.ts';
-import { keepCompanion, removeCompanions } from './companion.ts';
+import { keepCompanion } from './companion.ts';
 
 export const apisixRouteKind = namespacedKind('apisix.apache.org/v2', 'ApisixRoute');
 
@@ -56,6 +58,12 @@ export const apisix: Router = {
       const side = missingSide(rule.backends ?? [], dialectOf(routing));
       if (side) return `apisix.route.rules: rule ${ruleName} has no backend for ${routing[`${side}Service`]}`;
     }
+    const unusable = stepsOf(routing)
+      .flatMap(({ setHeaderRoute }) => setHeaderRoute?.name ?? [])
+      .find((each) => !managedNames(routing).includes(each));
+    if (unusable !== undefined) {
+      return `managedRoutes: ${JSON.stringify(unusable)} cannot name a new ApisixRoute: use a-z, 0-9, "-" and "."`;
+    }
     const taken = headerRoutes(routing, objects).find((each) => !isControlledBy(each, routing.owner.object));
     return taken && `managedRoutes: ApisixRoute ${taken.metadata.name} does not belong to this Rollout`;
   },
@@ -65,48 +73,57 @@ export const apisix: Router = {
     const shares = rules.map(({ backends = [] }) =>
       sharesOf(backends, dialectOf(routing), routing.maxWeight),
     );
-    return liveSplit(shares, headerRoutes(routing, objects).length > 0);
+    const reachesCanary = ({ spec }: ApisixRoute) =>
+      spec?.http?.some(({ backends = [] }) => backends.some(isCanary(routing)));
+    return liveSplit(shares, headerRoutes(routing, objects).some(reachesCanary));
   },
 
   write(routing, objects, split) {
     const route = routeIn(routing, objects, routeName(routing));
-    if (!route) return [];
-    const ours = rulesOf(routing, route);
-    const http = route.spec?.http?.map((rule) => {
+    const ours = splittingRules(routing, route);
+    const http = route?.spec?.http?.map((rule) => {
       if (!ours.includes(rule)) return rule;
       return {
         ...rule,
         backends: reweighted(rule.backends ?? [], dialectOf(routing), split, routing.maxWeight),
       };
     });
-    const why = weightChange(routing, refOf(routing, route.metadata.name), split.canaryWeight);
+    const why = weightChange(routing, refOf(routing, routeName(routing)), split.canaryWeight);
 
     const headerWrites = managedNames(routing).flatMap((name) => {
       const wanted = split.routes.find((each) => each.name === name);
       return keepCompanion(routing, routeIn(routing, objects, name), {
         kind: apisixRouteKind,
         name,
-        wanted: wanted && 'header' in wanted ? headerRoute(routing, route, wanted.header) : undefined,
+        wanted:
+          route && wanted && 'header' in wanted ? headerRoute(routing, route, wanted.header) : undefined,
         purpose: 'a header route',
         reasons: { create: 'UpdatedApisixRoute', update: 'UpdatedApisixRoute' },
       });
     });
-    return [...headerWrites, ...patch(apisixRouteKind, route, { spec: { http } }, why)];
+    return [...headerWrites, ...(route ? patch(apisixRouteKind, route, { spec: { http } }, why) : [])];
   },
 
-  dismantle: (routing, objects) =>
-    removeCompanions(
-      routing,
-      objects,
-      managedNames(routing).map((name) => refOf(routing, name)),
-    ),
+  dismantle: (routing, objects) => apisix.write(routing, objects, AT_REST),
 
+  // Its controller syncs on each change, and promises no time.
   settleSeconds: () => 10,
 };
 
 const routeName = ({ config }: Routing) => config.apisix?.route?.name ?? '';
 
-const managedNames = ({ config }: Routing) => [...new Set(config.managedRoutes?.map(({ name }) => name))];
+const OBJECT_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+
+/** Those that an ApisixRoute of ours could have. */
+const managedNames = (routing: Routing) =>
+  [...new Set(routing.config.managedRoutes?.map(({ name }) => name))].filter(
+    (name) => OBJECT_NAME.test(name) && name !== routeName(routing),
+  );
+
+const isCanary =
+  ({ canaryService }: Routing) =>
+  (backend: Backend) =>
+    backend.serviceName === canaryService;
 
 /** With none listed, the rule that is named after the route. */
 function ruleNames(routing: Routing): string[] {
@@ -125,17 +142,20 @@ const headerRoutes = (routing: Routing, objects: ObjectSet) =>
 const rulesOf = (routing: Routing, route: ApisixRoute | undefined) =>
   (route?.spec?.http ?? []).filter(({ name = '' }) => ruleNames(routing).includes(name));
 
+const splittingRules = (routing: Routing, route: ApisixRoute | undefined) =>
+  rulesOf(routing, route).filter(({ backends = [] }) => !missingSide(backends, dialectOf(routing)));
+
 /** Only our rules are copied, and each keeps its own conditions, so it takes no request that they would not. */
 function headerRoute(routing: Routing, route: ApisixRoute, header: SetHeaderRoute) {
-  const http = rulesOf(routing, route).map((rule) => ({
+  const http = splittingRules(routing, route).map((rule) => ({
     ...rule,
     priority: (rule.priority ?? 0) + 1,
     match: { ...rule.match, exprs: [...(rule.match?.exprs ?? []), ...expressionsFor(header)] },
-    backends: rule.backends
-      ?.filter(({ serviceName }) => serviceName === routing.canaryService)
-      .map((backend) => ({ ...backend, weight: 100 })),
+    backends: rule.backends?.filter(isCanary(routing)).map((backend) => ({ ...backend, weight: 100 })),
+    // They would share the requests with the canary.
+    upstreams: undefined,
   }));
-  return { spec: { ...route.spec, http, stream: undefined } };
+  return http.length > 0 ? { spec: { ...route.spec, http, stream: undefined } } : undefined;
 }
 
 const expressionsFor = ({ match = [] }: SetHeaderRoute) =>

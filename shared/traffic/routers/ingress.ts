@@ -14,7 +14,12 @@ export interface IngressRule {
 }
 
 export interface Ingress extends KubeObject {
-  spec: { ingressClassName?: string; tls?: unknown[]; rules?: IngressRule[] };
+  spec: {
+    ingressClassName?: string;
+    tls?: unknown[];
+    rules?: IngressRule[];
+    defaultBackend?: IngressPath['backend'];
+  };
   status?: { loadBalancer?: { ingress?: { hostname?: string }[] } };
 }
 

@@ -18,7 +18,7 @@ const bench = (nginx = {}, more = {}) =>
 const withCanary = (annotations: object, spec: object = { rules: [aRule(to('canary'))] }) =>
   bench().with(ingress, spec, { name: CANARY, ownerReferences, annotations: prefixed(annotations) });
 
-it('copies the class, TLS and the rules that use the stable Service, and stays at weight 0', () => {
+it('copies the class, TLS and the paths that use the stable Service, and stays at weight 0', () => {
   const kept = { ingressClassName: 'nginx', tls: [{ secretName: 'tls' }] };
   const nginx = bench({
     additionalIngressAnnotations: { 'canary-by-header': 'x-test', 'canary-weight': '99' },
@@ -35,13 +35,39 @@ it('copies the class, TLS and the rules that use the stable Service, and stays a
   nginx.set(20);
   nginx.set(0);
   const { metadata, spec } = nginx.get(ingress, CANARY);
-  expect(spec).toEqual({ ...kept, rules: [aRule(to('canary'), to('api'))] });
+  expect(spec).toEqual({ ...kept, rules: [aRule(to('canary'))] });
   expect(metadata.ownerReferences).toMatchObject(ownerReferences);
   expect(metadata.annotations).toEqual({
     'kubernetes.io/ingress.class': 'edge',
     team: 'shop',
     ...prefixed({ canary: 'true', 'canary-weight': '0', 'canary-by-header': 'x-test' }),
   });
+});
+
+it('copies what NGINX does not inherit: a default backend, and how to balance', () => {
+  const balancing = prefixed({ 'upstream-hash-by': '$request_uri' });
+  const nginx = bench().with(
+    ingress,
+    { defaultBackend: to('stable').backend, rules: [aRule(to('stable'))] },
+    { annotations: { ...balancing, ...prefixed({ 'rewrite-target': '/' }) } },
+  );
+  nginx.set(20);
+  const { metadata, spec } = nginx.get(ingress, CANARY);
+  expect(spec.defaultBackend).toEqual(to('canary').backend);
+  expect(metadata.annotations).toEqual({
+    ...balancing,
+    ...prefixed({ canary: 'true', 'canary-weight': '20' }),
+  });
+});
+
+it('gives canaries distinct and legal names when cutting would not', () => {
+  const stem = 'a'.repeat(241);
+  const stableIngresses = [`${stem}b.one`, `${stem}b.two`, `${stem}.three`];
+  const nginx = bench({ stableIngress: '', stableIngresses });
+  for (const name of stableIngresses) nginx.with(ingress, { rules: [aRule(to('stable'))] }, { name });
+  const names = nginx.set(5).map(({ target }) => target.name);
+  expect(new Set(names).size).toBe(3);
+  for (const name of names) expect(name).toMatch(/^(?=.{1,253}$)web-a+(-\d+)?-canary$/);
 });
 
 it('keeps a canary for each stable Ingress, out of maxTrafficWeight, with a name that fits', () => {

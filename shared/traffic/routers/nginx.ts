@@ -1,16 +1,24 @@
 import { kinds } from '../../kube/kinds.ts';
 import { lookup } from '../../kube/object-set.ts';
 import { isControlledBy } from '../../kube/object.ts';
-import { missingService } from '../backend-list.ts';
+import { liveSplit, missingService } from '../backend-list.ts';
 import type { Router, Routing } from '../router.ts';
 import { canaryName, keepCompanion, removeCompanions } from './companion.ts';
 import { type Ingress, ingressNames, type IngressPath, ingressRef, pathsOf } from './ingress.ts';
 
 export const DEFAULT_PREFIX = 'nginx.ingress.kubernetes.io';
 export const CLASS = 'kubernetes.io/ingress.class';
+/** ingress-nginx syncs at most every 3.3 s (`--sync-rate-limit`), may reload, and its workers look every 1 s. */
 export const NGINX_SETTLE_SECONDS = 10;
 /** NGINX takes a smaller or missing total for this one. */
 const LEAST_TOTAL = 100;
+/** What NGINX reads from a canary Ingress itself. For everything else it goes by the stable one. */
+const NOT_INHERITED = [
+  'load-balance',
+  'upstream-hash-by',
+  'upstream-hash-by-subset',
+  'upstream-hash-by-subset-size',
+];
 
 /** Keeps a canary Ingress beside each stable one. Between updates it stays, at weight 0. */
 export const nginx: Router = {
@@ -33,19 +41,22 @@ export const nginx: Router = {
     return settingsProblem(routing) ?? each.find(Boolean);
   },
 
-  read: (routing, objects) => ({
-    canaryWeights: pairsOf(routing).map(({ canary }) => weightOf(routing, lookup<Ingress>(objects, canary))),
-    experimentWeight: 0,
-    hasMatchRoutes: false,
-  }),
+  read: (routing, objects) =>
+    liveSplit(
+      pairsOf(routing).map(({ canary }) => ({
+        canary: weightOf(routing, lookup<Ingress>(objects, canary)),
+        experiments: 0,
+      })),
+    ),
 
   write: (routing, objects, { canaryWeight }) =>
     pairsOf(routing).flatMap((pair) => {
       const stable = lookup<Ingress>(objects, pair.stable);
-      return keepCompanion(routing, lookup(objects, pair.canary), {
+      const live = lookup<Ingress>(objects, pair.canary);
+      return keepCompanion(routing, live, {
         kind: kinds.ingress,
         name: pair.canary.name,
-        wanted: stable && canaryOf(routing, stable, canaryWeight),
+        wanted: canaryOf(routing, { stable, live }, canaryWeight),
         purpose: `canary weight ${canaryWeight}`,
         reasons: { create: 'CreatingCanaryIngress', update: 'PatchingCanaryIngress' },
       });
@@ -61,15 +72,21 @@ export const nginx: Router = {
   settleSeconds: () => NGINX_SETTLE_SECONDS,
 };
 
-const pairsOf = ({ config, namespace, owner }: Routing) =>
-  ingressNames(config.nginx?.stableIngress, config.nginx?.stableIngresses).map((name) => ({
+function pairsOf({ config, namespace, owner }: Routing) {
+  const names = ingressNames(config.nginx?.stableIngress, config.nginx?.stableIngresses);
+  const baseOf = (name: string) => `${owner.object.metadata.name}-${name}`;
+  return names.map((name) => ({
     stable: ingressRef(namespace, name),
-    canary: ingressRef(namespace, canaryName(`${owner.object.metadata.name}-${name}`)),
+    canary: ingressRef(namespace, canaryName(baseOf(name), names.map(baseOf))),
   }));
+}
 
 const prefixOf = ({ config }: Routing) => config.nginx?.annotationPrefix || DEFAULT_PREFIX;
 
-const usesService = (name: string | undefined) => (path: IngressPath) => path.backend.service?.name === name;
+const usesService =
+  (name: string | undefined) =>
+  ({ backend }: Pick<IngressPath, 'backend'>) =>
+    name !== undefined && backend.service?.name === name;
 
 function settingsProblem(routing: Routing): string | undefined {
   const { stableIngress, stableIngresses } = routing.config.nginx ?? {};
@@ -113,25 +130,35 @@ function annotationsFor(routing: Routing, weight: number): Record<string, string
   };
 }
 
-function canaryOf(routing: Routing, stable: Ingress, weight: number) {
+function canaryOf(routing: Routing, { stable, live }: { stable?: Ingress; live?: Ingress }, weight: number) {
+  const { stableService, canaryService } = routing;
+  const annotations = annotationsFor(routing, weight);
+  // With nothing to copy, the canary that exists only has its weight set.
+  if (!stable || !canaryService || !pathsOf(stable).some(usesService(stableService)))
+    return live && { annotations, spec: live.spec };
+
+  const copied = [CLASS, ...NOT_INHERITED.map((name) => `${prefixOf(routing)}/${name}`)];
+  const { defaultBackend: backend = {} } = stable.spec;
+  const service = usesService(stableService)({ backend }) && { ...backend.service, name: canaryService };
+  const spec = canarySpec(stable, (name) => (name === stableService ? canaryService : undefined));
   return {
     annotations: {
-      [CLASS]: stable.metadata.annotations?.[CLASS] ?? null,
-      ...annotationsFor(routing, weight),
+      ...Object.fromEntries(copied.map((key) => [key, stable.metadata.annotations?.[key] ?? null])),
+      ...annotations,
     },
-    spec: canarySpec(stable, (name) => (name === routing.stableService ? routing.canaryService : undefined)),
+    spec: { ...spec, defaultBackend: service ? { service } : undefined },
   };
 }
 
-/** The rules that lead to a stable Service, each leading to its canary instead. */
+/** The paths that lead to a stable Service, each leading to its canary instead. */
 export function canarySpec({ spec }: Ingress, canaryFor: (service: string) => string | undefined) {
   const nameFor = ({ backend }: IngressPath) => backend.service && canaryFor(backend.service.name);
-  const toCanary = (path: IngressPath) =>
-    nameFor(path)
-      ? { ...path, backend: { service: { ...path.backend.service, name: nameFor(path) } } }
-      : path;
+  const toCanary = (path: IngressPath) => ({
+    ...path,
+    backend: { service: { ...path.backend.service, name: nameFor(path) } },
+  });
   const rules = (spec.rules ?? [])
     .filter(({ http }) => http?.paths.some(nameFor))
-    .map((rule) => ({ ...rule, http: { paths: rule.http?.paths.map(toCanary) } }));
+    .map((rule) => ({ ...rule, http: { paths: rule.http?.paths.filter(nameFor).map(toCanary) } }));
   return { ingressClassName: spec.ingressClassName, tls: spec.tls, rules };
 }

@@ -38,7 +38,7 @@ const versionOf = ({ owner }: Routing): string =>
   owner.object.metadata.annotations?.[VERSION_ANNOTATION] ?? 'v1alpha1';
 
 const refOf = (routing: Routing): Ref => ({
-  kind: trafficSplitKind(versionOf(routing)),
+  kind: trafficSplitKind(versions.includes(versionOf(routing)) ? versionOf(routing) : 'v1alpha1'),
   namespace: routing.namespace,
   name: routing.config.smi?.trafficSplitName || routing.owner.object.metadata.name,
 });
@@ -49,14 +49,14 @@ const backendsOf = (object?: TrafficSplit): Backend[] =>
     weight: Number(quantityValue(weight)) || 0,
   }));
 
-/** The whole object is ours, so any backend but the two is an experiment's. */
-const dialectOf = (routing: Routing): Dialect<Backend> => ({
+/** When the whole object is ours, any backend but the two is an experiment's. */
+const dialectOf = (routing: Routing, isOurs: boolean): Dialect<Backend> => ({
   defaultWeight: 0,
-  roleOf: ({ service = '' }) => roleByService(service, routing, [service]),
+  roleOf: ({ service = '' }) => roleByService(service, routing, isOurs ? [service] : []),
 });
 
 export const smi: Router = {
-  objects: (routing) => (versions.includes(versionOf(routing)) ? [refOf(routing)] : []),
+  objects: (routing) => [refOf(routing)],
 
   problem(routing, objects) {
     const missing = missingService(routing);
@@ -71,8 +71,9 @@ export const smi: Router = {
   },
 
   read(routing, objects) {
-    const backends = backendsOf(lookup<TrafficSplit>(objects, refOf(routing)));
-    return liveSplit([sharesOf(backends, dialectOf(routing), routing.maxWeight)]);
+    const object = lookup<TrafficSplit>(objects, refOf(routing));
+    const dialect = dialectOf(routing, !!object && isControlledBy(object, routing.owner.object));
+    return liveSplit([sharesOf(backendsOf(object), dialect, routing.maxWeight)]);
   },
 
   write(routing, objects, split) {
@@ -91,6 +92,7 @@ export const smi: Router = {
     const ref = refOf(routing);
     const why = weightChange(routing, ref, canaryWeight);
     const object = lookup<TrafficSplit>(objects, ref);
+    if (missingService(routing) ?? (object && !isControlledBy(object, owner.object))) return [];
     if (!object) {
       const ownerReferences = [controllerReference(owner.kind, owner.object)];
       return create(
@@ -105,5 +107,6 @@ export const smi: Router = {
 
   dismantle: (routing, objects) => removeCompanions(routing, objects, smi.objects(routing)),
 
+  // The specification promises no time, so this is Istio's.
   settleSeconds: () => 10,
 };

@@ -3,6 +3,7 @@ import { lookup, type ObjectSet } from '../../kube/object-set.ts';
 import type { KubeObject, Ref } from '../../kube/object.ts';
 import { patch } from '../../runtime/writes.ts';
 import {
+  AT_REST,
   type Dialect,
   liveSplit,
   missingService,
@@ -66,12 +67,10 @@ export const traefik: Router = {
     return `traefik.weightedTraefikServiceName: TraefikService ${name} ${fault}`;
   },
 
-  read: (routing, objects) =>
-    liveSplit(
-      usable(routing, objects).map(({ services }) =>
-        sharesOf(services, dialectOf(routing), routing.maxWeight),
-      ),
-    ),
+  read(routing, objects) {
+    const live = usable(routing, objects).length > 0 ? usable(routing, objects) : existing(routing, objects);
+    return liveSplit(live.map(({ services }) => sharesOf(services, dialectOf(routing), routing.maxWeight)));
+  },
 
   write: (routing, objects, split) =>
     usable(routing, objects).flatMap(({ ref, object, services }) => {
@@ -79,7 +78,8 @@ export const traefik: Router = {
       return patch(ref.kind, object, { spec: { weighted } }, weightChange(routing, ref, split.canaryWeight));
     }),
 
-  dismantle: () => [],
+  dismantle: (routing, objects) => traefik.write(routing, objects, AT_REST),
 
+  // `providersThrottleDuration` is 2 s, and a change may just miss one reload.
   settleSeconds: () => 5,
 };

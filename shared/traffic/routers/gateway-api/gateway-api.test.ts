@@ -1,4 +1,10 @@
-import { aHeaderRoute, anExperiment, RouterBench } from '../../../../test/support/router-bench.ts';
+import {
+  aHeaderRoute,
+  anExperiment,
+  aTemplate,
+  experimentStep,
+  RouterBench,
+} from '../../../../test/support/router-bench.ts';
 import { kinds } from '../../../kube/kinds.ts';
 import { gatewayKinds } from './objects.ts';
 
@@ -75,6 +81,112 @@ describe('weights', () => {
   });
 });
 
+describe('weights too large for the consumer', () => {
+  const [ALB, OTHER] = ['gateway.k8s.aws/alb', 'example.com/gateway'];
+  const on = (
+    controllerName: string | undefined,
+    maxTrafficWeight: number,
+    more = {},
+    rules: object[] = [api],
+  ) =>
+    bench({ httpRoute: 'web' }, { maxTrafficWeight, ...more }).with(
+      http,
+      { rules },
+      {},
+      controllerName ? { parents: [{ controllerName }] } : undefined,
+    );
+
+  it.each([
+    [ALB, 1000, 0, [100, 0]],
+    [ALB, 1000, 1000, [0, 100]],
+    [ALB, 1000, 1, [999, 1]],
+    [ALB, 10_000, 125, [79, 1]],
+    [ALB, 10_000, 3333, [999, 499]],
+    [undefined, 1000, 0, [100, 0]],
+    [undefined, 10_000, 1, [9999, 1]],
+    [OTHER, 1000, 0, [1000, 0]],
+    [OTHER, 10_000_000, 500_000, [950_000, 50_000]],
+    [OTHER, 10_000_000, 1_234_567, [1_000_000, 140_845]],
+    [OTHER, 10_000_000, 1, [1_000_000, 1]],
+  ])(
+    'on %s, out of %d, a weight of %d is written as %j and reads back',
+    (controller, max, weight, written) => {
+      const gateway = on(controller, max);
+      gateway.set(weight);
+      expect(rulesOf(gateway)[0].backendRefs.map((backend) => backend.weight)).toEqual(written);
+    },
+  );
+
+  it('read as they are once somebody has changed them', () => {
+    const gateway = on(ALB, 10_000);
+    gateway.set(3333);
+    rulesOf(gateway)[0].backendRefs = pair(50);
+    expect(gateway.read().canaryWeights).toEqual([5000]);
+  });
+
+  it('are refused when no weights would do', () => {
+    expect(on(ALB, 10_000, { steps: [{ setWeight: 3333 }, { setWeight: 1 }] }).problem()).toContain(
+      'takes weights up to 999, which cannot express a share of 1 in 10000',
+    );
+    expect(on(ALB, 1000, {}, [{ backendRefs: [...pair(), to('legacy', 5)] }]).problem()).toContain(
+      "cannot be scaled down beside another backend's weight",
+    );
+  });
+
+  it("come with ALB's settle time", () => {
+    expect([on(ALB, 100), on(OTHER, 100)].map((gateway) => gateway.settleSeconds())).toEqual([30, 10]);
+  });
+});
+
+describe('a selector', () => {
+  const labels = { app: 'web' };
+  const selecting = () =>
+    bench({
+      httpRoutes: [{ name: 'named' }],
+      httpRouteSelector: { matchLabels: labels },
+      tcpRouteSelector: {},
+    })
+      .with(http, { rules: [api] }, { labels })
+      .with(http, { rules: [api] }, { name: 'named', labels })
+      .with(http, { rules: [api] }, { name: 'unlabelled' })
+      .with(http, { rules: [api] }, { namespace: 'other', labels })
+      .with(tcp, { rules: [{ backendRefs: pair() }] }, { name: 'db' });
+  const namesIn = (writes: any[]) => writes.map(({ target }) => target.name);
+
+  it('adds the routes that it matches to those that are named, each once', () => {
+    expect(namesIn(selecting().set(20))).toEqual(['named', 'web', 'db']);
+  });
+
+  it('brings a route that gains its labels to the weight of the others', () => {
+    const gateway = selecting();
+    gateway.set(20);
+    gateway.get(http, 'unlabelled').metadata.labels = labels;
+    expect(gateway.read().canaryWeights).toEqual([20, 0, 20, 20]);
+    expect(namesIn(gateway.set(20))).toEqual(['unlabelled']);
+  });
+
+  it('keeps a route that loses its labels until the canary has no weight', () => {
+    const gateway = selecting();
+    gateway.set(20);
+    delete gateway.get(http).metadata.labels.app;
+    expect(namesIn(gateway.set(50))).toContain('web');
+    gateway.set(0);
+    expect(gateway.get(http)).toMatchObject({ spec: { rules: [api] } });
+    expect(namesIn(gateway.set(20))).not.toContain('web');
+  });
+});
+
+it('keeps the label of a route that is shared with a Rollout at rest', () => {
+  const gateway = withRules([api, { backendRefs: [to('old', 100), to('new', 0)] }]);
+  const plugins = { 'argoproj-labs/gatewayAPI': { httpRoute: 'web' } };
+  const resting = new RouterBench(
+    { stableService: 'old', canaryService: 'new', trafficRouting: { plugins } },
+    { metadata: { name: 'api' } },
+  ).beside(gateway);
+  gateway.set(20);
+  expect(resting.writes(0)).toEqual([]);
+});
+
 describe('header routes', () => {
   it('narrow a copy of each weighted rule, and leave no trace', () => {
     const filters = [{ type: 'URLRewrite' }];
@@ -88,6 +200,25 @@ describe('header routes', () => {
     expect(gateway.read().hasMatchRoutes).toBe(true);
     gateway.set(0);
     expect(rulesOf(gateway)).toEqual(own);
+  });
+
+  it('keep every setting of the rule, and follow an edit to it', () => {
+    const settings = {
+      timeouts: { request: '3s' },
+      retry: { attempts: 2 },
+      sessionPersistence: { type: 'Cookie' },
+    };
+    const gateway = withRules([api]);
+    gateway.set(0, { routes: [testers] });
+    Object.assign(rulesOf(gateway)[0], settings);
+    gateway.set(0, { routes: [testers] });
+    expect(rulesOf(gateway)[1]).toMatchObject({ name: 'testers', ...settings });
+  });
+
+  it('are left out rather than have the weights refused with them', () => {
+    const gateway = withRules(Array(9).fill(api));
+    gateway.force(10, { routes: [testers] });
+    expect(rulesOf(gateway)).toHaveLength(9);
   });
 
   it('take a prefix as text', () => {
@@ -154,7 +285,19 @@ it.each([
   { gateway: bench({}), problem: 'plugins["argoproj-labs/gatewayAPI"]: names no route' },
   { gateway: bench('web'), problem: 'expected object' },
   { gateway: bench({ httproute: 'web' }), problem: 'httproute: unknown field' },
-  { gateway: bench({ httpRouteSelector: {} }), problem: 'httpRouteSelector: selectors are not supported' },
+  { gateway: bench({ httpRouteSelector: {} }), problem: 'httpRouteSelector: there is no HTTPRoute in shop' },
+  {
+    gateway: bench({ tlsRouteSelector: { matchExpressions: [{ key: 'a', operator: 'Like' }] } }),
+    problem: 'tlsRouteSelector.matchExpressions[0].operator',
+  },
+  {
+    gateway: bench({ httpRouteSelector: {} }).with(http, { rules: [] }),
+    problem: 'httpRouteSelector: HTTPRoute shop/web has no rule with both',
+  },
+  {
+    gateway: withRules([{ ...api, matches: Array(64).fill({ path }) }, api], stepFor(testers)),
+    problem: 'would have 130 matches',
+  },
   { gateway: bench({ tcpRoutes: [{}] }), problem: 'tcpRoutes[0].name: required' },
   { gateway: bench({ grpcRoute: 'web' }), problem: 'grpcRoute: GRPCRoute shop/web does not exist' },
   { gateway: withRules([{ backendRefs: [to('stable')] }]), problem: 'no rule with both stable and canary' },
@@ -173,8 +316,11 @@ it.each([
     problem: 'cannot match the header x-test twice',
   },
   {
-    gateway: withTargetPort('http', { steps: [{ experiment: { templates: [{ weight: 5 }] } }] }),
-    problem: 'give Service canary a numeric targetPort',
+    gateway: withTargetPort('http', {
+      steps: [experimentStep],
+      rollout: { spec: { template: aTemplate({ containerPort: 9090 }) } },
+    }),
+    problem: 'no container declares the one that port 80 of Service canary leads to',
   },
 ])('refuses with "$problem"', ({ gateway, problem }) => {
   expect(gateway.problem()).toContain(problem);

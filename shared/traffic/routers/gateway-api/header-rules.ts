@@ -11,7 +11,9 @@ export interface WeightedRule {
 
 /** The limits of the HTTPRoute and GRPCRoute CRDs. */
 const MAX_RULES = 16;
-const RULE_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+const MAX_MATCHES = 128;
+const MAX_HEADERS = 16;
+const RULE_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 
 /**
  * Whether a rule is one that `headerRules` or the plugin made. Standard CRDs before 1.4 drop a rule's name, and
@@ -44,51 +46,64 @@ function headerMatches({ match = [] }: SetHeaderRoute): HeaderMatch[] {
 /** A copy of each weighted rule, narrowed to the headers. Having more conditions, it outranks its original. */
 export const headerRules = (name: string, route: SetHeaderRoute, weighted: WeightedRule[]): Rule[] =>
   weighted.map(({ rule, canary }, index) => ({
+    ...rule,
     name: index === 0 ? name : `${name}-${index}`,
     matches: (rule.matches?.length ? rule.matches : [{}]).map((match) => ({
       ...match,
       headers: [...(match.headers ?? []), ...headerMatches(route)],
     })),
-    filters: rule.filters,
-    timeouts: rule.timeouts,
     backendRefs: [{ ...canary, weight: 1 }],
   }));
 
-/** Whether the same requests go to the same place. Order is left out, since every rule leads to the canary. */
+/** Whether the same requests go to the same place, in the same way. Order is left out, since every rule leads to the canary. */
 export function sameRules(live: Rule[], wanted: Rule[], routeNamespace?: string): boolean {
-  const effect = ({ matches, filters = [], backendRefs = [] }: Rule) => ({
-    matches,
+  const effect = ({ filters = [], backendRefs = [], ...rest }: Rule) => ({
+    ...rest,
+    name: undefined,
     filters,
-    backends: backendRefs.map(({ name, namespace = routeNamespace, port, weight }) => [
+    backends: backendRefs.map(({ name, namespace = routeNamespace, port, weight, filters: own = [] }) => [
       name,
       namespace,
       port,
       weight !== 0,
+      own,
     ]),
   });
   return isDeepStrictEqual(new Set(live.map(effect)), new Set(wanted.map(effect)));
 }
 
-/** Why the API server would refuse the rules for these steps. `ownRules` counts those that are the user's. */
-export function headerRulesProblem(steps: SetHeaderRoute[], weighted: WeightedRule[], ownRules: number) {
-  const inForce = new Set<string>();
-  for (const step of steps) {
-    const { name = '', match = [] } = step;
-    if (match.length === 0) {
-      inForce.delete(name);
-      continue;
-    }
+/** Why the API server would refuse the user's `own` rules together with the `added` ones. */
+export function rulesFault(own: Rule[], added: Rule[]): string | undefined {
+  if (added.length === 0) return undefined;
+  for (const { name = '', matches = [] } of added) {
     if (!RULE_NAME.test(name)) return `cannot name a rule ${JSON.stringify(name)}: use a-z, 0-9, "-" and "."`;
-    if (weighted.some(({ rule }) => rule.name === name))
+    if (own.some((rule) => rule.name === name))
       return `has a weighted rule named ${name}, as a header route is`;
-    const rules = ownRules + inForce.add(name).size * weighted.length;
-    if (rules > MAX_RULES)
-      return `would have ${rules} rules with header route ${name}, over the limit of ${MAX_RULES}`;
-    for (const { headers = [] } of headerRules(name, step, weighted).flatMap(({ matches = [] }) => matches)) {
+    for (const { headers = [] } of matches) {
       const names = headers.map((header) => header.name.toLowerCase());
       const twice = names.find((header, index) => names.indexOf(header) < index);
       if (twice) return `cannot match the header ${twice} twice in one rule, as header route ${name} would`;
+      if (names.length > MAX_HEADERS)
+        return `would match ${names.length} headers in header route ${name}, over the limit of ${MAX_HEADERS}`;
     }
+  }
+  const all = [...own, ...added];
+  if (all.length > MAX_RULES)
+    return `would have ${all.length} rules with its header routes, over the limit of ${MAX_RULES}`;
+  const matches = all.flatMap((rule) => rule.matches ?? []).length;
+  if (matches > MAX_MATCHES)
+    return `would have ${matches} matches with its header routes, over the limit of ${MAX_MATCHES}`;
+  return undefined;
+}
+
+/** The first fault that these steps would come to. */
+export function headerRulesProblem(steps: SetHeaderRoute[], weighted: WeightedRule[], own: Rule[]) {
+  const inForce = new Map<string, Rule[]>();
+  for (const step of steps) {
+    const { name = '', match = [] } = step;
+    inForce.set(name, match.length > 0 ? headerRules(name, step, weighted) : []);
+    const fault = rulesFault(own, [...inForce.values()].flat());
+    if (fault) return fault;
   }
   return undefined;
 }

@@ -15,6 +15,7 @@ export interface BackendRef {
   namespace?: string;
   port?: number;
   weight?: number;
+  filters?: unknown[];
 }
 
 export interface HeaderMatch {

@@ -1,5 +1,8 @@
 import { z } from 'zod';
-import { type Parsed, parseObject } from '../../../api/parse.ts';
+import type { LabelSelector } from '../../../api/core.ts';
+import { labelSelector } from '../../../api/fields.ts';
+import { parseObject } from '../../../api/parse.ts';
+import { EVERY_NAME } from '../../../kube/object-set.ts';
 import type { Ref } from '../../../kube/object.ts';
 import type { Routing } from '../../router.ts';
 import { gatewayKinds } from './objects.ts';
@@ -7,7 +10,6 @@ import { gatewayKinds } from './objects.ts';
 export const GATEWAY_PLUGIN = 'argoproj-labs/gatewayAPI';
 
 const list = z.array(z.strictObject({ name: z.string().min(1), useHeaderRoutes: z.boolean().optional() }));
-const selector = z.never({ error: 'selectors are not supported, so list the routes by name' });
 
 const schema = z
   .strictObject({
@@ -20,10 +22,10 @@ const schema = z
     grpcRoutes: list,
     tcpRoutes: list,
     tlsRoutes: list,
-    httpRouteSelector: selector,
-    grpcRouteSelector: selector,
-    tcpRouteSelector: selector,
-    tlsRouteSelector: selector,
+    httpRouteSelector: labelSelector,
+    grpcRouteSelector: labelSelector,
+    tcpRouteSelector: labelSelector,
+    tlsRouteSelector: labelSelector,
     disableInProgressLabel: z.boolean(),
     inProgressLabelKey: z.string(),
     inProgressLabelValue: z.string(),
@@ -37,22 +39,35 @@ export interface NamedRoute {
   field: string;
   ref: Ref;
   takesHeaderRoutes: boolean;
+  /** For one that a selector found: whether its labels still match. */
+  selection?: 'matches' | 'matched';
 }
 
 export interface Settings {
   /** Each once, however often it is listed. */
   routes: NamedRoute[];
+  /** Each `ref` stands for every route of its kind, since one that stops matching must still be found. */
+  selectors: { field: string; ref: Ref; selector: LabelSelector }[];
   /** Marks a route while the canary has weight, so that a GitOps tool can be told to leave it alone. */
   label?: { key: string; value: string };
+  /** The first setting that cannot be used. The others still count, so that a release can retreat. */
+  problem?: string;
 }
 
-export function settingsOf(routing: Routing): Parsed<Settings> {
-  const parsed = parseObject(schema, routing.config.plugins?.[GATEWAY_PLUGIN]);
-  if (!parsed.ok) return parsed;
-  const { value } = parsed;
+const protocols = ['http', 'grpc', 'tcp', 'tls'] as const;
+
+const soundPartOf = (raw: unknown): z.infer<typeof schema> =>
+  Object.fromEntries(
+    Object.entries(raw ?? {}).filter(([key, value]) => schema.safeParse({ [key]: value }).success),
+  );
+
+export function settingsOf(routing: Routing): Settings {
+  const raw = routing.config.plugins?.[GATEWAY_PLUGIN];
+  const parsed = parseObject(schema, raw);
+  const value = parsed.ok ? parsed.value : soundPartOf(raw);
   const namespace = value.namespace || routing.namespace;
 
-  const routes = (['http', 'grpc', 'tcp', 'tls'] as const).flatMap((protocol) => {
+  const routes = protocols.flatMap((protocol) => {
     const single = value[`${protocol}Route`];
     const listed = [
       ...(single ? [{ field: `${protocol}Route`, name: single, useHeaderRoutes: true }] : []),
@@ -69,11 +84,18 @@ export function settingsOf(routing: Routing): Parsed<Settings> {
         takesHeaderRoutes: useHeaderRoutes && (protocol === 'http' || protocol === 'grpc'),
       }));
   });
-  if (routes.length === 0) return { ok: false, problem: 'names no route' };
+  const selectors = protocols.flatMap((protocol) => {
+    const field = `${protocol}RouteSelector` as const;
+    const selector = value[field];
+    return selector
+      ? [{ field, selector, ref: { kind: gatewayKinds[protocol], namespace, name: EVERY_NAME } }]
+      : [];
+  });
 
   const label = {
     key: value.inProgressLabelKey || 'rollouts.argoproj.io/gatewayapi-canary',
     value: value.inProgressLabelValue || 'in-progress',
   };
-  return { ok: true, value: { routes, label: value.disableInProgressLabel ? undefined : label } };
+  const problem = parsed.ok ? undefined : parsed.problem;
+  return { routes, selectors, label: value.disableInProgressLabel ? undefined : label, problem };
 }

@@ -2,6 +2,7 @@ import { argoAnnotations, argoLabels } from '../../../api/argo/names.ts';
 import type { KubeObject } from '../../../kube/object.ts';
 import type { Write } from '../../../runtime/controller.ts';
 import { eventAbout, patch } from '../../../runtime/writes.ts';
+import { AT_REST } from '../../backend-list.ts';
 import { experimentRecord, experimentServices } from '../../experiment-record.ts';
 import { hasLabels, type Pointer, pointerMove } from '../../pointer.ts';
 import type { Routing, Split } from '../../router.ts';
@@ -45,12 +46,14 @@ export function subsetPointer(rule: DestinationRule, subsetName: string, { owner
   };
 }
 
-/** Gives each experiment a subset named after its Service, and removes none. */
-export function addExperimentSubsets(rule: DestinationRule, split: Split): Write[] {
+/** Gives each experiment a subset named after its Service, with the canary's traffic policy. Removes none. */
+export function addExperimentSubsets(rule: DestinationRule, { config }: Routing, split: Split): Write[] {
   const subsets = new Map(subsetsOf(rule).map((subset) => [subset.name, subset]));
   const due = split.experiments.filter(({ service, hash }) => hashOf(subsets.get(service)) !== hash);
   if (due.length === 0) return [];
-  for (const { service: name, hash } of due) subsets.set(name, pinned(subsets.get(name) ?? { name }, hash));
+  const { trafficPolicy } = subsets.get(config.istio?.destinationRule?.canarySubsetName ?? '') ?? {};
+  for (const { service: name, hash } of due)
+    subsets.set(name, pinned(subsets.get(name) ?? { name, trafficPolicy }, hash));
   return setSubsets(rule, split, [...subsets.values()], 'add subsets for experiments');
 }
 
@@ -59,13 +62,15 @@ export function removeExperimentSubsets(rule: DestinationRule, routing: Routing,
     (name) => !split.experiments.some(({ service }) => service === name) && !split.leaving?.includes(name),
   );
   const subsets = subsetsOf(rule).filter(({ name }) => !ended.includes(name));
-  if (subsets.length === subsetsOf(rule).length) return [];
-  return setSubsets(rule, split, subsets, 'remove the subsets of ended experiments');
+  return setSubsets(rule, AT_REST, subsets, 'remove the subsets of ended experiments');
 }
 
 function setSubsets(rule: DestinationRule, split: Split, subsets: Subset[], reason: string): Write[] {
   const names = subsets.map(({ name }) => name);
-  const changes = { metadata: { annotations: experimentRecord(rule, split, names) }, spec: { subsets } };
+  const changes = {
+    metadata: { annotations: experimentRecord(rule, split, names) },
+    spec: rule.spec?.subsets || subsets.length > 0 ? { subsets } : undefined,
+  };
   return patch(istioKinds.destinationRule, rule, changes, { reason });
 }
 

@@ -1,7 +1,8 @@
 import { lookup, type ObjectSet } from '../../../kube/object-set.ts';
 import type { Ref } from '../../../kube/object.ts';
-import { AT_REST, liveSplit, missingService } from '../../backend-list.ts';
-import type { Router, Routing } from '../../router.ts';
+import { AT_REST, liveSplit, missingService, missingSide, weightOf } from '../../backend-list.ts';
+import { lacksExperimentPort, noExperimentPort, portsOfService, serviceRefs } from '../../experiment-port.ts';
+import type { MatchRoute, Router, Routing, Split } from '../../router.ts';
 import { stepsOf, weightedTemplates } from '../../steps.ts';
 import {
   addExperimentSubsets,
@@ -9,9 +10,12 @@ import {
   subsetPointer,
   subsetsOf,
 } from './destination-rule.ts';
-import { type DestinationRule, istioKinds, type VirtualService } from './objects.ts';
+import { dialectOf, portBeside } from './dialect.ts';
+import { matchRouteProblem } from './match-routes.ts';
+import { type DestinationRule, istioKinds, type Route, type VirtualService } from './objects.ts';
 import { selectRoutes, type VirtualServiceSettings } from './selection.ts';
 import {
+  canaryIn,
   managedRoutesOf,
   missingDestination,
   sharesByRoute,
@@ -47,27 +51,56 @@ function ruleOf(routing: Routing, objects: ObjectSet): DestinationRule | undefin
   return ref && lookup<DestinationRule>(objects, ref);
 }
 
+function targetOf(
+  { ref, settings }: Named,
+  routing: Routing,
+  objects: ObjectSet,
+  split?: Split,
+): Target | undefined {
+  const object = lookup<VirtualService>(objects, ref);
+  if (!object) return undefined;
+  const dialect = dialectOf(object, routing, objects, split);
+  const splits = ({ route = [] }: Route) =>
+    !missingSide(route, dialect) &&
+    weightOf(route, dialect, 'canary') + weightOf(route, dialect, 'experiment') > 0;
+  return { object, dialect, ...selectRoutes(object, settings, routing, splits) };
+}
+
 /** One for each VirtualService that exists, however many times it is listed, since it gets one write. */
-function targetsOf(routing: Routing, objects: ObjectSet): Target[] {
+function targetsOf(routing: Routing, objects: ObjectSet, split?: Split): Target[] {
   const targets = new Map<VirtualService, Target>();
-  for (const { ref, settings } of namedVirtualServices(routing)) {
-    const object = lookup<VirtualService>(objects, ref);
-    if (!object) continue;
-    const earlier = targets.get(object)?.routes ?? [];
-    targets.set(object, { object, routes: [...earlier, ...selectRoutes(object, settings, routing).routes] });
+  for (const named of namedVirtualServices(routing)) {
+    const target = targetOf(named, routing, objects, split);
+    if (!target) continue;
+    const earlier = targets.get(target.object)?.routes ?? [];
+    targets.set(target.object, { ...target, routes: [...earlier, ...target.routes] });
   }
   return [...targets.values()];
 }
 
-function virtualServiceProblem({ field, ref, settings }: Named, routing: Routing, objects: ObjectSet) {
+function portProblem(target: Target, routing: Routing, objects: ObjectSet): string | undefined {
+  if (routing.config.istio?.destinationRule) return undefined;
+  const portless = target.routes
+    .flatMap(({ route }) => canaryIn(target, route)?.destination ?? [])
+    .find((canary) => lacksExperimentPort(routing, () => portBeside(canary, routing, objects) !== undefined));
+  const [only, ...others] = portsOfService(routing, objects, routing.canaryService);
+  return (
+    portless &&
+    noExperimentPort(routing, portless.port?.number ?? (others.length > 0 ? undefined : only?.port))
+  );
+}
+
+function virtualServiceProblem(named: Named, routing: Routing, objects: ObjectSet) {
+  const { field, ref, settings } = named;
   const both = settings.routes?.find((name) =>
     routing.config.managedRoutes?.some((each) => each.name === name),
   );
   if (both)
     return `${field}.routes: ${both} is also in managedRoutes, whose routes are removed after an update`;
-  const object = lookup<VirtualService>(objects, ref);
-  const target = object && { object, ...selectRoutes(object, settings, routing) };
-  const problem = target ? (target.problem ?? missingDestination(target, routing)) : 'does not exist';
+  const target = targetOf(named, routing, objects);
+  const problem = target
+    ? (target.problem ?? missingDestination(target, routing) ?? portProblem(target, routing, objects))
+    : 'does not exist';
   return problem && `${field}: VirtualService ${ref.namespace}/${ref.name} ${problem}`;
 }
 
@@ -90,23 +123,38 @@ function sidesProblem(routing: Routing, objects: ObjectSet): string | undefined 
 }
 
 function stepProblem(routing: Routing, objects: ObjectSet): string | undefined {
-  const { stableSubsetName, canarySubsetName } = routing.config.istio?.destinationRule ?? {};
+  const {
+    stableSubsetName,
+    canarySubsetName,
+    additionalSubsetNames = [],
+  } = routing.config.istio?.destinationRule ?? {};
   const clash = weightedTemplates(routing)
     .flatMap(({ service }) => service?.name ?? [])
-    .find((name) => name === stableSubsetName || name === canarySubsetName);
+    .find((name) => [stableSubsetName, canarySubsetName, ...additionalSubsetNames].includes(name));
   if (clash) return `istio.destinationRule: an experiment's Service is named ${clash}, as a subset is`;
 
-  const adds = stepsOf(routing).some((step) => (step.setHeaderRoute ?? step.setMirrorRoute)?.match?.length);
-  const selected = targetsOf(routing, objects).flatMap(({ routes }) => routes);
-  if (!adds || selected.some(({ protocol }) => protocol === 'http')) return undefined;
-  return 'istio: header and mirror routes need a VirtualService with an http route';
+  const added = stepsOf(routing).flatMap(
+    ({ setHeaderRoute: header, setMirrorRoute: mirror }): MatchRoute[] => {
+      if (header?.match?.length) return [{ name: header.name ?? '', header }];
+      return mirror?.match?.length ? [{ name: mirror.name, mirror }] : [];
+    },
+  );
+  const http = targetsOf(routing, objects)
+    .flatMap(({ routes }) => routes)
+    .flatMap(({ protocol, route }) => (protocol === 'http' ? [route] : []));
+  if (added.length > 0 && http.length === 0)
+    return 'istio: header and mirror routes need a VirtualService with an http route';
+  const problem = added.map((route) => matchRouteProblem(route, http)).find(Boolean);
+  return problem && `istio: ${problem}`;
 }
 
 export const istio: Router = {
   objects: (routing) =>
-    [...namedVirtualServices(routing).map(({ ref }) => ref), ruleRef(routing)].flatMap((ref) =>
-      ref?.name ? [ref] : [],
-    ),
+    [
+      ...namedVirtualServices(routing).map(({ ref }) => ref),
+      ruleRef(routing),
+      ...serviceRefs(routing, routing.canaryService),
+    ].flatMap((ref) => (ref?.name ? [ref] : [])),
 
   problem(routing, objects) {
     const { virtualService, virtualServices } = routing.config.istio ?? {};
@@ -136,22 +184,20 @@ export const istio: Router = {
   },
 
   write(routing, objects, split) {
-    const routes = targetsOf(routing, objects).flatMap((target) =>
+    const routes = targetsOf(routing, objects, split).flatMap((target) =>
       writeVirtualService(target, routing, split),
     );
     const rule = ruleOf(routing, objects);
     if (!rule) return routes;
     // A subset must exist for as long as a route names it. The rule takes one write a pass, so additions win.
-    const added = addExperimentSubsets(rule, split);
+    const added = addExperimentSubsets(rule, routing, split);
     return added.length > 0
       ? [...added, ...routes]
       : [...routes, ...removeExperimentSubsets(rule, routing, split)];
   },
 
-  dismantle(routing, objects) {
-    const rule = ruleOf(routing, objects);
-    return rule ? removeExperimentSubsets(rule, routing, AT_REST) : [];
-  },
+  dismantle: (routing, objects) => istio.write(routing, objects, AT_REST),
 
+  // istiod holds a change back for at most `PILOT_DEBOUNCE_MAX`, and usually for 0.1 s.
   settleSeconds: () => 10,
 };

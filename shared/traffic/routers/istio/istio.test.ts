@@ -1,4 +1,11 @@
-import { aHeaderRoute, anExperiment, RouterBench } from '../../../../test/support/router-bench.ts';
+import {
+  aHeaderRoute,
+  anExperiment,
+  aTemplate,
+  experimentStep,
+  RouterBench,
+} from '../../../../test/support/router-bench.ts';
+import { kinds } from '../../../kube/kinds.ts';
 import { releaseDestinationRule } from './destination-rule.ts';
 import { istioKinds } from './objects.ts';
 
@@ -80,6 +87,43 @@ describe('splitting by host', () => {
     mesh.set(10);
     expect(httpOf(mesh)[0].route).toEqual([to('stable', 85), to('canary.shop', 10), to('legacy', 5)]);
     expect(mesh.get(virtualService).metadata.annotations).toEqual({});
+  });
+
+  const web = { name: 'http', containerPort: 8080 };
+  const metrics = { name: 'metrics', containerPort: 9090 };
+  const renumbered = [{ port: 80, targetPort: 'http' }, { port: 9090 }];
+  const withPorts = (containerPorts: object[], ports: object[], more = {}) =>
+    bench(
+      { virtualService: { name: 'web' } },
+      { steps: [experimentStep] },
+      { spec: { template: aTemplate(...containerPorts) } },
+    )
+      .with(virtualService, { http: [primary([to('stable', 100, more), to('canary', 0, more)])] })
+      .with(kinds.service, { ports }, { name: 'canary' });
+
+  it.each([
+    ['one container port', [web], renumbered.slice(0, 1), {}, {}],
+    ['two, and a Service with one', [metrics, web], renumbered.slice(0, 1), {}, { port: { number: 8080 } }],
+    [
+      'two, and a route that says which',
+      [metrics, web],
+      renumbered,
+      { port: { number: 80 } },
+      { port: { number: 8080 } },
+    ],
+    ['two that the Service does not renumber', [metrics, web], [{ port: 8080 }, { port: 9090 }], {}, {}],
+  ])(
+    "names a port that an experiment's Service has, given %s",
+    (_, containerPorts, ports, more, expected) => {
+      const mesh = withPorts(containerPorts, ports, more);
+      mesh.set(0, { experiments: [anExperiment('trial', 5)] });
+      expect(httpOf(mesh)[0].route[2]).toEqual(to('trial', 5, expected));
+    },
+  );
+
+  it('refuses an experiment whose port cannot be known', () => {
+    expect(withPorts([metrics, web], renumbered).problem()).toContain('say which port of Service canary');
+    expect(withPorts([metrics], [{ port: 80 }]).problem()).toContain('no container declares');
   });
 
   it('takes over an experiment that Argo added', () => {
@@ -190,6 +234,32 @@ describe('splitting by subset', () => {
     expect(httpOf(mesh)[0].route[2]).toEqual(subset('trial', 20));
     expect(order(mesh.set(0))).toEqual([virtualService, destinationRule]);
     expect(mesh.get(destinationRule).spec.subsets).toEqual(subsets);
+  });
+
+  it("lets the planner put time between an experiment's subset and its route, at both ends", () => {
+    const mesh = bySubset();
+    const written = (split: object) => mesh.set(0, split).map(({ target }) => target.kind.kind);
+    expect(written({ experiments: [anExperiment('trial', 0)] })).toEqual(['DestinationRule']);
+    expect(written({ experiments: [anExperiment('trial', 20)] })).toEqual(['VirtualService']);
+    expect(written({ leaving: ['trial'] })).toEqual(['VirtualService']);
+    expect(httpOf(mesh)[0].route).toHaveLength(2);
+    expect(written({})).toEqual(['DestinationRule']);
+  });
+
+  it("gives an experiment's subset the canary's traffic policy", () => {
+    const trafficPolicy = { tls: { mode: 'SIMPLE' } };
+    const mesh = bySubset().with(destinationRule, { subsets: [subsets[0], { name: 'new', trafficPolicy }] });
+    mesh.set(0, { experiments: [anExperiment('trial', 0)] });
+    expect(mesh.get(destinationRule).spec.subsets[2]).toMatchObject({ name: 'trial', trafficPolicy });
+  });
+
+  it('knows which pods a subset would pick, though Istio adds labels of its own', () => {
+    const labels = { app: 'web', 'security.istio.io/tlsMode': 'istio', [HASH]: 'aaa' };
+    const { stable, canary } = bySubset()
+      .with(destinationRule, { subsets: [{ name: 'old', labels }] })
+      .read().pointers!;
+    const picks = (app: string) => stable.selects({ metadata: { labels: { app } } });
+    expect([picks('web'), picks('api'), canary.selects({})]).toEqual([true, false, false]);
   });
 });
 

@@ -20,13 +20,32 @@ export interface RouteDestination {
   weight?: number;
 }
 
+/** Has one of the three. A header's test with none asks only that it be present. */
+export interface StringMatch {
+  exact?: string;
+  prefix?: string;
+  regex?: string;
+}
+
+export interface Match {
+  port?: number;
+  sniHosts?: string[];
+  uri?: StringMatch;
+  ignoreUriCase?: boolean;
+  method?: StringMatch;
+  headers?: Record<string, StringMatch>;
+}
+
 /** An HTTP, TLS or TCP route. */
 export interface Route {
   name?: string;
-  match?: { port?: number; sniHosts?: string[]; [condition: string]: unknown }[];
+  match?: Match[];
   route?: RouteDestination[];
   mirror?: Destination;
   mirrorPercentage?: { value?: number };
+  mirrorPercent?: number;
+  mirrors?: { destination?: Destination; percentage?: { value?: number } }[];
+  rewrite?: { uri?: string };
 }
 
 export const protocols = ['http', 'tls', 'tcp'] as const;
@@ -39,6 +58,7 @@ export interface VirtualService extends KubeObject {
 export interface Subset {
   name: string;
   labels?: Record<string, string>;
+  trafficPolicy?: unknown;
 }
 
 export interface DestinationRule extends KubeObject {

@@ -39,33 +39,38 @@ const requestsOf = (settings: VirtualServiceSettings): Record<Protocol, Request[
 const settingFor = { http: 'routes', tls: 'tlsRoutes', tcp: 'tcpRoutes' } as const;
 
 export interface Selection {
-  /** The routes to weight, in the order of the settings. Each is the object found in the VirtualService. */
+  /** The routes to weight. Each is the object found in the VirtualService. */
   routes: { protocol: Protocol; route: Route }[];
   /** To follow the VirtualService's name. */
   problem?: string;
 }
 
-/** Where the settings list no route of a protocol, they mean its only one, if there is one. */
+/**
+ * Where the settings list no route of a protocol, they mean its only one. While it is not clear which they mean,
+ * that is a problem, and those that still send traffic away from stable (`splits`) count too, so that a release can retreat.
+ */
 export function selectRoutes(
   { spec }: VirtualService,
   settings: VirtualServiceSettings,
   routing: Routing,
+  splits: (route: Route) => boolean,
 ): Selection {
   const requests = requestsOf(settings);
   const routes: Selection['routes'] = [];
+  const problems: string[] = [];
   // Argo passes over the settings for a protocol that the VirtualService lacks, and no traffic is missed by that.
   for (const protocol of protocols.filter((each) => spec?.[each]?.length)) {
     const candidates = (spec?.[protocol] ?? []).filter((route) => !isManaged(route, routing));
-    const select = (chosen: Route[]) => routes.push(...chosen.map((route) => ({ protocol, route })));
-    if (requests[protocol].length === 0) {
-      const problem = `has ${candidates.length} ${protocol} routes, so ${settingFor[protocol]} must say which`;
-      if (candidates.length > 1) return { routes, problem };
-      select(candidates);
-    }
-    for (const { description, matches } of requests[protocol]) {
-      if (!candidates.some(matches)) return { routes, problem: `has no ${protocol} route ${description}` };
-      select(candidates.filter(matches));
-    }
+    const unmet = requests[protocol].find(({ matches }) => !candidates.some(matches));
+    const isUnclear = requests[protocol].length === 0 && candidates.length > 1;
+    if (unmet) problems.push(`has no ${protocol} route ${unmet.description}`);
+    if (isUnclear)
+      problems.push(`has ${candidates.length} ${protocol} routes, so ${settingFor[protocol]} must say which`);
+
+    const isAskedFor = (route: Route) =>
+      requests[protocol].length === 0 ? !isUnclear : requests[protocol].some(({ matches }) => matches(route));
+    const chosen = candidates.filter((route) => isAskedFor(route) || ((unmet ?? isUnclear) && splits(route)));
+    routes.push(...chosen.map((route) => ({ protocol, route })));
   }
-  return { routes, problem: routes.length === 0 ? 'has no route to weight' : undefined };
+  return { routes, problem: problems[0] ?? (routes.length === 0 ? 'has no route to weight' : undefined) };
 }

@@ -3,65 +3,37 @@ import { refTo } from '../../../kube/object.ts';
 import type { Write } from '../../../runtime/controller.ts';
 import { patch } from '../../../runtime/writes.ts';
 import {
+  AT_REST,
   type Dialect,
   missingSide,
   reweighted,
-  roleByService,
   type Shares,
   sharesOf,
   weightOf,
 } from '../../backend-list.ts';
-import { experimentRecord, experimentServices } from '../../experiment-record.ts';
+import { experimentRecord } from '../../experiment-record.ts';
 import type { Routing, Split } from '../../router.ts';
 import { weightChange } from '../../weight-change.ts';
-import { matchRoute, sameRoute } from './match-routes.ts';
+import { matchRoutes, sameRoute } from './match-routes.ts';
 import { istioKinds, protocols, type Route, type RouteDestination, type VirtualService } from './objects.ts';
 import { isManaged, type Selection } from './selection.ts';
 
 /** A VirtualService, and the routes in it that a Rollout weights. */
 export interface Target extends Selection {
   object: VirtualService;
+  dialect: Dialect<RouteDestination>;
 }
 
-/** The Service that a host names, unless the host spells out another namespace. */
-function serviceOf({ destination }: RouteDestination, routing: Routing): string | undefined {
-  const [name, namespace, zone] = destination?.host.split('.') ?? [];
-  return zone === 'svc' && namespace !== routing.namespace ? undefined : name;
-}
+export const canaryIn = ({ dialect }: Target, { route = [] }: Route): RouteDestination | undefined =>
+  route.find((each) => dialect.roleOf(each) === 'canary');
 
-function dialectOf(object: VirtualService, routing: Routing, split?: Split): Dialect<RouteDestination> {
-  const experiments = experimentServices(object, routing, split);
-  const rule = routing.config.istio?.destinationRule;
-  if (!rule) {
-    return {
-      defaultWeight: 0,
-      roleOf: (each) => roleByService(serviceOf(each, routing), routing, experiments),
-      // No port: an experiment's Service has the container's ports, which the canary Service may renumber.
-      experimentBeside: ({ destination }, service) => ({
-        destination: { host: [service, ...(destination?.host.split('.').slice(1) ?? [])].join('.') },
-      }),
-    };
-  }
-  return {
-    defaultWeight: 0,
-    roleOf(each) {
-      const subset = each.destination?.subset;
-      if (subset === rule.stableSubsetName) return 'stable';
-      if (subset === rule.canarySubsetName) return 'canary';
-      // Argo routes to an experiment by its Service, even when it splits by subset.
-      const name = subset ?? serviceOf(each, routing);
-      return name !== undefined && experiments.includes(name) ? { experiment: name } : 'other';
-    },
-    experimentBeside: ({ destination }, subset) => ({
-      destination: destination && { ...destination, subset },
-    }),
-  };
-}
-
-export function missingDestination({ object, routes }: Target, routing: Routing): string | undefined {
+export function missingDestination(
+  { object, routes, dialect }: Target,
+  routing: Routing,
+): string | undefined {
   const rule = routing.config.istio?.destinationRule;
   for (const { protocol, route } of routes) {
-    const side = missingSide(route.route ?? [], dialectOf(object, routing));
+    const side = missingSide(route.route ?? [], dialect);
     if (!side) continue;
     const wanted = rule ? `subset ${rule[`${side}SubsetName`]}` : `Service ${routing[`${side}Service`]}`;
     const name = route.name ?? object.spec?.[protocol]?.indexOf(route);
@@ -73,23 +45,24 @@ export function missingDestination({ object, routes }: Target, routing: Routing)
 export const managedRoutesOf = ({ object }: Target, routing: Routing): Route[] =>
   (object.spec?.http ?? []).filter((route) => isManaged(route, routing));
 
-/** Mirror routes serve requests too, so their weights count. */
+/** Mirror routes serve requests too, so their weights count. A sole destination gets all, whatever its weight. */
 export function sharesByRoute(target: Target, routing: Routing): Shares[] {
-  const mirrors = managedRoutesOf(target, routing).filter(({ mirror }) => mirror);
-  const dialect = dialectOf(target.object, routing);
-  return [...target.routes.map(({ route }) => route), ...mirrors].map(({ route = [] }) =>
-    sharesOf(route, dialect, routing.maxWeight),
-  );
+  const { dialect } = target;
+  const mirrors = managedRoutesOf(target, routing).filter(({ route = [] }) => !missingSide(route, dialect));
+  return [...target.routes.map(({ route }) => route), ...mirrors].map(({ route = [] }) => {
+    const destinations = route.length === 1 ? [{ ...route[0], weight: routing.maxWeight }] : route;
+    return sharesOf(destinations, dialect, routing.maxWeight);
+  });
 }
 
 export function writeVirtualService(target: Target, routing: Routing, split: Split): Write[] {
-  const { object } = target;
-  const dialect = dialectOf(object, routing, split);
+  const { object, dialect } = target;
   const weighted = new Map(
-    target.routes.map(({ route }): [Route, Route] => {
+    target.routes.flatMap(({ route }): [Route, Route][] => {
       const destinations = route.route ?? [];
+      if (missingSide(destinations, dialect)) return [];
       const total = routing.maxWeight - weightOf(destinations, dialect, 'other');
-      return [route, { ...route, route: reweighted(destinations, dialect, split, total) }];
+      return [[route, { ...route, route: reweighted(destinations, dialect, split, total) }]];
     }),
   );
 
@@ -97,41 +70,33 @@ export function writeVirtualService(target: Target, routing: Routing, split: Spl
   for (const protocol of protocols) {
     if (spec[protocol]) spec[protocol] = spec[protocol].map((route) => weighted.get(route) ?? route);
   }
-  const http = target.routes.flatMap(
-    ({ protocol, route }) => (protocol === 'http' && weighted.get(route)) || [],
-  );
-  const destinations = http[0]?.route ?? [];
-  const canary = destinations.find((each) => dialect.roleOf(each) === 'canary')?.destination;
-  if (spec.http) {
-    const wanted = canary ? split.routes.map((route) => matchRoute(route, canary, destinations)) : [];
-    spec.http = withManagedRoutes(spec.http, { wanted, before: http }, object, routing);
-  }
-  if (isDeepStrictEqual(spec, object.spec)) return [];
+  if (spec.http) spec.http = withManagedRoutes(spec.http, [...weighted.values()], target, routing, split);
 
   const present = protocols
     .flatMap((protocol) => spec[protocol] ?? [])
     .flatMap(({ route = [] }) => route)
     .flatMap(({ destination }) => [destination?.subset, destination?.host.split('.')[0]]);
-  const changes = { metadata: { annotations: experimentRecord(object, split, present) }, spec };
+  const annotations = experimentRecord(
+    object,
+    isDeepStrictEqual(spec, object.spec) ? AT_REST : split,
+    present,
+  );
   const ref = refTo(istioKinds.virtualService, object);
-  return patch(ref.kind, object, changes, weightChange(routing, ref, split.canaryWeight));
+  const why = weightChange(routing, ref, split.canaryWeight);
+  return patch(ref.kind, object, { metadata: { annotations }, spec }, why);
 }
 
-/**
- * Puts the wanted routes first. Once they are ahead of the weighted ones they stay where they are, so that two
- * Rollouts that share a VirtualService do not keep swapping places.
- */
-function withManagedRoutes(
-  routes: Route[],
-  { wanted, before }: { wanted: Route[]; before: Route[] },
-  { metadata }: VirtualService,
-  routing: Routing,
-): Route[] {
-  const managed = (route: Route) => isManaged(route, routing);
-  const live = routes.filter(managed);
-  const settled =
-    routes.findLastIndex(managed) < routes.findIndex((route) => before.includes(route)) &&
+/** Each goes just before the route that it narrows, so that the user's earlier routes keep their requests. */
+function withManagedRoutes(live: Route[], weighted: Route[], target: Target, routing: Routing, split: Split) {
+  const wanted = live
+    .filter((route) => !isManaged(route, routing))
+    .flatMap((route) => {
+      const canary = weighted.includes(route) && canaryIn(target, route);
+      return [...(canary ? split.routes.flatMap((each) => matchRoutes(each, route, canary)) : []), route];
+    });
+  const { namespace = '' } = target.object.metadata;
+  const holds =
     live.length === wanted.length &&
-    wanted.every((route, index) => sameRoute(route, live[index] ?? {}, metadata.namespace ?? ''));
-  return settled ? routes : [...wanted, ...routes.filter((route) => !managed(route))];
+    wanted.every((route, index) => sameRoute(route, live[index] ?? {}, namespace));
+  return holds ? live : wanted;
 }
