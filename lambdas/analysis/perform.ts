@@ -1,7 +1,7 @@
 import { withArguments } from '../../shared/analysis/arguments.ts';
 import type { SecretArgument } from '../../shared/analysis/checks.ts';
 import { measure, providerProblem } from '../../shared/analysis/providers/index.ts';
-import { judge } from '../../shared/analysis/verdict.ts';
+import { judgeEvidence } from '../../shared/analysis/verdict.ts';
 import type { Argument, Measurement, Metric } from '../../shared/api/argo/analysis.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
@@ -58,7 +58,7 @@ async function take(order: Order, secrets: Map<string, string>, ports: Ports): P
     case 'verdict':
       return { phase: reading.phase, value: reading.value, message: reading.message, metadata };
     case 'result':
-      return { ...judge(metric, reading.result, new Date(), reading.points), value: reading.value, metadata };
+      return { ...judgeEvidence(metric, reading, new Date()), value: reading.value, metadata };
   }
 }
 

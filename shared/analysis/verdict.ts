@@ -10,8 +10,39 @@ export interface Verdict {
   readonly message?: string;
 }
 
+/** What a provider made of a reply. */
+export interface Evidence {
+  /** What the conditions see as `result`. */
+  result: Value;
+  /** Its data, if not all of it is data. */
+  points?: Value;
+  /** The series or matches that Argo leaves out. Each is judged as `result` in turn. */
+  others?: Value[];
+  /** Argo gave one number here before 1.10, so conditions that cannot take the list are put to each of its items. */
+  wasScalar?: boolean;
+  /** How the server said that data is missing from the reply. */
+  partial?: string;
+}
+
+const worstOf = (verdicts: Verdict[]): Verdict =>
+  (['Failed', 'Error', 'Inconclusive'] as const).flatMap(
+    (phase) => verdicts.find((verdict) => verdict.phase === phase) ?? [],
+  )[0] ?? { phase: 'Successful' };
+
+/** The verdict on one measurement. All of the reply must pass, and part of one can fail but cannot pass. */
+export function judgeEvidence(conditions: Conditions, evidence: Evidence, now: Date): Verdict {
+  const { result, points, others = [], wasScalar, partial } = evidence;
+  const verdicts = [result, ...others].map((each) => {
+    const whole = judge(conditions, each, now, points);
+    if (whole.phase !== 'Error' || !wasScalar || !Array.isArray(each)) return whole;
+    return worstOf(each.map((item: Value) => judge(conditions, item, now)));
+  });
+  if (partial) verdicts.push({ phase: 'Inconclusive', message: `Partial data: ${partial}` });
+  return worstOf(verdicts);
+}
+
 /**
- * The verdict on one measurement. It is Argo's, except that a pass which rests on missing data that no
+ * The verdict on one result. It is Argo's, except that a pass which rests on missing data that no
  * condition tested for is Inconclusive.
  */
 export function judge(conditions: Conditions, result: Value, now: Date, points = result): Verdict {

@@ -1,5 +1,5 @@
 import { measure } from '../../shared/analysis/providers/index.ts';
-import { judge } from '../../shared/analysis/verdict.ts';
+import { judgeEvidence } from '../../shared/analysis/verdict.ts';
 import { metricSchema } from '../../shared/api/argo/metric.ts';
 import type { Ports } from '../../shared/runtime/controller.ts';
 import type { Settings } from '../../shared/runtime/settings.ts';
@@ -44,9 +44,7 @@ export async function measured(fields: object, world: World = {}, request: objec
   const metric = metricSchema.parse({ name: 'check', ...fields });
   const run = { name: 'run', namespace: 'shop', uid: '1' };
   const reading = await measure({ metric, run, now: NOON, ...request }, portsFor(world));
-  return reading.kind === 'result'
-    ? { ...reading, ...judge(metric, reading.result, NOON, reading.points) }
-    : reading;
+  return reading.kind === 'result' ? { ...reading, ...judgeEvidence(metric, reading, NOON) } : reading;
 }
 
 /** Gives `serve`, for servers that stop when the test ends. */

@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net';
-import { providerProblem } from '../../../shared/analysis/providers/index.ts';
+import { providerProblem, providerWarning } from '../../../shared/analysis/providers/index.ts';
 import { analysisTemplateSchema, type Argument, type Metric } from '../../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { rolloutSchema } from '../../../shared/api/argo/rollout.ts';
@@ -85,7 +85,11 @@ async function reviewMetric(
     );
   const chosen = address || fallback;
   const finding = chosen && (await reviewAddress(withDefaults(chosen), signsIn, surroundings));
-  return finding ? [finding] : [];
+  const ignored = isFinal && providerWarning(metric);
+  return [
+    ...(finding ? [finding] : []),
+    ...(ignored ? [{ level: 'warning' as const, message: ignored }] : []),
+  ];
 }
 
 /** Judges by the name alone: nothing is looked up in DNS, or dialled. */

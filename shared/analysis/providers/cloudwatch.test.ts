@@ -69,6 +69,16 @@ describe('a CloudWatch metric', () => {
     expect(sent()[1].NextToken).toBe('more');
   });
 
+  it.each([
+    series('PartialData', [0]),
+    { ...series('Complete', [0]), Messages: [{ Code: 'MaxMetricsExceeded', Value: 'Too many metrics' }] },
+  ])('does not pass on part of the data: case %#', async (reply) => {
+    expect(await measure(reply)).toMatchObject({
+      phase: 'Inconclusive',
+      message: expect.stringMatching(/^Partial data/),
+    });
+  });
+
   it('does not pass on no data points', async () => {
     expect(await measure(series('Complete'))).toMatchObject({ phase: 'Inconclusive', value: '[[]]' });
   });

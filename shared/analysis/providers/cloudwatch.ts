@@ -30,9 +30,12 @@ export const cloudWatch: Provider<Config> = {
     if (broken)
       throw queryError('CloudWatch', `${broken.Id} is ${broken.StatusCode}. ${listed(broken.Messages)}`);
     const messages = listed(pages.flatMap((page) => page.Messages ?? []));
+    // Metric math has no next page, so it can stay partial. A message about the whole call tells of a limit reached.
+    const unfinished = result.find(({ StatusCode }) => StatusCode === 'PartialData');
     return {
       kind: 'result',
       result,
+      partial: messages || (unfinished && `${unfinished.Id} is PartialData`),
       points: result.flatMap(({ Values }) => Values),
       value: print(result.map(({ Values }) => Values)),
       ...(messages && { metadata: { messages } }),

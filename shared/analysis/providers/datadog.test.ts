@@ -16,7 +16,7 @@ async function datadog(
   return { ...(await measured({ successCondition, provider: { datadog: config } }, { secrets })), requests };
 }
 
-it('v1 gives the last point of the first series', async () => {
+it('v1 gives the last point', async () => {
   const series = [
     {
       pointlist: [
@@ -24,7 +24,7 @@ it('v1 gives the last point of the first series', async () => {
         [2, 2e-7],
       ],
     },
-    { pointlist: [[2, 9]] },
+    { pointlist: [[2, null]] },
   ];
   const { requests, ...reading } = await datadog(() => ({ status: 'ok', series }), { query });
   expect(reading).toMatchObject({ phase: 'Successful', result: 2e-7, value: '0.0000002' });
@@ -32,8 +32,8 @@ it('v1 gives the last point of the first series', async () => {
   expect(requests[0].headers).toMatchObject({ 'dd-api-key': 'API-KEY', 'dd-application-key': 'APP-KEY' });
 });
 
-it('v2 gives the first value of the first column of numbers', async () => {
-  const reply = columns({ type: 'group', values: [['prod']] }, { type: 'number', values: [3, 0] });
+it('v2 gives one number for a query with no groups', async () => {
+  const reply = columns({ type: 'number', values: [3] });
   const config = {
     apiVersion: 'v2',
     interval: '1m',
@@ -54,6 +54,39 @@ it('v2 gives the first value of the first column of numbers', async () => {
     },
   });
 });
+
+it.each([
+  [[[0.9, null]], '0.9'],
+  [[[0], [0.9]], '[0,0.9]'],
+])('v1 judges the last real point of every series in %j', async (all, value) => {
+  const series = all.map((values) => ({ pointlist: values.map((each, time) => [time, each]) }));
+  const reading = await datadog(() => ({ series }), { query }, 'default(result, 0) < 0.05');
+  expect(reading).toMatchObject({ phase: 'Failed', value });
+});
+
+it.each([
+  ['max(result) < 0.05', 'Failed'],
+  ['mean(result) < 0.5', 'Successful'],
+  ['default(result, 0) < 0.05', 'Failed'],
+  ['result < 1', 'Successful'],
+])('v2 judges every group: %s is %s', async (condition, phase) => {
+  const reply = columns(
+    { type: 'group', values: [['eu'], ['ap'], ['us']] },
+    { type: 'group', values: [['a'], ['b'], ['c']] },
+    { type: 'number', values: [0, null, 0.9] },
+  );
+  expect(await datadog(() => reply, v2, condition)).toMatchObject({
+    phase,
+    value: '[0,0.9]',
+    metadata: { groups: '[{"name":"eu,a","value":0},{"name":"us,c","value":0.9}]' },
+  });
+});
+
+it.each([{ query }, v2])('gives up after requestTimeout: %j', (config) =>
+  expect(datadog(() => undefined, { ...config, requestTimeout: '50ms' })).rejects.toThrow(
+    'timed out after 0.05 s',
+  ),
+);
 
 it.each([
   [{ query }, { status: 'ok', series: [] }],

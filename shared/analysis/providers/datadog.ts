@@ -1,7 +1,15 @@
 import { z } from 'zod';
 import { endpoint } from '../../http/message.ts';
 import { decimal } from './numbers.ts';
-import { type ConfigOf, type Context, type Provider, unixSeconds, windowStart } from './provider.ts';
+import {
+  type ConfigOf,
+  type Context,
+  durationMs,
+  type Provider,
+  type Reading,
+  unixSeconds,
+  windowStart,
+} from './provider.ts';
 import { jsonPost, parseReply, queryError } from './replies.ts';
 
 type Config = ConfigOf<'datadog'>;
@@ -9,6 +17,7 @@ type Config = ConfigOf<'datadog'>;
 interface Query {
   address: string;
   headers: Record<string, string>;
+  timeoutMs: number;
   /** Unix seconds. */
   from: number;
   to: number;
@@ -31,13 +40,18 @@ const timeSeries = z
   .refine(hasSome, NOTHING_KNOWN);
 
 const column = z.union([
-  z.object({ type: z.literal('group') }),
+  z.object({ type: z.literal('group'), values: z.array(z.array(z.string()).nullable()).nullish() }),
   z.object({ type: z.literal('number').optional(), values: z.array(z.number().nullable()).nullish() }),
 ]);
 const scalars = z
   .object({
     errors: z.string().nullish(),
-    data: z.object({ attributes: z.object({ columns: z.array(column).nullish() }).nullish() }).nullish(),
+    data: z
+      .object({
+        errors: z.string().nullish(),
+        attributes: z.object({ columns: z.array(column).nullish() }).nullish(),
+      })
+      .nullish(),
   })
   .refine(hasSome, NOTHING_KNOWN);
 
@@ -64,23 +78,36 @@ export const datadog: Provider<Config> = {
         'dd-api-key': secret.credential('api-key'),
         'dd-application-key': secret.credential('app-key'),
       },
+      timeoutMs: durationMs('requestTimeout', config.requestTimeout || '10s'),
       from: unixSeconds(windowStart(now, config.interval)),
       to: unixSeconds(now),
     };
-    const result = await (version === 'v1' ? lastPoint : firstScalar)(config, query, context);
-    return { kind: 'result', result, value: result === null ? '[]' : decimal(result) };
+    return (version === 'v1' ? lastPoints : scalarsOf)(config, query, context);
   },
 };
 
-async function lastPoint({ query = '' }: Config, { address, headers, from, to }: Query, { send }: Context) {
+const nothing: Reading = { kind: 'result', result: null, value: '[]' };
+
+const shown = (value: number | number[]): string =>
+  Array.isArray(value) ? `[${value.map(decimal).join(',')}]` : decimal(value);
+
+/** The newest interval is often still null, so each series counts with its last real point. */
+async function lastPoints({ query = '' }: Config, asked: Query, { send }: Context): Promise<Reading> {
+  const { address, from, to, ...options } = asked;
   const url = endpoint(address, '/api/v1/query', Object.entries({ query, from: `${from}`, to: `${to}` }));
-  const { status, error, series } = parseReply(SERVER, await send({ url, headers }), timeSeries);
+  const { status, error, series } = parseReply(SERVER, await send({ url, ...options }), timeSeries);
   // A query that does not parse is answered with status 200 and no series.
   if (status === 'error' || error) throw queryError(SERVER, error ?? '');
-  return series?.[0]?.pointlist?.at(-1)?.[1] ?? null;
+  const points = (series ?? []).flatMap(
+    ({ pointlist }) => pointlist?.findLast(([, value]) => value !== null)?.[1] ?? [],
+  );
+  const [result, ...others] = points;
+  if (result === undefined) return nothing;
+  return { kind: 'result', result, others, value: shown(others.length > 0 ? points : result) };
 }
 
-async function firstScalar(config: Config, { address, headers, from, to }: Query, { send }: Context) {
+async function scalarsOf(config: Config, asked: Query, { send }: Context): Promise<Reading> {
+  const { address, headers, timeoutMs, from, to } = asked;
   const { query, queries = {}, formula, aggregator } = config;
   const attributes = {
     from: from * 1000,
@@ -94,8 +121,28 @@ async function firstScalar(config: Config, { address, headers, from, to }: Query
     formulas: formula ? [{ formula }] : [],
   };
   const request = jsonPost({ data: { type: 'scalar_request', attributes } }, headers);
-  const reply = await send({ url: endpoint(address, '/api/v2/query/scalar'), ...request });
+  const reply = await send({ url: endpoint(address, '/api/v2/query/scalar'), ...request, timeoutMs });
   const { errors, data } = parseReply(SERVER, reply, scalars);
-  if (errors) throw queryError(SERVER, errors);
-  return data?.attributes?.columns?.find((each) => each.type !== 'group')?.values?.[0] ?? null;
+  const error = errors || data?.errors;
+  if (error) throw queryError(SERVER, error);
+  return readColumns(data?.attributes?.columns ?? []);
+}
+
+/** A query with `by` gives a column for each tag, and a list with a number for each group that has data. */
+function readColumns(columns: z.infer<typeof column>[]): Reading {
+  const tags = columns.flatMap((each) => (each.type === 'group' ? [each.values ?? []] : []));
+  const numbers = columns.flatMap((each) => (each.type === 'group' ? [] : [each.values ?? []]));
+  const lists = numbers
+    .map((values) => values.filter((value) => value !== null))
+    .filter(({ length }) => length);
+  const [result, ...others] = tags.length > 0 ? lists : lists.flat();
+  if (result === undefined) return nothing;
+  if (tags.length === 0) {
+    return { kind: 'result', result, others, value: shown(others.length > 0 ? lists.flat() : result) };
+  }
+  const groups = (numbers[0] ?? []).flatMap((value, row) =>
+    value === null ? [] : { name: tags.flatMap((values) => values[row] ?? []).join(','), value },
+  );
+  const metadata = { groups: JSON.stringify(groups) };
+  return { kind: 'result', result, others, wasScalar: true, value: shown(lists.flat()), metadata };
 }

@@ -9,7 +9,7 @@ async function graphite(answer: Parameters<typeof serve>[0]) {
   return { ...(await measured({ successCondition: 'all(result, # < 3)', provider })), requests };
 }
 
-it("gives the first series' points that are not null", async () => {
+it("gives a series' points that are not null", async () => {
   const series = [
     {
       datapoints: [
@@ -18,7 +18,7 @@ it("gives the first series' points that are not null", async () => {
         ['2.5', 3],
       ],
     },
-    { datapoints: [[9, 1]] },
+    { datapoints: [[null, 1]] },
   ];
   const { requests, ...reading } = await graphite(() => series);
   expect(reading).toMatchObject({ phase: 'Successful', result: [0, 2.5], value: '[0.000000,2.500000]' });
@@ -27,6 +27,13 @@ it("gives the first series' points that are not null", async () => {
     target: 'sumSeries(app.{a,b}.*.count)',
     from: '-5min',
     format: 'json',
+  });
+});
+
+it('judges every series', async () => {
+  expect(await graphite(() => [{ datapoints: [[0, 1]] }, { datapoints: [[9, 1]] }])).toMatchObject({
+    phase: 'Failed',
+    value: '[0.000000],[9.000000]',
   });
 });
 

@@ -16,13 +16,14 @@ export const graphite: Provider<ConfigOf<'graphite'>> = {
     // The query is the render API's own query string, such as `target=…&from=-5min`, laid out freely.
     const parameters = new URLSearchParams(query.replace(/\s+/g, ''));
     parameters.set('format', 'json');
-    const [series] = parseReply(
-      SERVER,
-      await send({ url: endpoint(address, '/render', parameters) }),
-      rendered,
-    );
-    if (!series?.datapoints.length) throw noData(SERVER);
-    const result = series.datapoints.flatMap(([value]) => value ?? []);
-    return { kind: 'result', result, value: `[${result.map((each) => each.toFixed(6)).join(',')}]` };
+    const reply = await send({ url: endpoint(address, '/render', parameters) });
+    const series = parseReply(SERVER, reply, rendered).map(({ datapoints }) => datapoints);
+    if (series.every(({ length }) => length === 0)) throw noData(SERVER);
+    // A wildcard also matches series that have stopped.
+    const [result = [], ...others] = series
+      .map((points) => points.flatMap(([value]) => value ?? []))
+      .filter(({ length }) => length > 0);
+    const shown = [result, ...others].map((points) => `[${points.map((each) => each.toFixed(6)).join(',')}]`);
+    return { kind: 'result', result, others, value: shown.join(',') };
   },
 };

@@ -1,8 +1,9 @@
 import { answering, measured, useServers } from '../../../test/support/providers.ts';
-import { providerMetadata, providerProblem } from './index.ts';
+import { providerMetadata, providerProblem, providerWarning } from './index.ts';
 
 const serve = useServers();
 const alarm = (config: unknown) => ({ plugin: { 'towpath.dev/cloudwatch-alarm': config } });
+const MANAGED = 'https://aps-workspaces.eu-west-1.amazonaws.com/workspaces/ws-1';
 const scope = { scope: 'a', region: 'b', step: 60 };
 
 it.each<[object, string]>([
@@ -12,8 +13,12 @@ it.each<[object, string]>([
   [{ plugin: { constructor: {} } }, 'the metric plugin "constructor" is not available'],
   [{ prometheus: {} }, 'prometheus: query is required'],
   [{ prometheus: { query: 'up', timeout: -1 } }, 'timeout must not be negative'],
-  [{ prometheus: { query: 'up', authentication: { sigv4: { profile: 'p' } } } }, 'sigv4.profile'],
+  [
+    { prometheus: { address: MANAGED, query: 'up', authentication: { sigv4: { profile: 'p' } } } },
+    'sigv4.profile',
+  ],
   [{ web: { url: 'u', authentication: { oauth2: { tokenUrl: 't' } } } }, 'needs tokenUrl, clientId and'],
+  [{ web: { url: 'u', authentication: { basicAuth: { username: 'me' } } } }, 'needs username and password'],
   [{ web: { url: 'u', body: 'b' } }, 'a body needs method POST or PUT'],
   [{ web: { url: 'u', method: 'PUT', body: 'b', jsonBody: {} } }, 'not both'],
   [{ datadog: {} }, 'give query or queries'],
@@ -27,6 +32,22 @@ it.each<[object, string]>([
   [alarm({ alarmNames: ['a'], alarms: [] }), 'alarms: unknown field'],
 ])('%j has a problem: %s', (provider, problem) => {
   expect(providerProblem({ name: 'm', provider })).toContain(problem);
+});
+
+const signing = { query: 'up', authentication: { sigv4: { region: 'eu-west-1' } } };
+
+it.each<[object, RegExp]>([
+  [
+    { prometheus: { ...signing, address: 'http://proxy.example' } },
+    /^prometheus: authentication.sigv4 has no effect/,
+  ],
+  [{ prometheus: { ...signing, address: MANAGED } }, /^$/],
+  [{ web: { url: 'u', authentication: signing.authentication } }, /sigv4 has no effect/],
+  [{ web: { url: 'u', jsonPath: '{$.a}{$.b}' } }, /jsonPath: \{\$.b\} has no effect/],
+  [{ web: { url: 'u', jsonPath: '{range .a[*]}{.b}{end}' } }, /^$/],
+])('%j has no problem, and the warning %s', (provider, warning) => {
+  expect(providerProblem({ name: 'm', provider })).toBeUndefined();
+  expect(providerWarning({ name: 'm', provider }) ?? '').toMatch(warning);
 });
 
 it('finds no problem with a Job', () => {

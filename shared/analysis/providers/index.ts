@@ -63,6 +63,12 @@ export function providerProblem(metric: Metric): string | undefined {
   return problem && `${name}: ${problem}`;
 }
 
+export function providerWarning(metric: Metric): string | undefined {
+  const [only] = named(metric);
+  const ignored = only?.provider?.ignored?.(only.config);
+  return ignored && `${only?.name}: ${ignored}`;
+}
+
 /** For `metricResults[].metadata`. It repeats the query, so pass a metric without its secret arguments. */
 export function providerMetadata(metric: Metric): Record<string, string> | undefined {
   const [only] = named(metric);

@@ -36,12 +36,19 @@ it.each<[string, unknown]>([
   ['{.constructor}', undefined],
   ['{.checks[?(@.ms=="12")]}', undefined],
 ])('%s', (path, expected) => {
-  expect(compileJsonPath(path)(document)).toEqual(expected);
+  expect(compileJsonPath(path)(document)[0]).toEqual(expected);
 });
 
 it.each([
-  ['$.ok', 'one expression in braces'],
-  ['{range .checks[*]}{.name}{end}', 'cannot be read from "range'],
+  ['{.checks[*].ms}', [12, 250.5]],
+  ['{range .checks[*]}{.name}{end}', ['db', 'a)b']],
+  ['{$.ok}{$.none}', [false]],
+  ['{.checks[?(@.name!="}")].up} and so on', [true, false]],
+])('%s finds %j', (path, expected) => expect(compileJsonPath(path)(document)).toEqual(expected));
+
+it.each([
+  ['$.ok', 'an expression in braces'],
+  ['{length(.checks)}', 'cannot be read from "length'],
   ['{.checks[one]}', '[one] is not an index'],
   ['{.checks[?(@.name=~"d")]}', '=~ is not a comparison'],
   [`{${'.a'.repeat(500)}}`, 'longer than 1000'],

@@ -1,6 +1,7 @@
 /** Kubernetes' JSONPath, which differs from RFC 9535: braces, `a\.b` for a dot in a key, hyphens in names. */
 
 const MAX_LENGTH = 1000;
+const MAX_MATCHES = 1000;
 const MAX_VISITS = 2_000_000;
 
 type Visit = () => void;
@@ -27,30 +28,45 @@ const COMPARISONS: Record<string, <T>(left: T, right: T) => boolean> = {
   '>=': (left, right) => left >= right,
 };
 
-/** Gives a function that finds the first match, or undefined. Throws if the path is malformed. */
-export function compileJsonPath(template: string): (document: unknown) => unknown {
+const EXPRESSION = String.raw`\{((?:${QUOTED}|[^"'}])*)\}`;
+const TEMPLATE = new RegExp(String.raw`^(?:\{\s*range\s([^{}]*)\})?${EXPRESSION}(.*)$`, 's');
+
+/** As in Argo, only a template's first expression counts. Inside a `range`, it goes on from the range's own path. */
+export function splitTemplate(template: string): { path: string; rest: string } | undefined {
+  const [, range, path, rest = ''] = TEMPLATE.exec(template.slice(0, MAX_LENGTH).trim()) ?? [];
+  if (path === undefined) return undefined;
+  return { path: `${range ?? ''} ${path}`, rest: range ? rest.replace(/\{\s*end\s*\}/, '') : rest };
+}
+
+/** Gives a function that finds every match. Throws if the path is malformed. */
+export function compileJsonPath(template: string): (document: unknown) => unknown[] {
   if (template.length > MAX_LENGTH) throw new Error(`it is longer than ${MAX_LENGTH} characters`);
-  const path = /^\{(.*)\}$/s.exec(template.trim())?.[1];
-  if (path === undefined) throw new Error('it must be one expression in braces, such as {$.data.ok}');
+  const path = splitTemplate(template)?.path;
+  if (path === undefined) throw new Error('it must begin with an expression in braces, such as {$.data.ok}');
   const steps = parse(path);
   return (document) => {
     let visits = 0;
-    return first(steps, document, () => {
+    const visit = () => {
       if (++visits > MAX_VISITS) throw new Error(`The jsonPath visits more than ${MAX_VISITS} values`);
-    });
+    };
+    const found = [];
+    for (const match of matches(steps, document, visit)) {
+      if (found.push(match) > MAX_MATCHES)
+        throw new Error(`The jsonPath has more than ${MAX_MATCHES} matches`);
+    }
+    return found;
   };
 }
 
-function first(steps: Step[], value: unknown, visit: Visit, index = 0): unknown {
+function* matches(steps: Step[], value: unknown, visit: Visit, index = 0): Generator<unknown, undefined> {
   visit();
   const step = steps[index];
-  if (!step) return value;
-  for (const child of step(value, visit)) {
-    const found = first(steps, child, visit, index + 1);
-    if (found !== undefined) return found;
-  }
-  return undefined;
+  if (!step) yield value;
+  else for (const child of step(value, visit)) yield* matches(steps, child, visit, index + 1);
 }
+
+const first = (steps: Step[], value: unknown, visit: Visit): unknown =>
+  matches(steps, value, visit).next().value;
 
 function parse(path: string): Step[] {
   const steps: Step[] = [];

@@ -16,11 +16,15 @@ const ENDPOINTS = new Map([
 
 /** The NRQL travels as a variable, so nothing in it can change this. */
 const QUERY = `query Measure($account: Int!, $nrql: Nrql!, $timeout: Seconds) {
-  actor { account(id: $account) { nrql(query: $nrql, timeout: $timeout) { results } } }
+  actor { account(id: $account) { nrql(query: $nrql, timeout: $timeout) { results metadata { messages } } } }
 }`;
 
 const rows = z.array(z.record(z.string(), z.json()));
-const answer = z.object({ actor: z.object({ account: z.object({ nrql: z.object({ results: rows }) }) }) });
+const nrql = z.object({
+  results: rows,
+  metadata: z.object({ messages: z.array(z.string()).nullish() }).nullish(),
+});
+const answer = z.object({ actor: z.object({ account: z.object({ nrql }) }) });
 
 export const newRelic: Provider<ConfigOf<'newRelic'>> = {
   problem({ query, timeout = 0 }) {
@@ -41,11 +45,18 @@ export const newRelic: Provider<ConfigOf<'newRelic'>> = {
       ...jsonPost(body, { 'api-key': secret.credential('personal-api-key') }),
       timeoutMs: (timeout + MARGIN_SECONDS) * 1000,
     });
-    const { results } = graphQlData(SERVER, reply, answer).actor.account.nrql;
+    const { results, metadata } = graphQlData(SERVER, reply, answer).actor.account.nrql;
     const result = results.length === 1 ? results[0] : results;
     if (!result || Object.keys(result).length === 0) throw noData(SERVER);
     const points = results.flatMap((row) => Object.values(row));
-    return { kind: 'result', result, points, value: goJson(result) };
+    const messages = metadata?.messages?.join('; ');
+    return {
+      kind: 'result',
+      result,
+      points,
+      value: goJson(result),
+      ...(messages && { metadata: { messages } }),
+    };
   },
 };
 

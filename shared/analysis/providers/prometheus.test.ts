@@ -43,10 +43,39 @@ it("uses the operator's address when the metric has none, and GET where POST is 
 it.each([
   [answering(200, '<html>'), 'is not JSON'],
   [answering(200, '{"status":"error"}'), 'Unexpected reply from Prometheus, at $.status'],
+  [
+    () => ({ ...one, data: { resultType: 'matrix', result: [{ values: [], histograms: [] }] } }),
+    'native histograms',
+  ],
   [answering(502, 'no upstream'), 'Prometheus answered 502: no upstream'],
 ])('is an error when something else answers: case %#', async (answer, message) => {
   const { url } = await serve(answer);
   await expect(measured({ provider: { prometheus: { address: url, query } } })).rejects.toThrow(message);
+});
+
+it('sends basicAuth, and keeps it out of what it reports', async () => {
+  const { url, requests } = await serve(({ headers }, response) =>
+    response.writeHead(401).end(headers.authorization),
+  );
+  const authentication = { basicAuth: { username: 'me', password: 'hunter2\n' } };
+  await expect(
+    measured({ provider: { prometheus: { address: url, query, authentication } } }),
+  ).rejects.toThrow('answered 401: Basic *****');
+  expect(requests[0]!.headers.authorization).toBe(`Basic ${btoa('me:hunter2')}`);
+});
+
+it.each([
+  [{ data: { resultType: 'vector', result: null } }, 'len(result) == 0', 'Successful'],
+  [{ data: { resultType: 'matrix', result: null } }, 'all(result, # < 1)', 'Inconclusive'],
+  [{ warnings: ['receive series from store eu: unavailable'] }, 'result == 1', 'Inconclusive'],
+  [{ warnings: ['PromQL info: metric might not be a counter'] }, 'result == 1', 'Successful'],
+  [{ isPartial: true }, 'result == 1', 'Inconclusive'],
+  [{ isPartial: true }, 'result == 0', 'Failed'],
+])('judges %j by %s as %s', async (reply, successCondition, phase) => {
+  const { url: address } = await serve(() => ({ ...one, ...reply }));
+  expect((await measured({ successCondition, provider: { prometheus: { address, query } } })).phase).toBe(
+    phase,
+  );
 });
 
 describe('SigV4', () => {
@@ -108,5 +137,8 @@ describe('SigV4', () => {
     `https://${host}.test`,
     'https://aps-workspaces.s3.amazonaws.com',
     'https://aps-workspaces.s3-eu-west-1.amazonaws.com',
-  ])('does not sign for %s', (origin) => expect(signed(origin)).rejects.toThrow('sigv4 signs only for'));
+  ])('does not sign for %s', async (origin) => {
+    const { headers } = await signed(origin, { region: 'eu-west-1', profile: 'any' });
+    expect(Object.keys(headers).filter((name) => /^(authorization|x-amz)/.test(name))).toEqual([]);
+  });
 });

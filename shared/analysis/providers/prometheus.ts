@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { endpoint, type Reply } from '../../http/message.ts';
 import { evaluate } from '../expr/index.ts';
+import { authenticationProblem, authorizationFor, wantsSigv4 } from './authentication.ts';
 import { decimal, parseFloat64 } from './numbers.ts';
-import { oauth2Headers, oauth2Problem } from './oauth2.ts';
 import { type ConfigOf, type Context, durationMs, type Provider } from './provider.ts';
 import { formPost, headersOf, jsonOf, parseReply, queryError } from './replies.ts';
 
@@ -11,22 +11,41 @@ type Config = ConfigOf<'prometheus'>;
 const SERVER = 'Prometheus';
 const DEFAULT_TIMEOUT_SECONDS = 30;
 
+/** Regional, FIPS, dual-stack and VPC endpoints. Anyone can own other names under amazonaws.com. */
+const MANAGED_PROMETHEUS =
+  /^https:\/\/(?:vpce-[\w-]+\.)?aps-workspaces(?:-fips)?\.([a-z]{2}(?:-[a-z]+)+-\d+)\.(?:(?:vpce\.)?amazonaws\.com(?:\.cn)?|api\.aws)$/;
+
+/** Absent for any other host, which gets no signature: it could use one to query AWS as us. */
+const managedRegion = (address: string) =>
+  URL.canParse(address) ? MANAGED_PROMETHEUS.exec(new URL(address).origin)?.[1] : undefined;
+
+/** Go servers write an empty list as null. */
+const listOf = <T>(item: z.ZodType<T>) =>
+  z
+    .array(item)
+    .nullish()
+    .transform((all) => all ?? []);
+
 const sample = z.tuple([z.number(), z.string()]).transform(([, text]) => parseFloat64(text));
+const noHistograms = z.never('native histograms are not numbers').optional();
 const failure = z.object({ status: z.literal('error'), errorType: z.string(), error: z.string() });
 const success = z.object({
   status: z.literal('success'),
-  warnings: z.array(z.string()).nullish(),
+  warnings: listOf(z.string()),
+  isPartial: z.boolean().optional(),
   data: z.discriminatedUnion('resultType', [
     z.object({ resultType: z.literal('scalar'), result: sample }),
     z.object({
       resultType: z.literal('vector'),
-      result: z.array(z.object({ value: sample })).transform((all) => all.map(({ value }) => value)),
+      result: listOf(z.object({ histogram: noHistograms, value: sample })).transform((all) =>
+        all.map(({ value }) => value),
+      ),
     }),
     z.object({
       resultType: z.literal('matrix'),
-      result: z
-        .array(z.object({ values: z.array(sample) }))
-        .transform((all) => all.flatMap(({ values }) => values)),
+      result: listOf(z.object({ histograms: noHistograms, values: listOf(sample) })).transform((all) =>
+        all.flatMap(({ values }) => values),
+      ),
     }),
   ]),
 });
@@ -35,12 +54,13 @@ export const prometheus: Provider<Config> = {
   problem(config) {
     if (!config.query) return 'query is required';
     if ((config.timeout ?? 0) < 0) return 'timeout must not be negative';
-    if (config.authentication?.sigv4?.profile) {
-      return 'authentication.sigv4.profile names an AWS profile, and Towpath has none: remove it, or use roleArn';
-    }
-    if (wantsSigv4(config) && config.authentication?.oauth2?.tokenUrl) return 'use sigv4 or oauth2, not both';
-    return oauth2Problem(config);
+    return (managedRegion(config.address ?? '') && signingProblem(config)) || authenticationProblem(config);
   },
+
+  ignored: (config) =>
+    wantsSigv4(config) && config.address && !managedRegion(config.address)
+      ? 'authentication.sigv4 has no effect, since only Amazon Managed Service for Prometheus gets a signature'
+      : undefined,
 
   metadata: ({ query = '' }) => ({ ResolvedPrometheusQuery: query }),
 
@@ -48,34 +68,48 @@ export const prometheus: Provider<Config> = {
     const reply = await ask(config, context);
     const refused = reply.status === 200 ? undefined : failure.safeParse(jsonOf(reply)).data;
     if (refused) throw queryError(SERVER, `${refused.errorType}: ${refused.error}`);
-    const { data, warnings } = parseReply(SERVER, reply, success);
+    const { data, warnings, isPartial } = parseReply(SERVER, reply, success);
     const { result } = data;
     return {
       kind: 'result',
       result,
+      // The query engine marks its own remarks. Any other warning is a store that did not answer, as with Thanos.
+      partial:
+        warnings.find((each) => !/^PromQL (info|warning)/.test(each)) ??
+        (isPartial ? 'the server marked its reply as partial' : undefined),
       value: Array.isArray(result) ? `[${result.map(decimal).join(',')}]` : decimal(result),
-      ...(warnings?.length && { metadata: { warnings: warnings.map((each) => `"${each}"`).join(', ') } }),
+      ...(warnings.length > 0 && { metadata: { warnings: warnings.map((each) => `"${each}"`).join(', ') } }),
     };
   },
 };
 
-const wantsSigv4 = ({ authentication }: Config) => Object.values(authentication?.sigv4 ?? {}).some(Boolean);
+function signingProblem(config: Config): string | undefined {
+  const { sigv4, oauth2, basicAuth } = config.authentication ?? {};
+  if (sigv4?.profile) {
+    return 'authentication.sigv4.profile names an AWS profile, and Towpath has none: remove it, or use roleArn';
+  }
+  const hasOther = oauth2?.tokenUrl || basicAuth?.password;
+  return wantsSigv4(config) && hasOther ? 'use sigv4 or another authentication, not both' : undefined;
+}
 
 async function ask(config: Config, context: Context): Promise<Reply> {
   const address = config.address || context.settings.outbound?.prometheusAddress;
   if (!address) throw new Error('The metric has no address, and outbound.prometheusAddress is not set');
   const path = config.rangeQuery ? '/api/v1/query_range' : '/api/v1/query';
   const form = { query: config.query ?? '', ...times(config, context.now) };
-  const headers = { ...headersOf(config.headers), ...(await oauth2Headers(config, context)) };
+  const headers = { ...headersOf(config.headers), ...(await authorizationFor(config, context)) };
   const options = {
     insecure: config.insecure,
     timeoutMs: (config.timeout || DEFAULT_TIMEOUT_SECONDS) * 1000,
   };
 
   const post = { url: endpoint(address, path), ...formPost(form, headers) };
-  if (wantsSigv4(config)) {
+  const region = wantsSigv4(config) && managedRegion(post.url.origin);
+  if (region) {
+    const problem = signingProblem(config);
+    if (problem) throw new Error(problem);
     const { signedHeaders } = await import('./sigv4.ts');
-    const signed = await signedHeaders(post, config.authentication?.sigv4 ?? {}, context);
+    const signed = await signedHeaders(post, region, config.authentication?.sigv4 ?? {}, context);
     return context.send({ ...post, ...options, headers: signed });
   }
   const reply = await context.send({ ...post, ...options });

@@ -3,7 +3,7 @@ import { parseDuration } from '../../api/duration.ts';
 import type { HttpRequest } from '../../http/client.ts';
 import type { Reply } from '../../http/message.ts';
 import type { Settings } from '../../runtime/settings.ts';
-import type { Value } from '../expr/index.ts';
+import type { Evidence } from '../verdict.ts';
 import type { Credentials } from './credentials.ts';
 
 export interface MeasureRequest {
@@ -17,8 +17,7 @@ export interface MeasureRequest {
 }
 
 export type Reading = (
-  | /** For the metric's conditions to judge. `value` is how status shows it, and `points` are its data, if not all of it is. */
-    { kind: 'result'; result: Value; value: string; points?: Value }
+  | ({ kind: 'result'; /** How status shows it. */ value: string } & Evidence)
   | { kind: 'verdict'; phase: 'Successful' | 'Failed' | 'Inconclusive'; value?: string; message?: string }
   | { kind: 'pending'; resumeAt: Date }
 ) & { metadata?: Record<string, string> };
@@ -35,6 +34,8 @@ export type ConfigOf<Name extends keyof MetricProvider> = NonNullable<MetricProv
 export interface Provider<Config> {
   /** What no measurement could get past. Any string may still hold the placeholder of a secret argument. */
   problem?(config: Config, metric: Metric): string | undefined;
+  /** What the settings hold to no effect, for a Warning. */
+  ignored?(config: Config): string | undefined;
   /** For `metricResults[].metadata`. */
   metadata?(config: Config): Record<string, string>;
   /** Throws for an Error measurement. */

@@ -3,10 +3,6 @@ import { SignatureV4 } from '@smithy/signature-v4';
 import { clientConfig } from '../../runtime/aws-config.ts';
 import type { Context } from './provider.ts';
 
-/** Regional, FIPS, dual-stack and VPC endpoints. Anyone can own other names under amazonaws.com. */
-const MANAGED_PROMETHEUS =
-  /^https:\/\/(?:vpce-[\w-]+\.)?aps-workspaces(?:-fips)?\.([a-z]{2}(?:-[a-z]+)+-\d+)\.(?:(?:vpce\.)?amazonaws\.com(?:\.cn)?|api\.aws)$/;
-
 interface Unsigned {
   url: URL;
   method: string;
@@ -14,18 +10,13 @@ interface Unsigned {
   body: string;
 }
 
-/** The request's headers with a signature for Amazon Managed Service for Prometheus, and for no other host. */
+/** The request's headers with a signature for Amazon Managed Service for Prometheus in the host's region. */
 export async function signedHeaders(
   { url, method, headers, body }: Unsigned,
+  hostRegion: string,
   config: { region?: string; roleArn?: string },
   context: Pick<Context, 'credentials' | 'signal'>,
 ): Promise<Record<string, string>> {
-  const hostRegion = MANAGED_PROMETHEUS.exec(url.origin)?.[1];
-  if (!hostRegion) {
-    throw new Error(
-      `sigv4 signs only for https://aps-workspaces.REGION.amazonaws.com, not for ${url.origin}`,
-    );
-  }
   const region = config.region || hostRegion;
   if (region !== hostRegion)
     throw new Error(`sigv4.region is ${region}, but the address is in ${hostRegion}`);

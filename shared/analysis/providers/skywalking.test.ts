@@ -22,6 +22,7 @@ it('sends the window as a variable, and gives the data object', async () => {
 });
 
 it.each([
+  [{ data: { apdex: { type: 'UNKNOWN', results: [], error: 'bad expression' } } }, 'bad expression'],
   [{ data: null }, 'returned no data'],
   [{ data: { apdex: null }, errors: [{ message: 'no such metric' }] }, 'no such metric'],
 ])('is an error for %j', (reply, message) => expect(skywalking(reply)).rejects.toThrow(message));

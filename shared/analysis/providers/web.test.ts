@@ -4,11 +4,20 @@ const serve = useServers();
 const web = (config: object, successCondition?: string) =>
   measured({ successCondition, provider: { web: config } });
 
-it('judges the first match of the jsonPath, and shows it as JSON', async () => {
+it('judges the match of the jsonPath, and shows it as JSON', async () => {
   const { url } = await serve(answering(200, '\ufeff{"data":{"ok":true,"load":0.25}}\r\n'));
   expect(await web({ url, jsonPath: '{$.data}' }, 'result.ok && result.load < 0.5')).toMatchObject({
     phase: 'Successful',
     value: '{"load":0.25,"ok":true}',
+  });
+});
+
+it('needs every match of the first expression to pass', async () => {
+  const { url } = await serve(() => ({ a: true, b: 'text', checks: [{ up: true }, { up: false }] }));
+  expect(await web({ url, jsonPath: '{$.a}{$.b}' }, 'result')).toMatchObject({ phase: 'Successful' });
+  expect(await web({ url, jsonPath: '{$.checks[*].up}' }, 'result')).toMatchObject({
+    phase: 'Failed',
+    value: '[true,false]',
   });
 });
 

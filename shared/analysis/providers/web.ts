@@ -1,7 +1,7 @@
 import { goJson } from '../../api/go-json.ts';
 import type { Value } from '../expr/index.ts';
-import { compileJsonPath } from './json-path.ts';
-import { oauth2Headers, oauth2Problem } from './oauth2.ts';
+import { authenticationProblem, authorizationFor, wantsSigv4 } from './authentication.ts';
+import { compileJsonPath, splitTemplate } from './json-path.ts';
 import type { ConfigOf, Provider } from './provider.ts';
 import { headersOf, isOk, jsonOf, textOf } from './replies.ts';
 
@@ -9,13 +9,18 @@ const WHOLE = '{$}';
 
 export const web: Provider<ConfigOf<'web'>> = {
   problem(config) {
-    const { url, method, body, jsonBody, authentication } = config;
+    const { url, method, body, jsonBody } = config;
     if (!url) return 'url is required';
     if (body && jsonBody !== undefined) return 'use body or jsonBody, not both';
     if ((body || jsonBody !== undefined) && (method || 'GET') === 'GET')
       return 'a body needs method POST or PUT';
-    if (Object.values(authentication?.sigv4 ?? {}).some(Boolean)) return 'sigv4 is for Prometheus only';
-    return oauth2Problem(config);
+    return authenticationProblem(config);
+  },
+
+  ignored(config) {
+    if (wantsSigv4(config)) return 'authentication.sigv4 has no effect, since it is for Prometheus';
+    const rest = splitTemplate(config.jsonPath ?? '')?.rest;
+    return rest ? `jsonPath: ${rest} has no effect, since only the first expression is judged` : undefined;
   },
 
   async measure(config, context) {
@@ -30,7 +35,7 @@ export const web: Provider<ConfigOf<'web'>> = {
       headers: {
         ...headersOf(config.headers),
         ...(jsonBody !== undefined && { 'content-type': 'application/json' }),
-        ...(await oauth2Headers(config, context)),
+        ...(await authorizationFor(config, context)),
       },
       body: jsonBody === undefined ? config.body : JSON.stringify(jsonBody),
       timeoutMs: timeoutSeconds > 0 ? timeoutSeconds * 1000 : undefined,
@@ -45,9 +50,10 @@ export const web: Provider<ConfigOf<'web'>> = {
       if (jsonPath !== WHOLE) throw new Error(`The reply is not JSON, so it has no ${jsonPath}`);
       return { kind: 'result', result: textOf(reply), value: textOf(reply) };
     }
-    const result = pick(json);
+    const matches = pick(json) as Value[];
+    const [result, ...others] = matches;
     if (result === undefined) throw new Error(`Nothing in the reply matches the jsonPath ${jsonPath}`);
-    return { kind: 'result', result: result as Value, value: goJson(result) };
+    return { kind: 'result', result, others, value: goJson(others.length > 0 ? matches : result) };
   },
 };
 

@@ -16,6 +16,7 @@ const authentication = z
       .strictObject({ tokenUrl: text, clientId: text, clientSecret: text, scopes: strings })
       .partial()
       .describe('Fetches a token with the client credentials grant.'),
+    basicAuth: z.strictObject({ username: text, password: text }).partial(),
   })
   .partial();
 
@@ -91,6 +92,7 @@ const datadog = z
     query: text,
     queries: stringMap.describe('Named queries for the formula, in v2.'),
     formula: text,
+    requestTimeout: text.describe('How long to wait for the reply. 10s if absent.'),
     aggregator: text.describe('How v2 reduces a series to one number.'),
     secretRef: z
       .strictObject({

@@ -9,16 +9,35 @@ const SERVER = 'The OAuth2 token endpoint';
 const grant = z.object({ access_token: z.string().min(1) });
 const refusal = z.object({ error: z.string().regex(/^\w{1,64}$/) });
 
-export function oauth2Problem({ authentication }: Config): string | undefined {
+export function authenticationProblem({ authentication }: Config): string | undefined {
+  const { username, password } = authentication?.basicAuth ?? {};
+  if (!username !== !password) return 'authentication.basicAuth needs username and password';
   const { tokenUrl, clientId, clientSecret } = authentication?.oauth2 ?? {};
   const given = [tokenUrl, clientId, clientSecret].filter(Boolean).length;
   return given % 3 === 0 ? undefined : 'authentication.oauth2 needs tokenUrl, clientId and clientSecret';
 }
 
-/** The Authorization header from a client credentials grant (RFC 6749, 4.4), if one is asked for. */
-export async function oauth2Headers(config: Config, context: Context): Promise<Record<string, string>> {
-  const { tokenUrl, clientId = '', clientSecret = '', scopes = [] } = config.authentication?.oauth2 ?? {};
-  if (!tokenUrl) return {};
+export const wantsSigv4 = ({ authentication }: Config): boolean =>
+  Object.values(authentication?.sigv4 ?? {}).some(Boolean);
+
+/** The Authorization header, if one is asked for. OAuth2 outranks basic authentication, as in Argo. */
+export async function authorizationFor(config: Config, context: Context): Promise<Record<string, string>> {
+  const { oauth2, basicAuth: { username = '', password } = {} } = config.authentication ?? {};
+  if (oauth2?.tokenUrl) return { authorization: `Bearer ${await grantedToken(config, context)}` };
+  if (!password) return {};
+  const authorization = basicAuth(username.trim(), context.credentials.conceal(password.trim()));
+  context.credentials.conceal(authorization.slice('Basic '.length));
+  return { authorization };
+}
+
+/** From a client credentials grant (RFC 6749, 4.4). */
+async function grantedToken(config: Config, context: Context): Promise<string> {
+  const {
+    tokenUrl = '',
+    clientId = '',
+    clientSecret = '',
+    scopes = [],
+  } = config.authentication?.oauth2 ?? {};
   const { send, credentials } = context;
   const [id, secret] = [clientId.trim(), credentials.conceal(clientSecret.trim())];
   const form = { grant_type: 'client_credentials', ...(scopes.length > 0 && { scope: scopes.join(' ') }) };
@@ -36,5 +55,5 @@ export async function oauth2Headers(config: Config, context: Context): Promise<R
       `${SERVER} answered ${reply.status} ${refusal.safeParse(jsonOf(reply)).data?.error ?? ''}`.trim(),
     );
   }
-  return { authorization: `Bearer ${credentials.conceal(parseReply(SERVER, reply, grant).access_token)}` };
+  return credentials.conceal(parseReply(SERVER, reply, grant).access_token);
 }
