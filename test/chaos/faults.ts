@@ -180,7 +180,7 @@ export const smallFaults: Fault[] = [
 
 export const restart: Fault = {
   name: 'Restart the API server',
-  inject: strike((rig) => rig.sandbox.restartApiServer()),
+  inject: strike((rig) => rig.restartApiServer()),
 };
 
 export const outage = (seconds: number): Fault => ({

@@ -7,9 +7,12 @@ import { clientConfigFor } from '../../infra/local/local-aws.ts';
 import { type Sandbox, type SandboxOptions, startSandbox } from '../../infra/local/sandbox.ts';
 import { keyId } from '../../shared/runtime/key.ts';
 import { until } from '../support/until.ts';
+import { Customers } from './customers.ts';
 import { Wires } from './wires.ts';
 
 const TICK_MS = 500;
+/** As with a preStop sleep. Without one, any workload that shrinks loses requests. */
+const STOP_SECONDS = 6;
 /** How an invocation may end without the fault being its own. */
 const EXPECTED_END = /^(killed|timed out)|The resync is incomplete/;
 
@@ -19,6 +22,7 @@ export class Rig {
   readonly controllers: string[];
   readonly events: RunnerEvents = new EventEmitter();
   sandbox!: Sandbox;
+  customers!: Customers;
   /** Invocations that ended in an exception or a dead process. */
   readonly crashes: string[] = [];
   redriven = 0;
@@ -33,7 +37,7 @@ export class Rig {
     });
   }
 
-  async start(options: SandboxOptions): Promise<void> {
+  async start(options: SandboxOptions, stuckMs: number): Promise<void> {
     const { controllers, events, wires } = this;
     this.sandbox = await startSandbox({
       ...options,
@@ -44,7 +48,9 @@ export class Rig {
       holdingWebhook: false,
       relayAws: wires.relayAws,
       relayCluster: wires.relayCluster,
+      traefik: { onError: ({ message }) => this.crashes.push(message) },
       cluster: {
+        podScript: () => ({ 'stop-seconds': STOP_SECONDS }),
         // Together they let a watch replay every revision, from before a restart too.
         apiServerFlags: ['--watch-cache=false', '--etcd-compaction-interval=0'],
         onError: ({ message }) => {
@@ -52,6 +58,7 @@ export class Rig {
         },
       },
     });
+    this.customers = new Customers(this.sandbox.kube, this.sandbox.traefik!.url, stuckMs);
     this.#timer = setInterval(() => this.#hurry(), TICK_MS);
   }
 
@@ -110,6 +117,12 @@ export class Rig {
     return this.redriven - before;
   }
 
+  async restartApiServer(): Promise<void> {
+    const from = Date.now();
+    await this.sandbox.restartApiServer();
+    this.customers.noteRestart(from);
+  }
+
   async stopEverythingFor(ms: number): Promise<void> {
     this.#isDown = true;
     const pausing = this.lanes.map(({ mapping }) => mapping.pause());
@@ -158,6 +171,7 @@ export class Rig {
   }
 
   async stop(): Promise<void> {
+    await this.customers?.closeAll();
     await this.stopFunctions();
     await this.sandbox?.stop();
     this.wires.close();

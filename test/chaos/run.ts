@@ -26,6 +26,8 @@ export interface Report {
   faults: Record<string, number>;
   deadLettersRedriven: number;
   revisionsJudged: number;
+  /** A blackout lasts from a restart of the API server until Traefik has caught up. Any other loss is a problem. */
+  requests: { sent: number; lostInBlackouts: number; blackoutSeconds: number };
   /** Broken promises, stuck releases and crashes. */
   problems: string[];
 }
@@ -50,7 +52,7 @@ export class ChaosRun {
   readonly #rig: Rig;
   readonly #small: Fault[];
   readonly #outage: Fault;
-  readonly #report: Report = {
+  readonly #report: Omit<Report, 'requests'> = {
     releases: {},
     faults: {},
     deadLettersRedriven: 0,
@@ -98,9 +100,16 @@ export class ChaosRun {
       this.#say(`round ${round + 1}: ${total(report.releases)} releases, ${total(report.faults)} faults`);
     }
     if (!isEnough()) this.#complain('The run ended short of its releases or faults');
+    const { customers } = this.#rig;
+    const { problems, ...losses } = await customers.judge();
+    for (const problem of problems) this.#complain(problem);
     await this.#judgeHistory();
     for (const crash of this.#rig.crashes) this.#complain(`Crashed: ${crash}`);
-    return { ...report, deadLettersRedriven: this.#rig.redriven };
+    return {
+      ...report,
+      deadLettersRedriven: this.#rig.redriven,
+      requests: { sent: customers.sent, ...losses },
+    };
   }
 
   async stop(): Promise<void> {
@@ -114,7 +123,10 @@ export class ChaosRun {
     const length = Math.max(this.#options.tenants, this.#kinds.length);
     const pace = { pollMs: length * POLL_MS_PER_TENANT, stuckMs: stuckSeconds * 1000 };
     const crds = new Set(this.#kinds.flatMap((kind) => kind.crds ?? []));
-    await this.#rig.start({ crds: [...crds], ...(this.#needsMember && { selfMember: MEMBER }) });
+    await this.#rig.start(
+      { crds: [...crds], ...(this.#needsMember && { selfMember: MEMBER }) },
+      pace.stuckMs,
+    );
     if (this.#options.hurryLeases) this.#rig.hurryLeases();
     const { sandbox } = this.#rig;
     this.#shared = [...new Set(this.#kinds.flatMap(({ prepare }) => prepare ?? []))].map((prepare) =>
@@ -123,12 +135,19 @@ export class ChaosRun {
     this.#seats = Array.from({ length }, (_, index) => {
       const kind = this.#kinds[index % this.#kinds.length]!;
       const namespace = `${kind.name}-${index}`;
-      return { kind, tenant: new Tenant(sandbox, namespace, new Dice(seed, namespace), pace), waysLeft: [] };
+      return {
+        kind,
+        tenant: new Tenant(this.#rig, namespace, new Dice(seed, namespace), pace),
+        waysLeft: [],
+      };
     });
     for (const { tenant } of this.#seats)
       await sandbox.kube.create(kinds.namespace, { metadata: { name: tenant.namespace } });
 
-    const deploying = this.#inEachSeat(async (seat) => (seat.releases = await seat.kind.deploy(seat.tenant)));
+    const deploying = this.#inEachSeat(async (seat) => {
+      seat.releases = await seat.kind.deploy(seat.tenant);
+      if (seat.kind.servesHttp) await seat.tenant.customers.open(seat.tenant.namespace);
+    });
     await sleep(1000);
     await this.#inject(restart, new Dice(seed, 'start'));
     await deploying;

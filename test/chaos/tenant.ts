@@ -2,9 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sandbox, SandboxOptions } from '../../infra/local/sandbox.ts';
 import type { Kube } from '../../shared/kube/api.ts';
 import { hasStatus, KubeError } from '../../shared/kube/errors.ts';
+import { kinds } from '../../shared/kube/kinds.ts';
 import type { Kind } from '../../shared/kube/object.ts';
 import { Harness } from '../support/sandbox.ts';
 import type { UntilOptions } from '../support/until.ts';
+import { providers } from '../traffic/providers.ts';
+import { type Customers, hostOf } from './customers.ts';
 import type { Dice } from './dice.ts';
 import type { Referee } from './history.ts';
 
@@ -15,6 +18,9 @@ export const MEMBER = 'home';
 
 /** Ends the tag of a version that is never let through, by its user or by its analysis. */
 export const DOOMED = '-doomed';
+
+/** Traefik reloads every 2 s. */
+export const SETTLE_SECONDS = 3;
 
 /** A version has no ready pod for a while, which is when a route to it would show. */
 export const slowPod = (tag: string) => ({
@@ -32,6 +38,8 @@ export interface KindOfRelease {
   needsMember?: boolean;
   /** Starts what its tenants share. Kinds that give the same function share that too. */
   prepare?: (kube: Kube) => { stop(): unknown };
+  /** If so, `deploy` makes a route, and requests are sent to it from then on. */
+  servesHttp?: boolean;
   /** Makes the first deploy. */
   deploy(tenant: Tenant): Promise<Releases>;
   /** The kinds of object that `referee` looks at. */
@@ -48,16 +56,23 @@ interface Pace {
 /** A user with a namespace, who makes one release after another. Faults reach it only through the cluster. */
 export class Tenant extends Harness {
   readonly dice: Dice;
+  readonly customers: Customers;
   readonly #pace: Pace;
   /** Run when the whole run ends. */
   readonly cleanUps: (() => unknown)[] = [];
 
-  constructor(sandbox: Sandbox, namespace: string, dice: Dice, pace: Pace) {
+  constructor(
+    { sandbox, customers }: { sandbox: Sandbox; customers: Customers },
+    namespace: string,
+    dice: Dice,
+    pace: Pace,
+  ) {
     super();
     this.#pace = pace;
     this.sandbox = { ...sandbox, kube: patient(sandbox.kube) };
     this.namespace = namespace;
     this.dice = dice;
+    this.customers = customers;
   }
 
   override until<T>(description: string, condition: () => T | Promise<T>, options?: UntilOptions) {
@@ -69,6 +84,20 @@ export class Tenant extends Harness {
   /** So that the next command lands anywhere in the release. */
   dawdle(): Promise<void> {
     return sleep(this.dice.below(5000));
+  }
+
+  /** Routes the tenant's requests to the first Service, and names any other at weight 0. */
+  async route(services: string[], provider: keyof typeof providers = 'traefik'): Promise<void> {
+    for (const [kind, object] of providers[provider].objects(hostOf(this.namespace), services))
+      await this.create(kind, object);
+  }
+
+  async routeToEveryPod(): Promise<void> {
+    await this.create(kinds.service, {
+      metadata: { name: 'all' },
+      spec: { selector: { app: 'web' }, ports: [{ port: 80 }] },
+    });
+    await this.route(['all']);
   }
 
   create(kind: Kind, object: any): Promise<any> {

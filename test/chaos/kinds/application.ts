@@ -19,6 +19,7 @@ export const application: KindOfRelease = {
   name: 'application',
   controllers: ['release'],
   needsMember: true,
+  servesHttp: true,
   history: [kinds.pod, shipperKinds.release],
 
   async deploy(tenant) {
@@ -26,7 +27,7 @@ export const application: KindOfRelease = {
     tenant.cleanUps.push(repository.stop);
     const template = {
       chart: repository.chart(),
-      values: { image: 'shop:v1', replicaCount: REPLICAS },
+      values: { image: 'shop:v1', replicaCount: REPLICAS, serviceName: 'shop' },
       clusterRequirements: { regions: [{ name: MEMBER }] },
       strategy: { steps: strategies.vanguard },
     };
@@ -34,6 +35,8 @@ export const application: KindOfRelease = {
       metadata: { name: 'web' },
       spec: { template, revisionHistoryLimit: 3 },
     });
+
+    await tenant.route(['shop']);
 
     let [versions, stable, latest] = [1, 'v1', 'v1'];
     const contender = () =>

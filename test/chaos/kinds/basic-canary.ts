@@ -3,6 +3,7 @@ import { aRollout } from './rollout.ts';
 
 export const basicCanary = aRollout({
   name: 'basic-canary',
+  route: (tenant) => tenant.routeToEveryPod(),
   strategy: {
     canary: { maxSurge: 2, maxUnavailable: 0, steps: [weight(25), pause('2s'), weight(50), pause()] },
   },

@@ -14,6 +14,7 @@ const isUnderWay = ({ status }: any) => !['Succeeded', 'Canceled'].includes(stat
 export const batches: KindOfRelease = {
   name: 'batches',
   controllers: ['batch'],
+  servesHttp: true,
   history: [kinds.pod, kusionKinds.run],
 
   async deploy(tenant) {
@@ -27,6 +28,7 @@ export const batches: KindOfRelease = {
     });
     await tenant.create(kusionKinds.strategy, { metadata, batch: { batches: steps } });
     await tenant.create(kusionKinds.rollout, { metadata, spec: { workloadRef, strategyRef: 'web' } });
+    await tenant.routeToEveryPod();
 
     let [versions, stable] = [1, 'v1'];
     const setTag = (tag: string) =>

@@ -4,6 +4,7 @@ import { aRollout } from './rollout.ts';
 export const blueGreen = aRollout({
   name: 'blue-green',
   furnish: withMetrics,
+  route: (tenant) => tenant.route(['active']),
   strategy: {
     blueGreen: {
       activeService: 'active',

@@ -1,4 +1,5 @@
 import { pause, via, weight } from '../../simulation/rollout/manifests.ts';
+import { providers } from '../../traffic/providers.ts';
 import { withMetrics } from './metrics.ts';
 import { aRollout } from './rollout.ts';
 
@@ -12,9 +13,11 @@ const trial = {
 export const experiment = aRollout({
   name: 'experiment',
   furnish: withMetrics,
+  route: (tenant) => tenant.route(['stable', 'canary'], 'gateway'),
   strategy: {
     canary: {
       ...via.alb,
+      trafficRouting: { ...via.alb.trafficRouting, ...providers.gateway.trafficRouting },
       scaleDownDelaySeconds: 1,
       abortScaleDownDelaySeconds: 1,
       steps: [{ experiment: trial }, weight(50), pause()],

@@ -2,10 +2,11 @@
 
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
+import { settlingAnnotations } from '../../../shared/traffic/settling.ts';
 import { routesIn } from '../../simulation/rollout/data-plane.ts';
 import { routerObjects, serviceFor, serviceNames } from '../../simulation/rollout/manifests.ts';
 import { HASH, untilPods } from '../../support/versions.ts';
-import { DOOMED, type KindOfRelease, slowPod, type Tenant } from '../tenant.ts';
+import { DOOMED, type KindOfRelease, SETTLE_SECONDS, slowPod, type Tenant } from '../tenant.ts';
 import { rolloutReferee } from './rollout-referee.ts';
 
 const NAME = 'web';
@@ -38,7 +39,7 @@ export class RolloutUser {
       template: slowPod(this.#stable),
     };
     await this.tenant.create(argoKinds.rollout, {
-      metadata: { name: NAME },
+      metadata: { name: NAME, annotations: { [settlingAnnotations.seconds]: String(SETTLE_SECONDS) } },
       spec: { ...pods, strategy: this.#strategy },
     });
     await this.isServing(this.#stable);
@@ -89,12 +90,15 @@ export class RolloutUser {
 
   async recreate(): Promise<void> {
     const { tenant } = this;
+    await tenant.customers.close(tenant.namespace);
     await tenant.kube.delete({ kind: argoKinds.rollout, namespace: tenant.namespace, name: NAME });
     await untilPods(tenant, {});
     await tenant.until('the Services are released', async () =>
       (await tenant.list(kinds.service)).every(({ spec }) => !spec.selector[HASH]),
     );
+    await tenant.customers.untilDown(tenant.namespace);
     await this.#create();
+    await tenant.customers.open(tenant.namespace);
   }
 
   async isServing(version: string): Promise<void> {
@@ -170,18 +174,22 @@ const stories: Stories = {
 
 interface RolloutKind extends Pick<KindOfRelease, 'name' | 'crds'> {
   strategy: any;
+  /** Makes the route that requests take. */
+  route: (tenant: Tenant) => Promise<void>;
   /** Makes what the strategy refers to, and gives more ways for a release to go. */
   furnish?: (tenant: Tenant) => Promise<Stories>;
 }
 
-export const aRollout = ({ strategy, furnish, ...rest }: RolloutKind): KindOfRelease => ({
+export const aRollout = ({ strategy, route, furnish, ...rest }: RolloutKind): KindOfRelease => ({
   ...rest,
   controllers: ['rollout', 'experiment', 'analysis', 'service'],
   history: [argoKinds.rollout, kinds.pod, kinds.service, ...routerObjects(strategy).map(([kind]) => kind)],
   referee: rolloutReferee,
+  servesHttp: true,
   async deploy(tenant) {
     const all = Object.entries({ ...stories, ...(await furnish?.(tenant)) });
     const user = new RolloutUser(tenant, strategy);
+    await route(tenant);
     await user.deploy();
     return Object.fromEntries(
       all.map(([name, story]) => [
