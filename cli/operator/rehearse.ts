@@ -19,6 +19,8 @@ export interface Rehearsal {
   last: Plan<unknown>;
   /** The first fault that only the user can mend. A later plan may be silent about it, once it is recorded. */
   problem?: string;
+  /** What is odd but harmless about the object as it stands. */
+  warnings: string[];
 }
 
 /**
@@ -45,12 +47,14 @@ export async function rehearse(
   const tried = new Set<string>();
   const refusals = new Map<string, Refusal>();
   let problem: string | undefined;
+  let warnings: string[] | undefined;
   for (let pass = 1; ; pass++) {
     const snapshot = await controller.observe(key, home, settings, members);
     const last = controller.plan(snapshot, view.now, { calls: new Map(), refusals });
     problem ??= last.terminal;
+    warnings ??= controller.warningsFor?.(snapshot) ?? [];
     const fresh = last.writes.filter((write) => !tried.has(JSON.stringify(write)));
-    if (fresh.length === 0 || pass > MAX_PASSES) return { writes, last, problem };
+    if (fresh.length === 0 || pass > MAX_PASSES) return { writes, last, problem, warnings };
 
     for (const write of fresh) {
       tried.add(JSON.stringify(write));

@@ -1,8 +1,14 @@
 import type { Outcome } from '../../shared/api/kusionstack/run.ts';
+import { kusionDefinitions } from '../../shared/api/kusionstack/definitions.ts';
 import type { Controller } from '../../shared/runtime/controller.ts';
 import { observe } from './observe.ts';
 import { type HookCall, perform } from './perform.ts';
 import { plan } from './plan.ts';
 import type { Snapshot } from './snapshot.ts';
 
-export const batchController: Controller<Snapshot, HookCall, Outcome> = { observe, plan, perform };
+export const batchController: Controller<Snapshot, HookCall, Outcome> = {
+  observe,
+  plan,
+  perform,
+  schemas: kusionDefinitions,
+};

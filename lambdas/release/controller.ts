@@ -1,3 +1,4 @@
+import { applicationSchema } from '../../shared/api/shipper/application.ts';
 import { shipperKinds } from '../../shared/api/shipper/kinds.ts';
 import type { Controller } from '../../shared/runtime/controller.ts';
 import { blocksController } from './blocks/controller.ts';
@@ -15,6 +16,7 @@ export const releaseControllerWith = (charts: Charts): Controller<Snapshot | Blo
       : observe(key, { reads, settings, members, charts }),
   plan: (snapshot, now, results) =>
     'state' in snapshot ? plan(snapshot, now, results) : blocksController.plan(snapshot, now, results),
+  schemas: [{ kind: shipperKinds.application, schema: applicationSchema }],
 });
 
 export const releaseController = releaseControllerWith({ renderChart, resolveVersion });

@@ -18,6 +18,9 @@ const definitions: Definition[] = [
   ...numaplaneDefinitions,
 ];
 
+export const schemaOf = (kind: Kind): Definition['schema'] | undefined =>
+  definitions.find((each) => each.kind === kind)?.schema;
+
 const crdName = ({ plural, group }: Kind): string => `${plural}.${group}`;
 
 /** The CRD of each kind that Towpath defines and that these controllers have as a root or may access. */

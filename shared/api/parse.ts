@@ -34,6 +34,30 @@ export function parseObject<T>(schema: z.ZodType<T>, raw: unknown): ParsedObject
   return parseKnown(schema, raw, []);
 }
 
+/** What a Kubernetes object's author wrote that parsing leaves out, whether or not its schema is strict there. */
+export function unknownFieldsOf(schema: z.ZodType, object: object): string[] {
+  const {
+    apiVersion: _version,
+    kind: _kind,
+    metadata: _metadata,
+    status: _status,
+    ...written
+  } = object as Record<string, unknown>;
+  const parsed = parseObject(schema, object);
+  return parsed.ok ? [...leftOut(written, parsed.value, [])].map(noEffect) : [];
+}
+
+function* leftOut(raw: unknown, parsed: unknown, path: PropertyKey[]): Generator<PropertyKey[]> {
+  if (raw === parsed || !raw || !parsed || typeof raw !== 'object' || typeof parsed !== 'object') return;
+  for (const [name, value] of Object.entries(raw)) {
+    const here = [...path, Array.isArray(raw) ? Number(name) : name];
+    if (name in parsed) yield* leftOut(value, Reflect.get(parsed, name), here);
+    else yield here;
+  }
+}
+
+const noEffect = (path: PropertyKey[]) => `${z.core.toDotPath(path)}: unknown field, which has no effect`;
+
 function parseKnown<T>(schema: z.ZodType<T>, raw: unknown, warnings: string[]): ParsedObject<T> {
   const result = schema.safeParse(raw, {
     error: ({ input }) => (input === undefined ? 'required' : undefined),
@@ -49,8 +73,7 @@ function parseKnown<T>(schema: z.ZodType<T>, raw: unknown, warnings: string[]): 
     }
     for (const key of issue.keys) unknown.push([...issue.path, key]);
   }
-  const ignored = unknown.map((path) => `${z.core.toDotPath(path)}: unknown field, which has no effect`);
-  return parseKnown(schema, without(raw, unknown), [...warnings, ...ignored]);
+  return parseKnown(schema, without(raw, unknown), [...warnings, ...unknown.map(noEffect)]);
 }
 
 function without(raw: unknown, paths: PropertyKey[][]): unknown {

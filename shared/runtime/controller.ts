@@ -1,6 +1,7 @@
 import type { Operation } from 'rfc6902';
+import type { z } from 'zod';
 import type { Kube, Preconditions, Reads } from '../kube/api.ts';
-import type { NewObject, Ref } from '../kube/object.ts';
+import type { Kind, NewObject, Ref } from '../kube/object.ts';
 import type { Key } from './key.ts';
 import type { Settings } from './settings.ts';
 
@@ -12,6 +13,10 @@ export interface Controller<Snapshot, Call = never, Value = never> {
   plan(snapshot: Snapshot, now: Date, results: Results<Value>): Plan<Call>;
   /** Runs one call, such as a measurement. The only place where secrets are read. */
   perform?(call: Call, ports: Ports): Promise<Value>;
+  /** The kinds that users write. When a plan has writes, each such object with unknown fields gets a Warning Event. */
+  schemas?: { kind: Kind; schema: z.ZodType }[];
+  /** What is odd but harmless, for `towpath check` to show. Pure. */
+  warningsFor?(snapshot: Snapshot): string[];
 }
 
 /** The member clusters, by the names of their Cluster objects. */
@@ -58,8 +63,10 @@ export interface Plan<Call = never> {
    */
   trouble?: string;
   /** Events that belong to no write. Each is recorded once for as long as its `id` stays the same. */
-  notices?: (KubeEvent & { id: string })[];
+  notices?: Notice[];
 }
+
+export type Notice = KubeEvent & { id: string };
 
 /** What has happened so far in this invocation. The next invocation starts with none of it. */
 export interface Results<Value = never> {
@@ -75,7 +82,10 @@ export interface Results<Value = never> {
 export type CallResult<Value> = { ok: true; value: Value } | { ok: false; error: string };
 
 export interface Refusal {
-  /** The HTTP status. It is 0 if no answer came, and 200 if the server stored another number than we asked for. */
+  /**
+   * The HTTP status. It is 0 if no answer came, 200 if the server stored another number than we asked for, and 423
+   * if the backstop held the write. The runtime records a Warning Event for those last two.
+   */
   status: number;
   message: string;
   /**

@@ -7,8 +7,9 @@ import { startDynamoDb } from '../../infra/local/dynamodb.ts';
 import { serve } from '../../test/support/http-server.ts';
 import { stateTable } from '../../test/support/state-table.ts';
 import { kinds } from '../kube/kinds.ts';
+import { MAX_ROUNDS } from './backstop.ts';
 import { BURST, PACE_MS } from './runaway.ts';
-import { create, eventAbout } from './writes.ts';
+import { create, eventAbout, remove } from './writes.ts';
 
 const directory = await mkdtemp(join(tmpdir(), 'towpath-handler-'));
 const dynamoDb = await startDynamoDb([stateTable]);
@@ -25,7 +26,7 @@ let refusesWrites = false;
 const apiServer = await serve(({ url, method }, response) =>
   url!.includes('forbidden') || (refusesWrites && method !== 'GET')
     ? response.writeHead(403).end('User "rollout" cannot get it')
-    : {},
+    : { metadata: {} },
 );
 
 /** The error code of each of the next entries that EventBridge is to fail, with status 200. */
@@ -192,6 +193,20 @@ it('puts off a key that has spent its budget, with one timer, and counts it', as
   expect([first.failed, first.queued.length, second.queued.length]).toEqual([[], 1, 0]);
   expect(first.logs).toMatchObject([{ message: 'runaway key slowed', key: 'rollout/Rollout/shop/restless' }]);
   expect(first.metrics).toMatchObject({ Slowed: 1 });
+});
+
+it("carries the backstop's count from one invocation to the next", async () => {
+  const pod: any = { metadata: { name: 'child', namespace: 'shop', uid: 'u1' } };
+  const round = [
+    ...remove(kinds.pod, pod, { reason: 'drop it' }),
+    ...create(kinds.pod, pod, { reason: 'make it' }),
+  ];
+  const writes = [];
+  for (let n = 0; n < MAX_ROUNDS + 2; n++) {
+    const plan = jest.fn(() => ({ writes: [] })).mockReturnValueOnce({ writes: round });
+    writes.push((await invoke(keyFor('fickle'), plan)).metrics.Writes);
+  }
+  expect(writes.map(Boolean)).toEqual([...Array(MAX_ROUNDS + 1).fill(true), false]);
 });
 
 describe('a write whose Events include a transition', () => {

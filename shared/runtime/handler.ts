@@ -7,6 +7,7 @@ import type { Kube } from '../kube/api.ts';
 import { connect } from '../kube/connect.ts';
 import { Registry } from '../members/registry.ts';
 import { dynamodb, sqs } from './aws.ts';
+import { Backstop } from './backstop.ts';
 import type { Controller } from './controller.ts';
 import { followUp } from './follow-up.ts';
 import { type Key, keyId } from './key.ts';
@@ -15,7 +16,7 @@ import { withLease } from './lease.ts';
 import { type Message, parseMessage } from './message.ts';
 import { METRICS } from './metrics.ts';
 import { Queues } from './queue.ts';
-import { type Observer, type Outcome, reconcile } from './reconcile.ts';
+import { type Observer, type Outcome, reconcile, type ReconcileOptions } from './reconcile.ts';
 import { neighboursOf, referrersOf, withRecheck } from './referrers.ts';
 import {
   describeError,
@@ -57,14 +58,17 @@ export function reconcilerHandler<Snapshot, Call, Value>(
   let kube: Kube | undefined;
   let fleet: Registry | undefined;
 
-  async function attempt(key: Key, timeLimit: { start: number; end: number }): Promise<Outcome> {
+  async function attempt(
+    key: Key,
+    options: Pick<ReconcileOptions, 'timeLimit' | 'backstop'>,
+  ): Promise<Outcome> {
     try {
       kube ??= await connect(settings.cluster);
     } catch (error) {
       return { end: 'failed', error };
     }
     if (entry.memberAccess) fleet ??= new Registry(kube);
-    return reconcile(controller, key, { kube, fleet, settings, observer, timeLimit });
+    return reconcile(controller, key, { kube, fleet, settings, observer, ...options });
   }
 
   async function handleKey({ key, dueAt }: Message, context: Context): Promise<void> {
@@ -74,9 +78,10 @@ export function reconcilerHandler<Snapshot, Call, Value>(
     const send = (delaySeconds: number, at: number) => queues.send(key, delaySeconds, at);
     const guard = { now: Date.now, onSlowed: (until: number) => reportSlowed(telemetry, until) };
 
-    const work = withinBudget(guard, async (failures) => {
+    const work = withinBudget(guard, async (failures, churn) => {
       const began = Date.now();
-      const outcome = await attempt(key, { start, end: deadline });
+      const backstop = new Backstop(churn, entry);
+      const outcome = await attempt(key, { timeLimit: { start, end: deadline }, backstop });
       const now = Date.now();
       const next = withRecheck(followUp(outcome, failures, now), outcome, {
         entry,
@@ -84,7 +89,7 @@ export function reconcilerHandler<Snapshot, Call, Value>(
         now,
       });
       reportOutcome(telemetry, outcome, next, Date.now() - began);
-      return next;
+      return { ...next, churn: backstop.memory };
     });
     const result = await withLease({ lease, send, dueAt, now: Date.now, deadline }, work);
     if (result === 'left-to-holder') logger.debug('left to the holder of the lease');

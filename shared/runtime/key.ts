@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Ref } from '../kube/object.ts';
 
 const name = z.string().min(1).max(253);
 
@@ -15,3 +16,6 @@ export const keySchema = z.object({
 export type Key = z.infer<typeof keySchema>;
 
 export const keyId = (key: Key): string => `${key.controller}/${key.kind}/${key.namespace}/${key.name}`;
+
+export const isNamedBy = (key: Key, { kind, namespace = '', name }: Ref): boolean =>
+  kind.kind === key.kind && namespace === key.namespace && name === key.name;

@@ -1,4 +1,4 @@
-import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { DynamoDBClient, PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { startDynamoDb } from '../../infra/local/dynamodb.ts';
 import { stateTable } from '../../test/support/state-table.ts';
 import { tableLease } from './lease-table.ts';
@@ -83,8 +83,36 @@ it('hands the timer, the count of failures and the budget to the next holder', a
   const [first, second] = rivals();
   expect(await first.read()).toEqual({ expiresAt: 0, guardAt: 0, ...nothing });
   await first.acquire(0, 100);
-  const memory = { wakeAt: 1_800_000_000_123.5, failures: 3, refilledAt: 7 };
+  const memory = { wakeAt: 1_800_000_000_123.5, failures: 3, refilledAt: 7, churn: '{}' };
   await first.release(memory);
 
   expect(await second.acquire(1, 100)).toMatchObject(memory);
+  await second.release({ ...nothing, churn: '' });
+  expect((await first.read()).churn).toBeUndefined();
+});
+
+it('opens a row from before there was a backstop', async () => {
+  const Item = {
+    id: { S: 'lease/rollout/Rollout/shop/old' },
+    wakeAt: { N: '1800000000123.5' },
+    failures: { N: '3' },
+    refilledAt: { N: '1800000005000' },
+    guardAt: { N: '1800000065000' },
+    ttl: { N: '1800086400' },
+  };
+  await dynamodb.send(new PutItemCommand({ TableName: 'state', Item }));
+  const lease = tableLease(dynamodb, 'state', {
+    controller: 'rollout',
+    kind: 'Rollout',
+    namespace: 'shop',
+    name: 'old',
+  });
+
+  expect(await lease.acquire(1, 100)).toEqual({
+    expiresAt: 100,
+    wakeAt: 1_800_000_000_123.5,
+    failures: 3,
+    refilledAt: 1_800_000_005_000,
+    guardAt: 1_800_000_065_000,
+  });
 });

@@ -63,15 +63,17 @@ export function tableLease(dynamodb: DynamoDBClient, TableName: string, key: Key
       return written as LeaseRow; // With no condition, the write is never refused.
     },
 
-    async release({ wakeAt, failures, refilledAt }) {
+    async release({ wakeAt, failures, refilledAt, churn }) {
       const written = await update(
-        'SET wakeAt = :wakeAt, failures = :failures, refilledAt = :refilledAt REMOVE #owner, expiresAt',
+        `SET wakeAt = :wakeAt, failures = :failures, refilledAt = :refilledAt${churn ? ', churn = :churn' : ''} ` +
+          `REMOVE #owner, expiresAt${churn ? '' : ', churn'}`,
         '#owner = :me AND attribute_not_exists(dirty)',
         {
           ':me': me,
           ':wakeAt': number(wakeAt),
           ':failures': number(failures),
           ':refilledAt': number(refilledAt),
+          ...(churn && { ':churn': { S: churn } }),
         },
       );
       return written !== undefined;
@@ -92,5 +94,6 @@ function toRow(item: Item = {}): LeaseRow {
     wakeAt: read('wakeAt'),
     failures: read('failures'),
     refilledAt: read('refilledAt'),
+    churn: item.churn?.S,
   };
 }

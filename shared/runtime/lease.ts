@@ -16,6 +16,8 @@ export interface History {
   failures: number;
   /** When the runaway guard's budget will be whole again. */
   refilledAt: number;
+  /** The backstop's memory. */
+  churn?: string;
 }
 
 /** What one holder leaves for the next. */

@@ -1,20 +1,24 @@
 import type { Kube, Reads } from '../kube/api.ts';
+import { refTo } from '../kube/object.ts';
 import { abortable } from './abortable.ts';
 import { applyWrite, type WriteResult } from './apply.ts';
+import { Backstop } from './backstop.ts';
 import { Calls } from './calls.ts';
 import {
   type Controller,
   type KubeEvent,
+  type Notice,
   type Plan,
   type Refusal,
   type Write,
   writeId,
 } from './controller.ts';
 import { EventRecorder } from './events.ts';
-import type { Key } from './key.ts';
+import { isNamedBy, type Key } from './key.ts';
 import { type Fleet, MemberVisits, noFleet } from './members.ts';
-import { readsOfOneReconcile } from './reads.ts';
+import { noting, readsOfOneReconcile, type Seen } from './reads.ts';
 import type { Settings } from './settings.ts';
+import { alteredWarning, backstopWarning, unknownFieldWarnings } from './warnings.ts';
 
 export const MAX_PASSES = 25;
 
@@ -37,6 +41,8 @@ export interface ReconcileOptions {
   settings: Settings;
   clock?: () => Date;
   observer?: Observer;
+  /** By default, one that remembers no earlier reconcile. */
+  backstop?: Backstop;
   /** When the invocation began and when it will be killed, in epoch milliseconds. By default, the next minute. */
   timeLimit?: { start: number; end: number };
 }
@@ -80,14 +86,16 @@ class Loop<Snapshot, Call, Value> {
   readonly #taken = new Set<string>();
   readonly #timers: NodeJS.Timeout[] = [];
   #plan: Plan<Call> | undefined;
+  /** The object that the key names, as the last pass read it. */
+  #root: Seen | undefined;
 
   constructor(controller: Controller<Snapshot, Call, Value>, key: Key, options: ReconcileOptions) {
-    const { clock = () => new Date(), observer = {}, fleet = noFleet } = options;
+    const { clock = () => new Date(), observer = {}, fleet = noFleet, backstop = new Backstop() } = options;
     const start = clock().getTime();
     const { timeLimit = { start, end: start + DEFAULT_TIME_LIMIT_MS } } = options;
     this.#controller = controller;
     this.#key = key;
-    this.#options = { ...options, clock, observer, timeLimit, fleet };
+    this.#options = { ...options, clock, observer, timeLimit, fleet, backstop };
     this.#reads = readsOfOneReconcile(options.kube);
     this.#members = new MemberVisits(fleet);
     this.#events = new EventRecorder(options.kube, (event, error) => observer.eventLost?.(event, error));
@@ -112,6 +120,7 @@ class Loop<Snapshot, Call, Value> {
     for (let passes = 0; passes < MAX_PASSES; passes += this.#calls.isBusy ? 0 : 1) {
       if (this.#isPast(UNTIL.startWrites)) return { end: 'out-of-time' };
       const { plan, unanswered } = await this.#observeAndPlan();
+      if (this.#holdsMore(plan)) continue;
       const { writes, blocked } = this.#sendable(plan.writes);
       const fresh = blocked ? [] : unanswered.filter(({ id }) => !this.#calls.hasStarted(id));
 
@@ -133,14 +142,41 @@ class Loop<Snapshot, Call, Value> {
 
   /** `unanswered` are the plan's calls whose results the planner has not seen. */
   async #observeAndPlan() {
-    const { settings, clock, observer } = this.#options;
-    const snapshot = await this.#controller.observe(this.#key, this.#reads, settings, this.#members);
-    const results = { calls: new Map(this.#calls.results), refusals: new Map(this.#refusals) };
+    const { settings, clock, observer, backstop } = this.#options;
+    const seen: Seen[] = [];
+    const snapshot = await this.#controller.observe(
+      this.#key,
+      noting(this.#reads, seen),
+      settings,
+      this.#members,
+    );
+    this.#root = seen.find(({ kind, object }) => isNamedBy(this.#key, refTo(kind, object)));
+    backstop.observed(seen, this.#root);
+    const results = { calls: new Map(this.#calls.results), refusals: this.#allRefusals() };
     const plan = this.#controller.plan(snapshot, clock(), results);
+    // Only beside a write, so that an object at rest costs no request. One such pass in a reconcile is enough.
+    if (plan.writes.length > 0 && !this.#plan?.writes.length)
+      this.#notify(unknownFieldWarnings(seen, this.#controller.schemas));
     this.#plan = plan;
     observer.planned?.(plan);
-    for (const notice of plan.notices ?? []) this.#events.record(notice, notice.id, clock());
+    this.#notify(plan.notices ?? []);
     return { plan, unanswered: (plan.calls ?? []).filter(({ id }) => !results.calls.has(id)) };
+  }
+
+  #notify(notices: Notice[]): void {
+    for (const notice of notices) this.#events.record(notice, notice.id, this.#options.clock());
+  }
+
+  #allRefusals(): Map<string, Refusal> {
+    return new Map([...this.#refusals, ...this.#options.backstop.refusals]);
+  }
+
+  /** Whether the backstop has held a write that the planner does not know of yet. */
+  #holdsMore(plan: Plan<Call>): boolean {
+    const [{ backstop }, root] = [this.#options, this.#root];
+    if (!backstop.hold(plan.writes)) return false;
+    if (root) this.#notify(backstop.refusals.map(([, refusal]) => backstopWarning(root, refusal)));
+    return true;
   }
 
   /**
@@ -149,10 +185,11 @@ class Loop<Snapshot, Call, Value> {
    */
   #sendable(planned: Write[]): { writes: Write[]; blocked: boolean } {
     const writes = [];
+    const refusals = this.#allRefusals();
     const blocked = new Set<Write['cluster']>();
     for (const write of planned) {
       const isBlocked = blocked.has(undefined) || blocked.has(write.cluster);
-      if (this.#refusals.has(writeId(write))) {
+      if (refusals.has(writeId(write))) {
         if (write.op !== 'evict') blocked.add(write.cluster);
       } else if (!isBlocked || (write.op === 'patch' && write.subresource === 'status')) {
         writes.push(write);
@@ -177,7 +214,7 @@ class Loop<Snapshot, Call, Value> {
 
   /** Whether later writes may follow. */
   async #send(write: Write): Promise<boolean> {
-    const { kube, clock, observer } = this.#options;
+    const { kube, clock, observer, backstop } = this.#options;
     if (this.#isPast(UNTIL.startWrites)) return false;
     const { cluster } = write;
     const result = await (cluster === undefined
@@ -186,6 +223,9 @@ class Loop<Snapshot, Call, Value> {
     observer.wrote?.(write, result);
     const refusal = 'refusal' in result ? result.refusal : undefined;
     if (refusal) this.#refusals.set(writeId(write), refusal);
+    if (result.outcome === 'applied' || refusal?.status === 0) backstop.wrote(write, clock().getTime());
+    if (result.outcome === 'applied' && refusal && this.#root)
+      this.#notify([alteredWarning(this.#root, write, refusal)]);
     if (result.outcome === 'taken') this.#taken.add(writeId(write));
     // An eviction that may have happened after all must be seen before the next is tried.
     if (result.outcome === 'refused') return write.op === 'evict' && !result.refusal.mayPass;
@@ -207,7 +247,9 @@ class Loop<Snapshot, Call, Value> {
   /** A name in use needs no retry once the planner has stopped asking for it. */
   #settle(plan: Plan<Call>): Ending {
     const wanted = new Set(plan.writes.map(writeId));
-    const refusals = new Map([...this.#refusals].filter(([id]) => !this.#taken.has(id) || wanted.has(id)));
+    const refusals = new Map(
+      [...this.#allRefusals()].filter(([id]) => !this.#taken.has(id) || wanted.has(id)),
+    );
     if (refusals.size > 0) return { end: 'refused', refusals };
     const { problems } = this.#members;
     if (problems.size > 0) return { end: 'member-down', problems };

@@ -16,8 +16,11 @@ export interface Guard {
 
 /** Runs `reconcile` if the key can afford it, and otherwise asks for a wake when it can. */
 export const withinBudget =
-  ({ now, onSlowed }: Guard, reconcile: (failures: number) => Promise<FollowUp>) =>
-  async ({ failures, ...history }: History): Promise<FollowUp & History> => {
+  (
+    { now, onSlowed }: Guard,
+    reconcile: (failures: number, churn?: string) => Promise<FollowUp & Pick<History, 'churn'>>,
+  ) =>
+  async ({ failures, churn, ...history }: History): Promise<FollowUp & History> => {
     const time = now();
     // No key can owe more than its whole budget. A little more is skew; much more, a clock that stepped back.
     const latest = time + BURST * PACE_MS;
@@ -25,7 +28,7 @@ export const withinBudget =
     const affordableAt = refilledAt - (BURST - 1) * PACE_MS;
     if (affordableAt > time) {
       onSlowed(affordableAt);
-      return { at: affordableAt, failures, refilledAt };
+      return { at: affordableAt, failures, churn, refilledAt };
     }
-    return { ...(await reconcile(failures)), refilledAt: Math.max(refilledAt, time) + PACE_MS };
+    return { ...(await reconcile(failures, churn)), refilledAt: Math.max(refilledAt, time) + PACE_MS };
   };

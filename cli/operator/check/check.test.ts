@@ -84,6 +84,34 @@ describe('files', () => {
     ]);
   });
 
+  it('passes an unknown field and a field with no effect, with a warning for each', async () => {
+    const rollout: any = canaryRollout('web');
+    const workloadRef = { apiVersion: 'v1', kind: 'PodTemplate', name: 'web', scaleDown: 'onsuccess' };
+    const { template, ...spec } = rollout.spec;
+
+    const { code, json } = await checkFile([
+      { ...rollout, spec: { ...spec, workloadRef, later: true } },
+      { apiVersion: 'v1', kind: 'PodTemplate', metadata: { name: 'web' }, template },
+      {
+        apiVersion: 'rollout.kusionstack.io/v1alpha1',
+        kind: 'RolloutStrategy',
+        metadata: { name: 'web' },
+        batch: { batches: [{ replicas: 1, later: true }] },
+      },
+    ]);
+
+    expect(code).toBe(0);
+    expect(
+      json.objects.map(({ findings }) => findings.map(({ level, message }) => `${level} ${message}`)),
+    ).toEqual([
+      [
+        expect.stringContaining('warning spec.workloadRef.scaleDown: has no effect'),
+        'warning spec.later: unknown field, which has no effect',
+      ],
+      ['warning batch.batches[0].later: unknown field, which has no effect'],
+    ]);
+  });
+
   it('does not pass a misspelt field or version', async () => {
     const rollout = canaryRollout('web', { steps: [{ setWieght: 5 }] });
     const { json } = await checkFile([rollout, { ...canaryRollout('old'), apiVersion: 'argoproj.io/v1' }]);

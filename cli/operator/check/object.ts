@@ -1,4 +1,5 @@
-import { parseObject } from '../../../shared/api/parse.ts';
+import { schemaOf } from '../../../shared/api/crds.ts';
+import { parseObject, unknownFieldsOf } from '../../../shared/api/parse.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { mayPass } from '../../../shared/kube/errors.ts';
@@ -53,8 +54,12 @@ export async function checkObject(
     api.review?.(kind, object, { reads: view.reads, settings, isOffline: file !== undefined }),
   ]);
   const isNews = ({ message }: Finding) => !own.findings.some((finding) => finding.message.includes(message));
-  return { ...own, findings: [...own.findings, ...reviewed.filter(isNews)] };
+  const schema = schemaOf(kind);
+  const unknown = schema ? unknownFieldsOf(schema, object).map(warning) : [];
+  return { ...own, findings: [...own.findings, ...[...unknown, ...reviewed].filter(isNews)] };
 }
+
+const warning = (message: string): Finding => ({ level: 'warning', message });
 
 async function plan({ api, kind, object, view, file }: Candidate, settings: Settings): Promise<Verdict> {
   const subject = api.subjects.find((each) => each.kind === kind);
@@ -65,22 +70,28 @@ async function plan({ api, kind, object, view, file }: Candidate, settings: Sett
   }
 
   const planner = await plannerFor({ subject, object }, { isOffline: file !== undefined });
-  const { writes, problem } = await rehearse(planner, settings, {
+  const { writes, problem, warnings } = await rehearse(planner, settings, {
     ...view,
     reads: withoutLeases(view.reads),
   });
-  if (problem === undefined) return { findings: [], writes: writes.map(summarizeWrite) };
+  const oddities = warnings.map(warning);
+  if (problem === undefined) return { findings: oddities, writes: writes.map(summarizeWrite) };
   // Files are seldom the whole of a namespace.
   if (file !== undefined && /not found|does not exist|there is no /.test(problem)) {
     const fix = 'Add its file, or check the cluster';
-    return { findings: [{ level: 'unchecked', message: `Checked only as far as this: ${problem}`, fix }] };
+    return {
+      findings: [
+        { level: 'unchecked', message: `Checked only as far as this: ${problem}`, fix },
+        ...oddities,
+      ],
+    };
   }
-  return { findings: [{ level: 'problem', message: problem }] };
+  return { findings: [{ level: 'problem', message: problem }, ...oddities] };
 }
 
 /** The question is what happens once the other controller has stopped. */
 const withoutLeases = (reads: Reads): Reads => ({
   get: (ref) => reads.get(ref),
   list: (kind, options) => (kind === kinds.lease ? Promise.resolve([]) : reads.list(kind, options)),
-  dryRunCreate: (kind, object) => reads.dryRunCreate(kind, object),
+  dryRunCreate: (...request) => reads.dryRunCreate(...request),
 });

@@ -4,6 +4,7 @@ import { memberSourcesFor, sourcesFor } from '../../../shared/catalog/intake.ts'
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import type { Kube } from '../../../shared/kube/api.ts';
 import type { Ref } from '../../../shared/kube/object.ts';
+import { Backstop } from '../../../shared/runtime/backstop.ts';
 import type { Controller, Plan, Write } from '../../../shared/runtime/controller.ts';
 import { followUp } from '../../../shared/runtime/follow-up.ts';
 import { type Key, keyId } from '../../../shared/runtime/key.ts';
@@ -48,6 +49,7 @@ interface Queued {
   /** A dead invocation's lease keeps the others out until then. */
   leasedUntil: number;
   failures: number;
+  churn?: string;
 }
 
 const dueAt = ({ nudgeAt, timerAt, leasedUntil }: Queued) =>
@@ -199,7 +201,8 @@ export class World {
 
   async #invoke(queued: Queued): Promise<void> {
     const { clock, settings } = this;
-    const { controller } = this.#installed.find(({ entry }) => entry.name === queued.key.controller)!;
+    const { controller, entry } = this.#installed.find((each) => each.entry.name === queued.key.controller)!;
+    const backstop = new Backstop(queued.churn, entry);
     const observe: typeof controller.observe = (...args) => {
       // A message for a change that this pass will see could only hide a missing wake-up.
       queued.nudgeAt = Infinity;
@@ -210,6 +213,7 @@ export class World {
       kube: this.#kube,
       fleet: { connect: async (name) => this.#memberNamed(name).kube },
       settings,
+      backstop,
       clock: () => new Date(clock.now),
       observer: { wrote: (write, { outcome }) => this.#afterWrite(write, outcome, queued) },
     });
@@ -221,9 +225,14 @@ export class World {
     demand(outcome.end !== 'repeated-plan', 'Every write changes something', () =>
       JSON.stringify(outcome.plan?.writes),
     );
+    demand(
+      backstop.refusals.length === 0,
+      'The backstop holds no sound work',
+      () => backstop.refusals[0]![0],
+    );
     this.lastPlan = outcome.plan;
     const { at = Infinity, failures } = followUp(outcome, queued.failures, clock.now, () => 0.5);
-    Object.assign(queued, { timerAt: Math.ceil(at), failures });
+    Object.assign(queued, { timerAt: Math.ceil(at), failures, churn: backstop.memory });
   }
 
   #memberNamed(name: string): Member {
