@@ -14,6 +14,7 @@ import { analysis } from '../../shared/catalog/analysis.ts';
 import { owner } from '../../shared/catalog/watch.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { isPathSegment } from '../../shared/kube/client.ts';
+import { KubeError } from '../../shared/kube/errors.ts';
 import { isControlledBy, type Kind, type KubeObject } from '../../shared/kube/object.ts';
 import type { Members } from '../../shared/runtime/controller.ts';
 import type { Key } from '../../shared/runtime/key.ts';
@@ -22,6 +23,7 @@ import type { Settings } from '../../shared/runtime/settings.ts';
 import { clustersOf, HOME, select } from './estate.ts';
 import { Reading } from './reading.ts';
 import { hasCanaryToTend } from './run/canary.ts';
+import { footprintOf } from './run/footprint.ts';
 import { gateTemplatesOf } from './run/gate.ts';
 import type { RunView, Snapshot } from './snapshot.ts';
 import { rolloutProblems, runProblems, strategyProblems, topologyProblems } from './validate.ts';
@@ -31,6 +33,8 @@ interface Source {
   reads: Reads;
   reading: Reading;
   settings: Settings;
+  /** The reads that failed, and that a cancel can do without. */
+  troubles: string[];
 }
 
 export async function observe(
@@ -39,10 +43,16 @@ export async function observe(
   settings: Settings,
   members: Members,
 ): Promise<Snapshot> {
-  const { namespace, name } = key;
-  const source = { namespace, reads, settings, reading: new Reading(namespace, reads, members) };
+  const { namespace } = key;
+  const reading = new Reading(namespace, reads, members);
+  const source: Source = { namespace, reads, settings, reading, troubles: [] };
+  return { ...(await observeRoot(source, key)), trouble: source.troubles[0] };
+}
+
+async function observeRoot(source: Source, key: Key): Promise<Snapshot> {
+  const { namespace, settings } = source;
   const kind = Object.values(kusionKinds).find((each) => each.kind === key.kind);
-  const object = kind && coversNamespace(settings.scope, namespace) && (await get(source, kind, name));
+  const object = kind && coversNamespace(settings.scope, namespace) && (await get(source, kind, key.name));
   if (!object) return { state: 'gone' };
   if (kind === kusionKinds.topology) return observeTopology(source, object);
   if (object.metadata.labels?.[kusionLabels.rolloutClass] !== settings.scope.instanceId)
@@ -59,7 +69,8 @@ const listRuns = ({ reads, namespace }: Source) =>
 /** An object of the wrong shape is left with no spec. Its status has passed the CRD's schema. */
 function check<T>(schema: z.ZodType<T>, object: KubeObject, problemsOf: (value: T) => Iterable<string>) {
   const parsed = parseObject(schema, object);
-  const [problem] = parsed.ok ? problemsOf(parsed.value) : [parsed.problem];
+  // Only selectors and metadata patches report an unknown field, and a selector without it would select more.
+  const [problem] = parsed.ok ? [...parsed.warnings, ...problemsOf(parsed.value)] : [parsed.problem];
   const value = parsed.ok ? parsed.value : ({ metadata: object.metadata, status: object.status } as T);
   return { value, problem };
 }
@@ -136,7 +147,15 @@ async function readNamed<T>(
   schema: z.ZodType<T>,
   problemsOf: (value: T) => Iterable<string>,
 ): Promise<Parsed<T>> {
-  const object = await get(source, kind, name);
+  let object;
+  try {
+    object = await get(source, kind, name);
+  } catch (error) {
+    if (!(error instanceof KubeError)) throw error;
+    const problem = `${kind.kind} ${name} cannot be read: ${error.explanation}`;
+    source.troubles.push(problem);
+    return { ok: false, problem };
+  }
   if (!object) return { ok: false, problem: `${kind.kind} ${name} does not exist` };
   const { value, problem } = check(schema, object, problemsOf);
   return problem
@@ -167,15 +186,22 @@ async function observeRun(
 ): Promise<Omit<RunView, 'allRuns'>> {
   const { reading, settings } = source;
   const { spec = {} } = run;
-  const clustersIn = (targets: { cluster?: string }[] = []) => targets.map(({ cluster = HOME }) => cluster);
+  // A canary is found by where it was put, whatever the spec says by now.
+  const footprint = footprintOf(run);
+  const forked = footprint?.clusters ?? new Map<string, string[]>();
+  const clustersIn = (targets: { cluster?: string }[] = []) => [
+    ...targets.map(({ cluster = HOME }) => cluster),
+    ...forked.keys(),
+  ];
   const [estate, topologies, gates] = await Promise.all([
-    reading.estate(spec.targetType, clustersIn(targetsOf(spec))),
+    reading.estate(footprint?.type ?? spec.targetType, clustersIn(targetsOf(spec))),
     readTopologies(source, spec.trafficTopologyRefs),
     readGates(source, run),
   ]);
   const backends = topologies.ok ? topologies.value.flatMap((each) => each.spec?.backend.name ?? []) : [];
   const clusters = hasCanaryToTend(run) ? clustersIn(spec.canary?.targets) : [];
-  const { found: networks, unreachable } = await reading.networks(run, backends, clusters);
+  const services = [...backends, ...[...forked.values()].flat()];
+  const { found: networks, unreachable } = await reading.networks(run, services, clusters);
   return {
     run,
     problem,

@@ -6,7 +6,12 @@ import { planRun, tidyEnded } from './run/plan.ts';
 import type { Snapshot } from './snapshot.ts';
 import { planTopology } from './topology.ts';
 
-export function plan(snapshot: Snapshot, now: Date, results: Results<Outcome>): Plan<HookCall> {
+export const plan = (snapshot: Snapshot, now: Date, results: Results<Outcome>): Plan<HookCall> => ({
+  trouble: snapshot.trouble,
+  ...planRoot(snapshot, now, results),
+});
+
+function planRoot(snapshot: Snapshot, now: Date, results: Results<Outcome>): Plan<HookCall> {
   switch (snapshot.state) {
     case 'gone':
       return { writes: [] };

@@ -11,7 +11,9 @@ import type { Ingress } from '../../shared/traffic/routers/ingress.ts';
 import type { Accessor, WorkloadObject } from '../../shared/workloads/accessor.ts';
 import { accessorFor } from '../../shared/workloads/index.ts';
 import { byClusterAndName, type Estate, HOME, type Workload, workloadOf } from './estate.ts';
+import { belongsTo } from './run/copy.ts';
 import type { Network } from './snapshot.ts';
+import { selectorOf, sourceOf } from './traffic/site.ts';
 
 /** One pass's reads of a namespace, in any cluster. */
 export class Reading {
@@ -49,11 +51,14 @@ export class Reading {
         reads.list<GatewayRoute>(gatewayKinds.http, { namespace }),
         reads.list<Ingress>(kinds.ingress, { namespace }),
       ]);
-      const selectors = services
-        .filter(({ metadata }) => backends.includes(metadata.name))
-        .flatMap(({ spec }) => (spec.selector ? [spec.selector] : []));
-      const lists = [{ [kusionLabels.run]: run.metadata.uid }, ...selectors].map((matchLabels) =>
-        reads.list<Pod>(kinds.pod, { namespace, labelSelector: selectorString({ matchLabels }) }),
+      const forks = services.filter((service) => belongsTo(run, service));
+      const sources = new Set([...backends, ...forks.map(sourceOf)]);
+      const selectors = [...forks, ...services.filter(({ metadata }) => sources.has(metadata.name))]
+        .map(selectorOf)
+        .concat({ [kusionLabels.run]: run.metadata.uid })
+        .flatMap((matchLabels) => (matchLabels ? selectorString({ matchLabels }) : []));
+      const lists = [...new Set(selectors)].map((labelSelector) =>
+        reads.list<Pod>(kinds.pod, { namespace, labelSelector }),
       );
       const pods = new Map((await Promise.all(lists)).flat().map((pod) => [pod.metadata.name, pod]));
       return { services, slices, httpRoutes, ingresses, pods: [...pods.values()] };

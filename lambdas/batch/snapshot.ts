@@ -11,7 +11,10 @@ import type { GatewayRoute } from '../../shared/traffic/routers/gateway-api/obje
 import type { Ingress } from '../../shared/traffic/routers/ingress.ts';
 import type { Estate } from './estate.ts';
 
-export type Snapshot =
+/** `trouble` is a failed read that may pass. */
+export type Snapshot = View & { trouble?: string };
+
+type View =
   /** Gone, or somebody else's. */
   | { state: 'gone' }
   /** A run that its Rollout's key looks after. */

@@ -6,10 +6,12 @@ import type { Topology } from '../../shared/api/kusionstack/topology.ts';
 import { between, notNegative, type Problems, under } from '../../shared/api/problems.ts';
 import { parseUrl } from '../../shared/http/message.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
-import { apiVersionOf, type Kind } from '../../shared/kube/object.ts';
+import { apiVersionOf, type Kind, type NewMeta } from '../../shared/kube/object.ts';
+import { chosenSettleSeconds } from '../../shared/traffic/settling.ts';
 import { type Amounts, isAmount, podsFor } from '../../shared/workloads/arithmetic.ts';
 import { accessorFor } from '../../shared/workloads/index.ts';
 import { inPlace } from './estate.ts';
+import { footprintOf } from './run/footprint.ts';
 import { GATE_NAME } from './run/gate.ts';
 import { routers } from './traffic/routers.ts';
 
@@ -18,7 +20,8 @@ export const LIMITS = { batches: 100, webhooks: 10, targets: 1000, topologies: 2
 
 type Step = { traffic?: { http?: HttpTraffic } } & (Amounts | { targets: Amounts[] });
 
-export function* rolloutProblems({ spec = {} }: Rollout): Problems {
+export function* rolloutProblems({ metadata, spec = {} }: Rollout): Problems {
+  yield* settleProblems(metadata);
   yield* under('spec', selectionProblems(spec.workloadRef));
   if (!spec.strategyRef) yield 'spec.strategyRef: required';
   yield* oneOf('spec.triggerPolicy', spec.triggerPolicy || 'Auto', ['Auto', 'Manual']);
@@ -38,7 +41,18 @@ export function* strategyProblems(strategy: Strategy): Problems {
   yield* webhooksProblems(webhooks);
 }
 
-export const runProblems = ({ spec }: Pick<Run, 'spec'>): Problems => under('spec', runSpecProblems(spec));
+export function* runProblems({ metadata, spec }: Pick<Run, 'spec'> & { metadata?: NewMeta }): Problems {
+  yield* settleProblems(metadata);
+  yield* under('spec', runSpecProblems(spec));
+  const { kind } = (metadata && footprintOf({ metadata })?.type) ?? {};
+  if (kind && kind !== spec?.targetType?.kind)
+    yield `spec.targetType: must stay ${kind} while there is a canary`;
+}
+
+function* settleProblems(metadata: NewMeta | undefined): Problems {
+  const chosen = metadata && chosenSettleSeconds(metadata);
+  if (chosen?.ok === false) yield chosen.problem;
+}
 
 function* runSpecProblems(spec: Run['spec'] = {}): Problems {
   const { targetType, batch, canary, webhooks, trafficTopologyRefs } = spec;

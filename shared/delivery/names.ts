@@ -1,11 +1,17 @@
 import { createHash } from 'node:crypto';
 
+const SUBDOMAIN = /^[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
+
 /** What the API server takes as a name. */
 const rules = {
   /** Most kinds: an RFC 1123 subdomain. */
-  object: { limit: 253, pattern: /^[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/ },
+  object: { limit: 253, pattern: SUBDOMAIN },
   /** A name that also becomes the value of a label, as a Job's does. */
-  label: { limit: 63, pattern: /^[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/ },
+  label: { limit: 63, pattern: SUBDOMAIN },
+  /** Helm's limit for a release. */
+  helm: { limit: 53, pattern: SUBDOMAIN },
+  /** With a revision's hash after it, it becomes the value of a label. */
+  statefulSet: { limit: 52, pattern: SUBDOMAIN },
   /** An RFC 1035 label, as a Service needs. */
   host: { limit: 63, pattern: /^[a-z]([a-z\d-]*[a-z\d])?$/ },
 };

@@ -225,6 +225,7 @@ async function theExample(t: Harness) {
 
 async function aCanary(t: Harness) {
   await create(t, ...objectsIn('examples/batch/canary.yaml'));
+  await annotate(t, rollout, 'search', { 'towpath.dev/settle-seconds': '1' });
   await untilManaged(t, 'search');
   const routing = async () => ({
     rules: (await t.get(gatewayKinds.http, 'search')).spec.rules,
@@ -308,6 +309,25 @@ async function aRevert(t: Harness) {
   });
 }
 
+/** Kubernetes counts the new revision as stable once no pod has the old one, whatever the partition. */
+async function scaledToNothing(t: Harness) {
+  const strategy = aStrategy(inBatches(1, stopBefore('100%')));
+  await create(t, aWorkload('web', { replicas: 4 }), strategy, aBatchRollout());
+  await untilManaged(t, 'web');
+  await setImage(t, 'web', 'app:v2');
+  await untilRun(t, pausedBefore(1));
+  expect(await tagsOf(t)).toBe('v1 v1 v1 v2');
+
+  await t.patch(statefulSet, 'web', { spec: { replicas: 0 } });
+  const notHeld = expect.objectContaining({ type: 'Held', status: 'False' });
+  await untilRun(t, { phase: 'Paused', conditions: expect.arrayContaining([notHeld]) });
+  await t.patch(statefulSet, 'web', { spec: { replicas: 4 } });
+  await eventually(t, 'every pod is new, and one Warning says why', async () => {
+    const warnings = (await t.list(kinds.event)).filter(({ reason }) => reason === 'NotHeld');
+    expect([await tagsOf(t), warnings.map(({ type }) => type)]).toEqual(['v2 v2 v2 v2', ['Warning']]);
+  });
+}
+
 async function aGate(t: Harness) {
   let isHealthy = false;
   const metrics = await serve(() => ({ isHealthy }));
@@ -362,7 +382,11 @@ async function twoClusters(t: Harness) {
     aBatchRollout({}, { 'towpath.dev/member-clusters': 'east' }),
   );
   const isHeld = async () => partitionOf(await east.get(statefulSet, 'web')) === MAX_PARTITION;
-  await Promise.all([untilManaged(t, 'web'), untilManaged(east, 'web'), t.until('it is held', isHeld)]);
+  await Promise.all([
+    untilManaged(t, 'web'),
+    untilManaged(east, 'web'),
+    t.until('it is held', isHeld, { timeoutMs: SCENARIO_TIMEOUT_MS / 3 }),
+  ]);
   await Promise.all([setImage(t, 'web', 'app:v2'), setImage(east, 'web', 'app:v2')]);
 
   await untilRun(t, {
@@ -390,6 +414,7 @@ export const batchScenarios: [string, string, (t: Harness) => Promise<void>][] =
   ['gives a canary its share of an HTTPRoute and an Ingress, and leaves no trace', 'canary', aCanary],
   ['cancels a run that is in error', 'cancel', aCancel],
   ['replaces the pod that a bad image left stuck, once the template is reverted', 'revert', aRevert],
+  ['warns when a StatefulSet that is scaled to 0 slips its hold', 'scaled-to-0', scaledToNothing],
   ['gates each batch on an analysis', 'gate', aGate],
   ['releases to two clusters, one of them with no webhook', 'two-clusters', twoClusters],
 ];

@@ -4,6 +4,7 @@ import type { Rollout } from '../../../shared/api/kusionstack/rollout.ts';
 import type { RunSpec } from '../../../shared/api/kusionstack/run.ts';
 import type { Share, Strategy } from '../../../shared/api/kusionstack/strategy.ts';
 import { controllerReference } from '../../../shared/kube/object.ts';
+import { settlingAnnotations } from '../../../shared/traffic/settling.ts';
 import { matches, type Workload } from '../estate.ts';
 
 /** The strategy as it stands, with its matches turned into names. */
@@ -49,6 +50,7 @@ export function runMetadata(rollout: Rollout, name: string) {
     annotations: only(annotations, [
       kusionAnnotations.analysisTemplate,
       kusionAnnotations.clusterAnalysisTemplate,
+      settlingAnnotations.seconds,
     ]),
     ownerReferences: [controllerReference(kusionKinds.rollout, rollout)],
     finalizers: [kusionFinalizers.protection],

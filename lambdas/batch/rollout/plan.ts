@@ -3,15 +3,23 @@ import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionAnnotations, kusionFinalizers } from '../../../shared/api/kusionstack/names.ts';
 import type { RolloutStatus } from '../../../shared/api/kusionstack/rollout.ts';
 import { hasEnded, type Outcome, targetsOf } from '../../../shared/api/kusionstack/run.ts';
-import type { KubeEvent, Plan, Results, Write } from '../../../shared/runtime/controller.ts';
+import {
+  type KubeEvent,
+  type Plan,
+  type Results,
+  type Write,
+  writeId,
+} from '../../../shared/runtime/controller.ts';
 import { eventAbout, remove, withFinalizer } from '../../../shared/runtime/writes.ts';
 import { isNamed, outageIn, replaceStuckPods, select, statusesOf, type Workload } from '../estate.ts';
+import { overrun } from '../outside.ts';
 import type { HookCall } from '../perform.ts';
 import { refuseCommands } from '../run/commands.ts';
 import { planRun, tidyEnded } from '../run/plan.ts';
 import type { RolloutView } from '../snapshot.ts';
 import { saveStatus, stating, type Verdict } from '../status.ts';
 import { claim, disown, holdAtRest, rivalry } from './custody.ts';
+import { awaitsOrder, isForNextRun, scopeCancel } from './order.ts';
 import { type Start, start, tidyTrigger } from './trigger.ts';
 
 const DEFAULT_HISTORY_LIMIT = 10;
@@ -24,26 +32,31 @@ export function planRollout(view: RolloutView, now: Date, results: Results<Outco
   if (rollout.metadata.deletionTimestamp) return terminate(view, now);
   const workloads = select(estate, rollout.spec?.workloadRef?.match);
   const mailbox = { kind: KIND, object: rollout };
+  const cancel = scopeCancel(view, workloads);
 
   // Each of these changes the Rollout's version, on which the next write to it would be guarded.
   const tidying = firstOf(
     withFinalizer(KIND, rollout, kusionFinalizers.protection, true),
     tidyTrigger(view, workloads),
+    cancel.writes,
   );
-  if (tidying.length > 0) return { writes: tidying };
+  // A run under way does not depend on these.
+  const isRefused = (write: Write) => results.refusals.has(writeId(write));
+  if (tidying.length > 0 && !(current && tidying.some(isRefused))) return { writes: tidying };
 
   const problem = strategy.ok ? rivalry(view, workloads) : strategy.problem;
   const starting = !current && strategy.ok && !problem ? start(view, strategy.value, workloads, results) : {};
-  const refusing = current ? [] : refuseCommands(mailbox, lastRunOf(view));
-  // A command that came with the trigger is for the new run. One that was taken before it is not.
-  const hasTaken = kusionAnnotations.takenCommand in (rollout.metadata.annotations ?? {});
-  const deciding = hasTaken
-    ? firstOf(refusing, starting.writes ?? [])
-    : firstOf(starting.writes ?? [], refusing);
+  const refusing = current || awaitsOrder(view, workloads) ? [] : refuseCommands(mailbox, lastRunOf(view));
+  const deciding = isForNextRun(rollout)
+    ? firstOf(starting.writes ?? [], refusing)
+    : firstOf(refusing, starting.writes ?? []);
   if (deciding.length > 0) return { writes: deciding, waitingFor: `Towpath to ${deciding[0]?.reason}` };
 
-  const running: Plan<HookCall> = current ? planRun(current, now, results, [mailbox]) : { writes: [] };
-  if (running.writes.some(({ target }) => target.kind === KIND)) return running;
+  const own: Plan<HookCall> = current ? planRun(current, now, results, [mailbox]) : { writes: [] };
+  const doubts = cancel.doubt ? [{ ...cancel.doubt, id: `cancel ${current?.run.metadata.uid}` }] : [];
+  const running = { ...own, notices: [...(own.notices ?? []), ...doubts] };
+  // A status saved before a doubtful cancel is carried out would make the template seem to have come first.
+  if (cancel.doubt || running.writes.some(({ target }) => target.kind === KIND)) return running;
 
   const isTarget = (workload: Workload) =>
     targetsOf(current?.run.spec).some((target) => isNamed(target, workload));
@@ -111,6 +124,12 @@ function report(
     if (verdict && warns && isNews) events.push(eventAbout(KIND, rollout, { type: 'Warning', ...verdict }));
   }
 
+  // A run speaks for its own targets.
+  for (const workload of current ? [] : workloads) {
+    const released = Math.max(0, workload.replicas - workload.accessor.partition(workload.object));
+    const message = overrun(workload, before.workloadStatuses, released);
+    if (message) events.push(eventAbout(KIND, rollout, { type: 'Warning', reason: 'NotHeld', message }));
+  }
   if (problem) state('Available', saying('DependencyFailure', problem, false), { warns: true });
   else state('Available', saying('Available', 'The strategy and the topologies are ready'));
   if (freeze) state('Progressing', saying('Blocked', freeze, false), { warns: true });

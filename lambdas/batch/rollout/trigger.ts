@@ -1,5 +1,6 @@
 // A run is started in three writes: its name is saved on the Rollout, in the write that takes the trigger; the run is
 // created; and the name is cleared. Whichever of them an invocation dies after, there is exactly one run.
+import type { WorkloadStatus } from '../../../shared/api/kusionstack/fields.ts';
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionAnnotations } from '../../../shared/api/kusionstack/names.ts';
 import type { Rollout } from '../../../shared/api/kusionstack/rollout.ts';
@@ -7,7 +8,8 @@ import type { Strategy } from '../../../shared/api/kusionstack/strategy.ts';
 import { shortHash } from '../../../shared/install/name.ts';
 import { type KubeEvent, type Results, type Write, writeId } from '../../../shared/runtime/controller.ts';
 import { create, eventAbout, patch } from '../../../shared/runtime/writes.ts';
-import { isReady, outageIn, runAtWork, titleOf, type Workload } from '../estate.ts';
+import { HOME, isReady, outageIn, runAtWork, titleOf, type Workload } from '../estate.ts';
+import { commandIn, orderUnknown } from '../run/commands.ts';
 import type { RolloutView } from '../snapshot.ts';
 import { runProblems } from '../validate.ts';
 import { runMetadata, runSpecOf } from './expand.ts';
@@ -35,8 +37,8 @@ function refuse(rollout: Rollout, annotation: string, why: string): Write[] {
   return annotate(rollout, { [annotation]: null }, `refuse the trigger: ${why}`, [event]);
 }
 
-const revisionsOf = (workloads: Workload[]) =>
-  shortHash(workloads.map(({ cluster, name, updatedRevision }) => [cluster, name, updatedRevision]));
+export const revisionsOf = (workloads: WorkloadStatus[]): string =>
+  shortHash(workloads.map(({ cluster = HOME, name, updatedRevision }) => [cluster, name, updatedRevision]));
 
 /** Removes the annotations that have served their purpose, one in a pass. */
 export function tidyTrigger({ rollout, runs, current, estate }: RolloutView, workloads: Workload[]): Write[] {
@@ -80,7 +82,10 @@ export function start(
   if (next === undefined) {
     const annotations = { [NEXT_RUN]: name, [TRIGGER]: null, [TRIGGERED_FOR]: revisionsOf(workloads) };
     const cause = trigger === undefined ? 'every workload has a revision waiting' : 'it was triggered';
-    return { writes: annotate(rollout, annotations, `decide to start run ${name}, since ${cause}`) };
+    const command =
+      trigger === undefined ? commandIn({ kind: kusionKinds.rollout, object: rollout }) : undefined;
+    const events = command === undefined ? [] : [orderUnknown(rollout, command, `It goes to run ${name}`)];
+    return { writes: annotate(rollout, annotations, `decide to start run ${name}, since ${cause}`, events) };
   }
   const created = eventAbout(kusionKinds.rollout, rollout, {
     reason: 'SucceedCreate',

@@ -1,6 +1,15 @@
 import type { Target } from '../../../shared/api/kusionstack/run.ts';
 import { nextPartition, podsFor } from '../../../shared/workloads/arithmetic.ts';
-import { type Estate, find, outageIn, setPartition, statusOf, titleOf, type Workload } from '../estate.ts';
+import {
+  type Estate,
+  find,
+  isNamed,
+  outageIn,
+  setPartition,
+  statusOf,
+  titleOf,
+  type Workload,
+} from '../estate.ts';
 import { passGate } from './gate.ts';
 import { callHooks } from './hooks.ts';
 import { type Hold, isOver, type Pass, pause, pods, report, stop, walk } from './pass.ts';
@@ -66,6 +75,15 @@ function release(pass: Pass, workload: Workload, target: Target): Hold | undefin
     writes: setPartition(workload, partition, reason),
     waitingFor: `${title} to have ${pods(goal)} updated and available for ${batchTitle(pass)}: it has ${available}`,
   };
+}
+
+/** How many of its pods the batches that have begun may update. */
+export function releasedOf({ run, status }: Pass, workload: Workload): number {
+  const begun = (run.spec?.batch?.batches ?? []).filter(
+    (_, index) => status.batchStatus.records[index]?.targets,
+  );
+  const own = begun.flatMap(({ targets }) => targets).filter((target) => isNamed(target, workload));
+  return Math.max(0, ...own.map(({ replicas }) => podsFor(replicas, workload.replicas)));
 }
 
 export function finalize(pass: Pass): Hold | undefined {

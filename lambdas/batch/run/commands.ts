@@ -2,10 +2,11 @@
 // first taken, which gives it an id; then carried out, in the write that saves its receipt; and then cleared.
 import { z } from 'zod';
 import { conditionOf } from '../../../shared/api/condition-list.ts';
+import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionAnnotations } from '../../../shared/api/kusionstack/names.ts';
 import type { Run } from '../../../shared/api/kusionstack/run.ts';
 import { type Kind, type KubeObject, timestamp } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
+import type { KubeEvent, Write } from '../../../shared/runtime/controller.ts';
 import { eventAbout, patch } from '../../../shared/runtime/writes.ts';
 import { stating } from '../status.ts';
 import { batchTitle, isLastBatch } from './batches.ts';
@@ -35,6 +36,17 @@ function takenIn({ object }: Mailbox): Taken | undefined {
     return undefined;
   }
 }
+
+/** The command that is waiting there. */
+export const commandIn = (mailbox: Mailbox): string | undefined =>
+  takenIn(mailbox)?.command ?? writtenIn(mailbox);
+
+export const orderUnknown = (rollout: KubeObject, command: string, outcome: string): KubeEvent =>
+  eventAbout(kusionKinds.rollout, rollout, {
+    type: 'Warning',
+    reason: 'OrderUnknown',
+    message: `The command ${JSON.stringify(command)} and a change to a workload came together, in an order that is not known. ${outcome}`,
+  });
 
 const hasReceipt = (run: Run | undefined, { id }: Taken): boolean =>
   conditionOf(run?.status ?? {}, RECEIPT)?.message?.endsWith(`[${id}]`) ?? false;
@@ -72,7 +84,7 @@ export function nextCommand(run: Run, mailboxes: Mailbox[]): { writes: Write[] }
 export function refuseCommands(mailbox: Mailbox, last: Run | undefined): Write[] {
   const taken = takenIn(mailbox);
   if (taken && hasReceipt(last, taken)) return clear(mailbox, taken);
-  const command = taken?.command ?? writtenIn(mailbox);
+  const command = commandIn(mailbox);
   if (command === undefined) return [];
   const message = `Refused the command ${JSON.stringify(command)}: no run is under way`;
   const events = [

@@ -1,13 +1,18 @@
 import { kusionAnnotations, kusionFinalizers, kusionLabels } from '../../../shared/api/kusionstack/names.ts';
-import type { Target } from '../../../shared/api/kusionstack/run.ts';
+import type { Run } from '../../../shared/api/kusionstack/run.ts';
+import { fitName } from '../../../shared/delivery/names.ts';
+import { kinds } from '../../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { create, edit, merged, remove, withFinalizer } from '../../../shared/runtime/writes.ts';
-import { podsFor } from '../../../shared/workloads/arithmetic.ts';
-import { at, type Estate, isCanaryResource, titleOf, type Workload } from '../estate.ts';
+import { isAmount, podsFor } from '../../../shared/workloads/arithmetic.ts';
+import { at, type Estate, find, isCanaryResource, titleOf, type Workload } from '../estate.ts';
 import { type Hold, type Pass, pods, runEvent } from './pass.ts';
 
 const SUFFIX = '-canary';
+
+const copyName = ({ name, accessor }: Workload): string =>
+  fitName(name, SUFFIX, accessor.kind === kinds.statefulSet ? 'statefulSet' : 'object');
 
 /** A workload, and the copy of it that runs the canary. */
 export interface Pair {
@@ -16,13 +21,18 @@ export interface Pair {
   replicas: number;
 }
 
-export const pairOf = (estate: Estate, stable: Workload, target: Target): Pair => ({
-  stable,
-  copy: estate.workloads.find(
-    ({ cluster, name }) => cluster === stable.cluster && name === stable.name + SUFFIX,
-  ),
-  replicas: podsFor(target.replicas, stable.replicas),
-});
+export const isCopyOf = (stable: Workload, { cluster, name }: Workload): boolean =>
+  cluster === stable.cluster && name === copyName(stable);
+
+/** Of the canary's targets that exist. */
+export const pairsOf = ({ spec }: Run, estate: Estate): Pair[] =>
+  (spec?.canary?.targets ?? []).flatMap((target) => {
+    const stable = find(estate, target);
+    if (!stable) return [];
+    const copy = estate.workloads.find((each) => isCopyOf(stable, each));
+    const replicas = isAmount(target.replicas) ? podsFor(target.replicas, stable.replicas) : copy?.replicas;
+    return { stable, copy, replicas: replicas ?? 0 };
+  });
 
 export const canaryLabels = (run: KubeObject) => ({
   [kusionLabels.canary]: 'true',
@@ -50,30 +60,35 @@ export function isSpent({ stable, copy }: Pair): boolean {
 const isAvailable = ({ copy, replicas }: Pair): boolean =>
   !!copy?.isObserved && copy.replicas === replicas && copy.updatedAvailableReplicas >= replicas;
 
-/** Creates the copy or brings its size up to date, and waits for its pods. */
+export function resizeCopy({ copy, replicas }: Pair): Write[] {
+  if (!copy) return [];
+  const reason = `scale the canary ${titleOf(copy)} to ${pods(replicas)}`;
+  return at(copy.cluster, edit(copy.accessor.kind, copy.object, { spec: { replicas } }, { reason }));
+}
+
+/** Creates the copy, and waits for its pods. */
 export function keepCopy(pass: Pass, pair: Pair): Hold | undefined {
   const { stable, copy, replicas } = pair;
   if (isAvailable(pair)) return undefined;
-  const title = titleOf({ ...stable, name: stable.name + SUFFIX });
-  const reason = `${copy ? 'scale' : 'create'} the canary ${title}, for ${pods(replicas)}`;
-  const { kind } = stable.accessor;
+  const title = titleOf({ ...stable, name: copyName(stable) });
+  const reason = `create the canary ${title}, for ${pods(replicas)}`;
   const events = [runEvent(pass, 'CanaryCreated', `Created ${title} with ${pods(replicas)}`)];
-  const writes = copy
-    ? edit(kind, copy.object, { spec: { replicas } }, { reason })
-    : create(kind, copyOf(pass, pair), { reason, events });
   return {
-    writes: at(stable.cluster, writes),
+    writes: copy
+      ? []
+      : at(stable.cluster, create(stable.accessor.kind, copyOf(pass, pair), { reason, events })),
     waitingFor: `the canary ${title} to have ${pods(replicas)} available: it has ${copy?.updatedAvailableReplicas ?? 0}`,
   };
 }
 
-function copyOf({ run }: Pass, { stable: { accessor, object, updatedRevision }, replicas }: Pair) {
-  const { name, namespace, labels, annotations } = object.metadata;
+function copyOf({ run }: Pass, { stable, replicas }: Pair) {
+  const { accessor, object, updatedRevision } = stable;
+  const { namespace, labels, annotations } = object.metadata;
   const wanted = run.spec?.canary?.podTemplateMetadataPatch;
   const podLabels = { ...wanted?.labels, [kusionLabels.canary]: 'true', [kusionLabels.lane]: 'canary' };
   const unheld = merged(object, accessor.withPartition(object, 0));
   return merged(
-    { metadata: { name: name + SUFFIX, namespace, labels, annotations }, spec: unheld.spec },
+    { metadata: { name: copyName(stable), namespace, labels, annotations }, spec: unheld.spec },
     {
       metadata: {
         labels: { ...canaryLabels(run), [kusionLabels.workload]: null },

@@ -4,8 +4,10 @@ import { timestamp } from '../../../shared/kube/object.ts';
 import type { KubeEvent, Plan, Results } from '../../../shared/runtime/controller.ts';
 import { earliest } from '../../../shared/runtime/time.ts';
 import { eventAbout } from '../../../shared/runtime/writes.ts';
+import type { Settling } from '../../../shared/traffic/settling.ts';
 import type { HookCall } from '../perform.ts';
 import type { RunView } from '../snapshot.ts';
+import type { Site } from '../traffic/site.ts';
 
 /** One planning of a run. The steps fill in `status`, which is a copy, and `events`, which go out with it. */
 export interface Pass extends RunView {
@@ -13,12 +15,17 @@ export interface Pass extends RunView {
   results: Results<Outcome>;
   status: RunStatus & { batchStatus: { records: StepRecord[] } };
   events: KubeEvent[];
+  /** Its canary, in each cluster that could be read. */
+  sites: Site[];
+  settling: Settling;
 }
 
 /** Why a step cannot leave its state yet. A step's work returns nothing when it can. */
 export interface Hold extends Partial<Pick<Plan<HookCall>, 'writes' | 'calls' | 'wakeAt' | 'waitingFor'>> {
   /** Stops the run until it is given a command. */
   error?: Outcome;
+  /** A fault that the user should hear of, and that needs no command once it is mended. */
+  warning?: string;
 }
 
 export const stop = (message: string): Hold => ({
@@ -38,6 +45,7 @@ export function together(parts: (Hold | undefined)[]): Hold | undefined {
       writes: holds.flatMap(({ writes = [] }) => writes),
       calls: holds.flatMap(({ calls = [] }) => calls),
       wakeAt: earliest(...holds.map(({ wakeAt }) => wakeAt)),
+      warning: holds.find(({ warning }) => warning)?.warning,
       waitingFor:
         waits.slice(0, 3).join('; ') + (waits.length > 3 ? `; and ${waits.length - 3} more` : '') ||
         undefined,

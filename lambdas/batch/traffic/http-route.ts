@@ -1,6 +1,7 @@
 import type { HttpTraffic } from '../../../shared/api/kusionstack/fields.ts';
 import { patch } from '../../../shared/runtime/writes.ts';
 import { type Dialect, reweighted, weightOf } from '../../../shared/traffic/backend-list.ts';
+import { GATEWAY_SETTLE_SECONDS } from '../../../shared/traffic/routers/gateway-api/index.ts';
 import {
   type BackendRef,
   gatewayKinds,
@@ -31,6 +32,7 @@ const rulesOf = (route: GatewayRoute) => route.spec?.rules ?? [];
 
 export const httpRouter: Router = {
   kind: gatewayKinds.http,
+  settleSeconds: GATEWAY_SETTLE_SECONDS,
   routesIn: ({ httpRoutes }) => httpRoutes,
 
   backendsOf: (route: GatewayRoute) =>
@@ -48,9 +50,9 @@ export const httpRouter: Router = {
 
   write: ({ httpRoutes }, routing) =>
     httpRoutes.flatMap((route) => {
-      const { forked, http } = routing;
-      const inLanes = routing.inLanes(route);
-      const rules = laned(original(route, forked), serviceIn(route), inLanes, http);
+      const [inLanes, toCanary] = [routing.inLanes(route), routing.toCanary(route)];
+      const http = toCanary.length > 0 ? routing.http : undefined;
+      const rules = laned(original(route, routing.forked), serviceIn(route), { inLanes, toCanary }, http);
       if (isWithin(rules, rulesOf(route))) return [];
       const reason = `have HTTPRoute ${route.metadata.name} ${describeTraffic(http, inLanes)}`;
       return patch(gatewayKinds.http, route, { spec: { rules } }, { reason });
@@ -92,15 +94,23 @@ function original(route: GatewayRoute, forked: string[]): Rule[] {
   });
 }
 
-function laned(rules: Rule[], serviceOf: ServiceOf, services: string[], http: HttpTraffic = {}): Rule[] {
-  const isLaned = (backend: Backend) => services.includes(serviceOf(backend) ?? '');
-  const isAffected = ({ backendRefs = [] }: Rule) => backendRefs.some(isLaned);
+function laned(
+  rules: Rule[],
+  serviceOf: ServiceOf,
+  { inLanes, toCanary }: { inLanes: string[]; toCanary: string[] },
+  http: HttpTraffic = {},
+): Rule[] {
+  const isLaned = (backend: Backend) => inLanes.includes(serviceOf(backend) ?? '');
+  const hasCanary = (backend: Backend) => toCanary.includes(serviceOf(backend) ?? '');
+  const isAffected = ({ backendRefs = [] }: Rule) => backendRefs.some(hasCanary);
   const into = (lane: Lane, backend: Backend): Backend =>
-    isLaned(backend) ? { ...backend, name: forkName(backend.name ?? '', lane) } : backend;
+    isLaned(backend)
+      ? { ...backend, name: forkName(backend.name ?? '', hasCanary(backend) ? lane : 'stable') }
+      : backend;
 
   function split(backend: Backend, percent: number): Backend[] {
     const { weight = 1, name = '' } = backend;
-    if (!isLaned(backend)) return [{ ...backend, weight: weight * SCALE }];
+    if (!hasCanary(backend)) return [{ ...into('stable', backend), weight: weight * SCALE }];
     const canary = { ...into('canary', backend), filters: withFilters(backend.filters, http) };
     const shares = { canaryWeight: weight * percent, experiments: [], routes: [] };
     return reweighted([into('stable', backend), canary], dialectFor(name, serviceOf), shares, weight * SCALE);
@@ -108,9 +118,9 @@ function laned(rules: Rule[], serviceOf: ServiceOf, services: string[], http: Ht
 
   const { weight } = http;
   const stable = rules.map((rule) => {
-    if (!isAffected(rule)) return rule;
-    const backendRefs = rule.backendRefs?.flatMap((each) =>
-      weight ? split(each, weight) : into('stable', each),
+    if (!rule.backendRefs?.some(isLaned)) return rule;
+    const backendRefs = rule.backendRefs.flatMap((each) =>
+      weight && isAffected(rule) ? split(each, weight) : into('stable', each),
     );
     return { ...rule, backendRefs };
   });

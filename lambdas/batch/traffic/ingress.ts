@@ -4,7 +4,12 @@ import type { Write } from '../../../shared/runtime/controller.ts';
 import { create, difference, merged, patch, remove } from '../../../shared/runtime/writes.ts';
 import { canaryName } from '../../../shared/traffic/routers/companion.ts';
 import { type Ingress, type IngressPath, pathsOf } from '../../../shared/traffic/routers/ingress.ts';
-import { canarySpec, CLASS, DEFAULT_PREFIX } from '../../../shared/traffic/routers/nginx.ts';
+import {
+  canarySpec,
+  CLASS,
+  DEFAULT_PREFIX,
+  NGINX_SETTLE_SECONDS,
+} from '../../../shared/traffic/routers/nginx.ts';
 import { belongsTo, canaryLabels } from '../run/copy.ts';
 import { describeTraffic, forkName, originOf, type Router, type Routing } from './router.ts';
 
@@ -15,6 +20,7 @@ const defaultBackendOf = ({ spec }: Ingress) => (spec as { defaultBackend?: Back
 /** NGINX's way: a second Ingress, whose annotations say which requests it takes from the first. */
 export const ingressRouter: Router = {
   kind: kinds.ingress,
+  settleSeconds: NGINX_SETTLE_SECONDS,
   routesIn: ({ ingresses }) => ingresses,
 
   backendsOf: (ingress: Ingress) =>
@@ -41,7 +47,7 @@ export const ingressRouter: Router = {
     const originals = ingresses
       .filter((ingress) => !copies.includes(ingress))
       .map((live) => ({ live, inLanes: routing.inLanes(live) }));
-    const copied = originals.filter(({ inLanes }) => http && inLanes.length > 0);
+    const copied = originals.filter(({ live }) => http && routing.toCanary(live).length > 0);
     const isWanted = ({ metadata }: Ingress) =>
       copied.some(({ live }) => canaryName(live.metadata.name) === metadata.name);
     return [
@@ -81,7 +87,7 @@ function inStableLane(ingress: Ingress, routing: Routing): object {
 
 function keepCopy(stable: Ingress, copies: Ingress[], routing: Routing): Write[] {
   const { run, http = {} } = routing;
-  const inLanes = routing.inLanes(stable);
+  const inLanes = routing.toCanary(stable);
   const canaryFor = (service = '') => {
     const origin = originOf(service, 'stable', inLanes);
     return origin && forkName(origin, 'canary');

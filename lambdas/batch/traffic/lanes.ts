@@ -1,273 +1,306 @@
-import type { Pod, Service } from '../../../shared/api/core.ts';
+import type { Pod } from '../../../shared/api/core.ts';
 import type { HttpTraffic } from '../../../shared/api/kusionstack/fields.ts';
-import { kusionAnnotations, kusionLabels } from '../../../shared/api/kusionstack/names.ts';
+import { kusionLabels } from '../../../shared/api/kusionstack/names.ts';
 import type { Topology } from '../../../shared/api/kusionstack/topology.ts';
-import { matchesSelector } from '../../../shared/api/selector.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import { type KubeObject, timestamp } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
-import { earliest, secondsAfter } from '../../../shared/runtime/time.ts';
-import { create, edit, patch, remove } from '../../../shared/runtime/writes.ts';
-import { at, inPlace, isCanaryResource, isReady } from '../estate.ts';
-import { belongsTo, canaryLabels } from '../run/copy.ts';
-import { type Hold, making, type Pass } from '../run/pass.ts';
-import type { Network } from '../snapshot.ts';
-import { forkName, type Lane, type Router, type Routing } from './router.ts';
-import { routers } from './routers.ts';
+import { secondsAfter } from '../../../shared/runtime/time.ts';
+import { edit, remove } from '../../../shared/runtime/writes.ts';
+import { canaryName } from '../../../shared/traffic/routers/companion.ts';
+import { settledCount, type Settling } from '../../../shared/traffic/settling.ts';
+import { at, inPlace, isReady } from '../estate.ts';
+import { belongsTo } from '../run/copy.ts';
+import { type Hold, making, together } from '../run/pass.ts';
+import { fact } from './facts.ts';
+import { forkProblem, keepFork } from './forks.ts';
+import { forkName, type Lane, LANES, type Routing } from './router.ts';
+import { routerFor, routers } from './routers.ts';
+import {
+  endpointsOf,
+  isRouted,
+  labelledPods,
+  podsOf,
+  type Route,
+  routesTo,
+  serviceIn,
+  type Site,
+} from './site.ts';
 
-const LANES = ['stable', 'canary'] as const;
-const MAX_SERVICE_NAME = 63;
 /** Endpoints are not watched. */
 const POLL_SECONDS = 1;
 const SLOW_POLL_SECONDS = 10;
-/** For proxies to hear that no route names a fork, before it goes. */
-const DRAIN_SECONDS = 3;
 
 type TopologySpec = NonNullable<Topology['spec']>;
+type Choice = (route: Route, service: string) => boolean;
+
+const never: Choice = () => false;
 
 /**
  * A canary's traffic in one cluster. Each Service is forked into a stable and a canary lane, which select pods by
  * a label, and the routes are pointed at the forks. Every method returns nothing when its work is done.
+ *
+ * A route that the topologies no longer name loses the canary at once. It stays in the stable lane until the
+ * canary has gone, since its own Service leads to both versions.
  */
 export class Lanes {
-  readonly #pass: Pass;
-  readonly #cluster: string;
-  readonly #network: Network;
+  readonly #site: Site;
+  readonly #settling: Settling;
   readonly #topologies: TopologySpec[];
   readonly #http?: HttpTraffic;
   /** The Services that should have lanes. */
   readonly #backends: string[];
-  readonly #forks: Service[];
-  /** The Services that have them. */
-  readonly #forked: string[];
 
-  constructor(
-    pass: Pass,
-    cluster: string,
-    network: Network,
-    topologies: TopologySpec[] = [],
-    http?: HttpTraffic,
-  ) {
-    this.#pass = pass;
-    this.#cluster = cluster;
-    this.#network = network;
+  constructor(site: Site, settling: Settling, topologies: TopologySpec[] = [], http?: HttpTraffic) {
+    this.#site = site;
+    this.#settling = settling;
     this.#topologies = topologies;
     this.#http = http;
     this.#backends = [...new Set(topologies.map(({ backend }) => backend.name))];
-    this.#forks = network.services.filter((service) => belongsTo(pass.run, service));
-    this.#forked = [
-      ...new Set(this.#forks.map(({ metadata }) => metadata.name.replace(/-(stable|canary)$/, ''))),
-    ];
-  }
-
-  get isCanaryRouted(): boolean {
-    return this.#forked.some((service) => this.#isRouted(service, 'canary'));
-  }
-
-  get canCanaryServe(): boolean {
-    return this.#backends.every((service) => this.#endpointsOf(service, 'canary') > 0);
   }
 
   problem(): string | undefined {
+    const { network, cluster } = this.#site;
     const problems = this.#topologies.flatMap(({ backend: { name: service }, routes = [] }) => [
-      this.#serviceProblem(service),
+      forkProblem(this.#site, service),
       ...routes.map(({ kind, name }) => {
         const router = routerFor(kind);
-        const title = `${router?.kind.kind} ${name}${inPlace(this.#cluster)}`;
-        const route = router?.routesIn(this.#network).find(({ metadata }) => metadata.name === name);
+        const title = `${router?.kind.kind} ${name}${inPlace(cluster)}`;
+        const route = router?.routesIn(network).find(({ metadata }) => metadata.name === name);
         if (!router || !route) return `${title} does not exist`;
         const named = router.backendsOf(route);
         if (!named.includes(service) && !named.includes(forkName(service, 'stable'))) {
           return `${title} has no backend named ${service}`;
         }
-        const problem = router.problem(route, this.#routing(router, this.#http), this.#network);
+        const problem = router.problem(route, this.#routing(router, this.#isWanted, this.#isWanted), network);
         return problem && `${title} ${problem}`;
       }),
     ]);
     return problems.find(Boolean);
   }
 
-  /** Canary pods are born with their lane. */
-  labelPods(services = this.#backends): Hold | undefined {
-    const labels = { [kusionLabels.lane]: 'stable', [kusionLabels.run]: this.#pass.run.metadata.uid };
-    const pods = new Set(services.flatMap((service) => this.#stablePodsOf(service)));
-    return this.#making(
-      [...pods]
-        .filter(({ metadata }) => metadata.labels?.[kusionLabels.lane] !== 'stable')
-        .flatMap((pod) => relabel(pod, labels, `put pod ${pod.metadata.name} in the stable lane`)),
+  /** Whether every route that leads to the canary is meant to, and finds pods there. */
+  get mayKeepCanary(): boolean {
+    return this.#site.forked.every((service) =>
+      routesTo(this.#site, forkName(service, 'canary')).every(
+        (route) =>
+          this.#isWanted(route, service) &&
+          this.#endpoints(service, 'canary') > 0 &&
+          (!serviceIn(this.#site, service) || this.#readyPods(service, 'canary') > 0),
+      ),
     );
   }
 
-  fork(): Hold | undefined {
-    return this.#making(
-      this.#backends.flatMap((service) => LANES.flatMap((lane) => this.#keepFork(service, lane))),
+  /** Whatever else is wrong, a stable lane that proxies use must follow its pods. */
+  tend(): Hold | undefined {
+    const used = this.#site.forked.filter((service) => !this.#isForgotten(service, 'stable'));
+    const routed = used.filter((service) => isRouted(this.#site, forkName(service, 'stable')));
+    return this.#making([...this.#label(used), ...routed.flatMap((each) => this.#keepFork(each, 'stable'))]);
+  }
+
+  /** Moves the routes to the stable lane. No canary pod may start until proxies have followed. */
+  prepare(): Hold | undefined {
+    const forking = this.#backends.flatMap((service) =>
+      LANES.flatMap((lane) => this.#keepFork(service, lane)),
+    );
+    const hasCanary: Choice = (route, service) =>
+      this.#isWanted(route, service) && isRouted(this.#site, forkName(service, 'canary'));
+    return (
+      this.#making(this.#label(this.#backends)) ??
+      this.#making(forking) ??
+      together(this.#backends.map((service) => this.#awaitPods(service, 'stable'))) ??
+      this.#write((route, service) => this.#isWanted(route, service) || isLaned(route, service), hasCanary) ??
+      together(this.#backends.map((service) => this.#awaitLaned(service)))
     );
   }
 
-  /** Points the routes at the lanes, as soon as those can carry what they would get. */
-  route({ toCanary }: { toCanary: boolean }): Hold | undefined {
-    const short = this.#backends.find(
-      (service) =>
-        !this.#isRouted(service, 'stable') &&
-        this.#endpointsOf(service, 'stable') < this.#stablePodsOf(service).filter(isReady).length,
-    );
-    if (short) return this.#poll(`Service ${forkName(short, 'stable')}`, 'to list every stable pod');
-    if (toCanary && !this.canCanaryServe) return this.#poll('the canary Services', 'to list their pods');
-    const http = toCanary ? this.#http : undefined;
-    return this.#making(
-      routers.flatMap((router) => router.write(this.#network, this.#routing(router, http))),
+  /** Gives the canary its traffic, once proxies have had time to learn of its pods. */
+  routeToCanary(): Hold | undefined {
+    const blind = this.#backends.find((service) => this.#readyPods(service, 'canary') === 0);
+    if (blind) return this.#warn(blind, 'a ready pod of the canary');
+    return (
+      together(this.#backends.map((service) => this.#awaitPods(service, 'canary'))) ??
+      this.#write(isLaned, this.#isWanted)
     );
   }
 
+  /** It waits for nothing. */
   withdrawCanary(): Hold | undefined {
-    if (!this.isCanaryRouted) return undefined;
-    return this.#rewrite((router, route) =>
-      this.#forked.filter((service) => router.backendsOf(route).includes(forkName(service, 'stable'))),
-    );
+    const isUsed = this.#site.forked.some((service) => isRouted(this.#site, forkName(service, 'canary')));
+    return isUsed ? this.#write(isLaned, never) : undefined;
+  }
+
+  /** The canary's pods may go once this is over. */
+  drainCanary(): Hold | undefined {
+    return together(this.#site.forked.map((service) => this.#awaitForgotten(service, 'canary')));
   }
 
   /** Holds on to a canary that serves while the stable lane could not. */
   awaitStable(): Hold | undefined {
-    const empty = this.#forked.find(
+    const empty = this.#site.forked.find(
       (service) =>
-        this.#isRouted(service, 'canary') &&
-        this.#endpointsOf(service, 'canary') > 0 &&
-        this.#endpointsOf(service, 'stable') === 0,
+        isRouted(this.#site, forkName(service, 'canary')) &&
+        this.#endpoints(service, 'canary') > 0 &&
+        this.#endpoints(service, 'stable') === 0,
     );
     if (!empty) return undefined;
     const title = `Service ${forkName(empty, 'stable')}`;
-    return (
-      this.labelPods([empty]) ??
-      this.#poll(title, "to have a pod for the canary's traffic", SLOW_POLL_SECONDS)
-    );
+    return this.#poll(title, "to have a pod for the canary's traffic", SLOW_POLL_SECONDS);
   }
 
-  /** Once the canary's pods have gone: gives the routes their own Services back, and removes the lanes. */
+  /** Once the canary's pods are going: gives the routes their own Services back, and removes the lanes. */
   rejoin(): Hold | undefined {
-    const busy = this.#forked.find((service) => this.#endpointsOf(service, 'canary') > 0);
-    if (busy) return this.#poll(`the pods of Service ${forkName(busy, 'canary')}`, 'to stop');
+    const { forked, forks } = this.#site;
     const labels = { [kusionLabels.lane]: null, [kusionLabels.run]: null };
-    const unlabelling = this.#network.pods
-      .filter(({ metadata }) => metadata.labels?.[kusionLabels.run] === this.#pass.run.metadata.uid)
-      .flatMap((pod) => relabel(pod, labels, `take pod ${pod.metadata.name} out of the stable lane`));
-    return this.#rewrite(() => []) ?? this.#drainForks() ?? this.#making(unlabelling);
-  }
-
-  #drainForks(): Hold | undefined {
-    const { now } = this.#pass;
-    const dueOf = ({ metadata }: Service) =>
-      new Date(metadata.annotations?.[kusionAnnotations.deleteAfter] ?? NaN);
-    const annotations = { [kusionAnnotations.deleteAfter]: timestamp(secondsAfter(now, DRAIN_SECONDS)) };
-    const writes = this.#forks.flatMap((fork) => {
-      const title = `Service ${fork.metadata.name}`;
-      if (dueOf(fork) > now) return [];
-      return dueOf(fork) <= now
-        ? remove(kinds.service, fork, { reason: `delete ${title}` })
-        : patch(
-            kinds.service,
-            fork,
-            { metadata: { annotations } },
-            { reason: `set a time to delete ${title}` },
-          );
-    });
-    const wakeAt = earliest(...this.#forks.map(dueOf).filter((due) => due > now));
     return (
-      this.#making(writes) ?? (wakeAt && { wakeAt, waitingFor: 'proxies to stop using the forked Services' })
+      together(forked.map((service) => this.#awaitSource(service))) ??
+      this.#write(never, never) ??
+      together(forked.flatMap((service) => LANES.map((lane) => this.#awaitForgotten(service, lane)))) ??
+      this.#making(
+        forks.flatMap((fork) =>
+          remove(kinds.service, fork, { reason: `delete Service ${fork.metadata.name}` }),
+        ),
+      ) ??
+      this.#making(
+        labelledPods(this.#site).flatMap((pod) =>
+          relabel(pod, labels, `take pod ${pod.metadata.name} out of the stable lane`),
+        ),
+      )
     );
   }
 
-  #serviceProblem(name: string): string | undefined {
-    const title = `Service ${name}${inPlace(this.#cluster)}`;
-    const service = this.#service(name);
-    if (!service) return `${title} does not exist`;
-    if (!service.spec.selector) return `${title} has no selector, so it cannot be forked`;
-    if (forkName(name, 'stable').length > MAX_SERVICE_NAME)
-      return `${title} has too long a name to be forked`;
-    const taken = LANES.map((lane) => this.#service(forkName(name, lane))).find(
-      (fork) => fork && !this.#forks.includes(fork),
-    );
-    return (
-      taken &&
-      `${title} cannot be forked: Service ${taken.metadata.name} exists and does not belong to this run`
-    );
+  /** Says so if an edit has left a Service with no pods, while its stable lane carries on without following it. */
+  notice(): Hold | undefined {
+    const emptied = this.#site.forked.find((service) => this.#isEmptied(service));
+    return emptied === undefined ? undefined : this.#warn(emptied, 'a ready pod');
   }
 
+  #awaitPods(service: string, lane: Lane): Hold | undefined {
+    const fork = forkName(service, lane);
+    const ready = this.#readyPods(service, lane);
+    if (isRouted(this.#site, fork)) return undefined;
+    if (this.#endpoints(service, lane) < ready) return this.#poll(`Service ${fork}`, 'to list its pods');
+    const known = settledCount(this.#settling, fact.pods(this.#site, fork), ready);
+    return known < ready ? this.#settle(`to learn of the pods of Service ${fork}`) : undefined;
+  }
+
+  #awaitLaned(service: string): Hold | undefined {
+    const isKnown = routesTo(this.#site, forkName(service, 'stable')).every((route) =>
+      this.#isSettled(fact.laned(this.#site, service, route)),
+    );
+    return isKnown || this.#readyPods(service, 'canary') > 0
+      ? undefined
+      : this.#settle(`to stop using Service ${service}`);
+  }
+
+  #awaitForgotten(service: string, lane: Lane): Hold | undefined {
+    const fork = forkName(service, lane);
+    return this.#isForgotten(service, lane) ? undefined : this.#settle(`to stop using Service ${fork}`);
+  }
+
+  /** The Service must lead to stable pods, and to no others, before a route names it again. */
+  #awaitSource(service: string): Hold | undefined {
+    const fork = forkName(service, 'stable');
+    if (!isRouted(this.#site, fork) || !serviceIn(this.#site, fork)) return undefined;
+    if (this.#isEmptied(service)) return this.#warn(service, 'a ready pod');
+    const staying = podsOf(this.#site, service, 'canary').filter(
+      ({ metadata }) => !metadata.deletionTimestamp,
+    );
+    if (staying.length + this.#endpoints(service, 'canary') > 0) {
+      return this.#poll(`the pods of Service ${forkName(service, 'canary')}`, 'to stop');
+    }
+    const isKnown = this.#isSettled(fact.stableOnly(this.#site, service));
+    return isKnown ? undefined : this.#settle("to learn that the canary's pods have gone");
+  }
+
+  #isEmptied(service: string): boolean {
+    const fork = forkName(service, 'stable');
+    const isServing = isRouted(this.#site, fork) && podsOf(this.#site, fork, 'stable').some(isReady);
+    return isServing && this.#readyPods(service, 'stable') === 0;
+  }
+
+  /** Canary pods are born with their lane. */
+  #label(services: string[]): Write[] {
+    const labels = { [kusionLabels.lane]: 'stable', [kusionLabels.run]: this.#site.run.metadata.uid };
+    const selecting = services.flatMap((service) => [service, forkName(service, 'stable')]);
+    return [...new Set(selecting.flatMap((name) => podsOf(this.#site, name, 'stable')))]
+      .filter(({ metadata }) => metadata.labels?.[kusionLabels.lane] !== 'stable')
+      .flatMap((pod) => relabel(pod, labels, `put pod ${pod.metadata.name} in the stable lane`));
+  }
+
+  /** A fork that proxies use takes a new selector only if that leaves it a pod. */
   #keepFork(service: string, lane: Lane): Write[] {
-    const { run } = this.#pass;
-    const { selector, ports } = this.#service(service)?.spec ?? {};
-    const name = forkName(service, lane);
-    const spec = {
-      selector: { ...selector, [kusionLabels.lane]: lane },
-      ports: ports?.map((port) => ({ ...port, nodePort: undefined })),
-    };
-    const why = { reason: `fork Service ${service} as ${name}` };
-    const live = this.#service(name);
-    const annotations = live?.metadata.annotations && { [kusionAnnotations.deleteAfter]: null };
-    if (live) return patch(kinds.service, live, { metadata: { annotations }, spec }, why);
-    return create(
-      kinds.service,
-      { metadata: { name, namespace: run.metadata.namespace, labels: canaryLabels(run) }, spec },
-      why,
+    const serves = (pod: Pod) => isReady(pod) && pod.metadata.labels?.[kusionLabels.lane] === lane;
+    const hasPod = (name: string) => podsOf(this.#site, name, lane).some(serves);
+    const mayReselect =
+      hasPod(service) || !hasPod(forkName(service, lane)) || this.#isForgotten(service, lane);
+    return keepFork(this.#site, service, lane, mayReselect);
+  }
+
+  /** A canary Ingress counts as the route that it was made from. */
+  readonly #isWanted: Choice = ({ router, route }, service) => {
+    const nameFor = (name: string) => (belongsTo(this.#site.run, route) ? canaryName(name) : name);
+    return this.#topologies.some(
+      ({ backend, routes }) =>
+        backend.name === service &&
+        routes?.some(({ kind, name }) => routerFor(kind) === router && nameFor(name) === route.metadata.name),
+    );
+  };
+
+  #routing(router: Route['router'], inLanes: Choice, toCanary: Choice): Routing {
+    const { run, forked } = this.#site;
+    const services = [...new Set([...forked, ...this.#backends])];
+    const chosen = (choice: Choice) => (route: Route['route']) =>
+      services.filter((service) => choice({ router, route }, service));
+    return { run, forked, inLanes: chosen(inLanes), toCanary: chosen(toCanary), http: this.#http };
+  }
+
+  /** Covers every route that names a fork, whether or not a topology still names the route. */
+  #write(inLanes: Choice, toCanary: Choice): Hold | undefined {
+    return this.#making(
+      routers.flatMap((router) => router.write(this.#site.network, this.#routing(router, inLanes, toCanary))),
     );
   }
 
-  #routing(router: Router, http?: HttpTraffic): Routing {
-    const inLanes = ({ metadata }: KubeObject) =>
-      this.#topologies
-        .filter(({ routes }) =>
-          routes?.some(({ kind, name }) => routerFor(kind) === router && name === metadata.name),
-        )
-        .map(({ backend }) => backend.name);
-    return { run: this.#pass.run, forked: this.#forked, inLanes, http };
+  #isForgotten(service: string, lane: Lane): boolean {
+    const fork = forkName(service, lane);
+    return !isRouted(this.#site, fork) && this.#isSettled(fact.unrouted(this.#site, fork));
   }
 
-  /** Every route that names a fork, whether or not a topology still names the route. */
-  #rewrite(inLanes: (router: Router, route: KubeObject) => string[]): Hold | undefined {
-    const routing = (router: Router): Routing => ({
-      ...this.#routing(router),
-      inLanes: (route) => inLanes(router, route),
-    });
-    return this.#making(routers.flatMap((router) => router.write(this.#network, routing(router))));
+  #isSettled(name: string): boolean {
+    return settledCount(this.#settling, name) > 0;
   }
 
-  #service(name: string): Service | undefined {
-    return this.#network.services.find(({ metadata }) => metadata.name === name);
+  #endpoints(service: string, lane: Lane): number {
+    return endpointsOf(this.#site, forkName(service, lane));
   }
 
-  #stablePodsOf(service: string): Pod[] {
-    const matchLabels = this.#service(service)?.spec.selector;
-    return this.#network.pods.filter(
-      (pod) => matchLabels && matchesSelector({ matchLabels }, pod.metadata.labels) && !isCanaryResource(pod),
-    );
-  }
-
-  #endpointsOf(service: string, lane: Lane): number {
-    return this.#network.slices
-      .filter(({ metadata }) => metadata.labels?.['kubernetes.io/service-name'] === forkName(service, lane))
-      .flatMap(({ endpoints }) => endpoints ?? [])
-      .filter(({ conditions }) => conditions?.ready !== false).length;
-  }
-
-  #isRouted(service: string, lane: Lane): boolean {
-    return routers.some((router) =>
-      router
-        .routesIn(this.#network)
-        .some((route) => router.backendsOf(route).includes(forkName(service, lane))),
-    );
+  #readyPods(service: string, lane: Lane): number {
+    return podsOf(this.#site, service, lane).filter(isReady).length;
   }
 
   #making(writes: Write[]): Hold | undefined {
-    return making(at(this.#cluster, writes));
+    return making(at(this.#site.cluster, writes));
+  }
+
+  /** The run wakes whenever a fact has had its settle time. */
+  #settle(wanted: string): Hold {
+    return { waitingFor: `proxies${inPlace(this.#site.cluster)} ${wanted}` };
+  }
+
+  #warn(service: string, pod: string): Hold {
+    const title = `Service ${service}${inPlace(this.#site.cluster)}`;
+    const warning = `${title} ${serviceIn(this.#site, service) ? `does not select ${pod}` : 'does not exist'}`;
+    return { ...this.#poll(`Service ${service}`, `to select ${pod}`, SLOW_POLL_SECONDS), warning };
   }
 
   #poll(subject: string, wanted: string, seconds = POLL_SECONDS): Hold {
-    const wakeAt = secondsAfter(this.#pass.now, seconds);
-    return { wakeAt, waitingFor: `${subject}${inPlace(this.#cluster)} ${wanted}` };
+    const wakeAt = secondsAfter(this.#settling.now, seconds);
+    return { wakeAt, waitingFor: `${subject}${inPlace(this.#site.cluster)} ${wanted}` };
   }
 }
 
-const routerFor = (kind: string | undefined) =>
-  routers.find((router) => (kind ?? router.kind.kind) === router.kind.kind);
+const isLaned: Choice = ({ router, route }, service) =>
+  router.backendsOf(route).includes(forkName(service, 'stable'));
 
 const relabel = (pod: Pod, labels: object, reason: string) =>
   edit(kinds.pod, pod, { metadata: { labels } }, { reason });

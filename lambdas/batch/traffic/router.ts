@@ -1,11 +1,13 @@
 import type { HttpTraffic } from '../../../shared/api/kusionstack/fields.ts';
+import { fitName } from '../../../shared/delivery/names.ts';
 import type { Kind, KubeObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import type { Network } from '../snapshot.ts';
 
-export type Lane = 'stable' | 'canary';
+export const LANES = ['stable', 'canary'] as const;
+export type Lane = (typeof LANES)[number];
 
-export const forkName = (service: string, lane: Lane): string => `${service}-${lane}`;
+export const forkName = (service: string, lane: Lane): string => fitName(service, `-${lane}`, 'label');
 
 /** The Service that `name` is this fork of, if it is one of the forks of `forked`. */
 export const originOf = (name: string | undefined, lane: Lane, forked: string[]): string | undefined =>
@@ -17,7 +19,9 @@ export interface Routing {
   forked: string[];
   /** Those of them whose forks a route should name. It names the others themselves. */
   inLanes(route: KubeObject): string[];
-  /** What the canary lane gets. Absent means nothing. */
+  /** Those of them whose canary lane gets traffic from the route. */
+  toCanary(route: KubeObject): string[];
+  /** What that traffic is. */
   http?: HttpTraffic;
 }
 
@@ -27,6 +31,8 @@ export interface Routing {
  */
 export interface Router {
   kind: Kind;
+  /** How long its proxies may take to follow a route, or to learn of pods. */
+  settleSeconds: number;
   /** With any that the run has made. */
   routesIn(network: Network): KubeObject[];
   /** The Services of its own namespace that it names. */

@@ -9,6 +9,7 @@ const routing = (http?: object, inLanes = ['web']): any => ({
   run,
   forked: ['web'],
   inLanes: () => inLanes,
+  toCanary: () => (http ? inLanes : []),
   http,
 });
 const header = { name: 'tester', value: 'yes' };

@@ -25,8 +25,10 @@ export const kusionAnnotations = {
   triggeredFor: 'towpath.dev/triggered-for',
   /** On a canary copy: the revision of the stable workload that it was made from. */
   copiedRevision: 'towpath.dev/copied-revision',
-  /** On a forked Service that no route names any more. */
-  deleteAfter: 'towpath.dev/delete-after',
+  /** On a forked Service: the name of the Service that it was made from. */
+  forkOf: 'towpath.dev/fork-of',
+  /** On a run: where its canary is, as JSON. */
+  canaryFootprint: 'towpath.dev/canary-footprint',
   /** On a Rollout: more clusters in which to look for workloads, joined by commas. */
   memberClusters: 'towpath.dev/member-clusters',
   analysisTemplate: 'towpath.dev/analysis-template',

@@ -28,16 +28,23 @@ import { StatefulSets } from './stateful-sets.ts';
 
 export const NAMESPACE = 'shop';
 export const RULES = [{ backendRefs: [{ name: 'web', port: 80, weight: 1 }] }];
+export const INGRESS = { defaultBackend: { service: { name: 'web', port: { number: 80 } } } };
+export const SETTLE = 'towpath.dev/settle-seconds';
+
+/** The longest that a proxy may go on believing that a Service has no pods, after the user has taken them away. */
+const AFTERMATH_MS = 40_000;
 
 export interface AppSpec {
   strategy: any;
   replicas?: number;
   /** The Rollout's. */
   spec?: object;
-  annotations?: object;
+  annotations?: Record<string, string>;
   /** A second StatefulSet: `db` beside `web`, or another `web` in the member `east`. */
   second?: 'db' | 'east';
   noWebhook?: boolean;
+  /** An Ingress leads to the Service, in place of an HTTPRoute. */
+  ingress?: boolean;
 }
 
 /** The server behind every step hook. */
@@ -65,7 +72,7 @@ export function installBatch(world: World): Installed[] {
   return [{ entry: batch, controller: { ...batchController, perform } }, ...idle];
 }
 
-interface Site {
+export interface Site {
   store: Store;
   sets: StatefulSets;
   cluster?: string;
@@ -77,9 +84,11 @@ export class App {
   readonly spec: AppSpec;
   readonly hooks: Hooks;
   readonly home: Site;
+  readonly sites: Site[];
   readonly workloads: (Site & { name: string })[];
   /** How many have been given. */
   readonly given = { commands: 0, triggers: 0 };
+  #shakenUntil = 0;
 
   constructor(world: World, spec: AppSpec, timing: WorkloadTiming) {
     this.world = world;
@@ -94,6 +103,7 @@ export class App {
     this.home = siteIn(world.store);
     const east = spec.second === 'east' ? [siteIn(world.addMember('east').store, 'east')] : [];
     const sites = [this.home, ...east];
+    this.sites = sites;
     this.workloads = [
       ...sites.map((site) => ({ ...site, name: 'web' })),
       ...(spec.second === 'db' ? [{ ...this.home, name: 'db' }] : []),
@@ -113,13 +123,14 @@ export class App {
         { metadata: { name: 'web' }, spec: { selector: { tier: 'web' }, ports: [{ port: 80 }] } },
         store,
       );
-      this.create(gatewayKinds.http, { metadata: { name: 'web' }, spec: { rules: RULES } }, store);
+      if (spec.ingress) this.create(kinds.ingress, { metadata: { name: 'web' }, spec: INGRESS }, store);
+      else this.create(gatewayKinds.http, { metadata: { name: 'web' }, spec: { rules: RULES } }, store);
     }
     const topology = {
       trafficType: 'InCluster',
       workloadRef: workloadRef(),
       backend: { name: 'web' },
-      routes: [{ name: 'web' }],
+      routes: [{ name: 'web', ...(spec.ingress && { kind: 'Ingress' }) }],
     };
     if (isRouted) this.create(kusionKinds.topology, { metadata: { name: 'web' }, spec: topology });
     this.create(kusionKinds.strategy, aStrategy(spec.strategy));
@@ -175,6 +186,15 @@ export class App {
     return this.world.writes.flatMap(({ events = [] }) => events);
   }
 
+  /** The user or an accident is taking pods from a Service. */
+  shake(): void {
+    this.#shakenUntil = this.world.clock.now + AFTERMATH_MS;
+  }
+
+  get isShaken(): boolean {
+    return this.world.clock.now < this.#shakenUntil;
+  }
+
   /** Goes through the real holding webhook. Where there is none, the user does the same when the example policy asks. */
   setImage(image: string, only?: string): void {
     for (const { store, name } of this.workloads.filter((each) => !only || each.name === only)) {
@@ -188,6 +208,7 @@ export class App {
   }
 
   scale(replicas: number): void {
+    this.shake();
     for (const { store, name } of this.workloads) {
       store.merge({ kind: kinds.statefulSet, namespace: NAMESPACE, name }, { spec: { replicas } });
     }

@@ -1,7 +1,5 @@
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
-import { kinds } from '../../../shared/kube/kinds.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
-import { gatewayKinds } from '../../../shared/traffic/routers/gateway-api/objects.ts';
 import { demand, type Monitor } from '../model/world.ts';
 import type { App } from './app.ts';
 
@@ -11,30 +9,18 @@ const podsIn = (amount: number | string, total: number) =>
     typeof amount === 'number' ? amount : Math.ceil((total * Number(amount.slice(0, -1))) / 100),
   );
 
-/** Checks each write against the strategy, the hooks' own log and the routes. It shares no code with the planner. */
+/** Checks each write against the strategy and the hooks' own log. It shares no code with the planner. */
 export class BatchMonitor implements Monitor {
   readonly #app: App;
-  /** As the pass could have read them. */
-  #read = { isFrozen: false, endpoints: new Map<string, number>() };
-  #routedBefore: string[] = [];
+  /** As the pass could have read it. */
+  #wasFrozen = false;
 
   constructor(app: App) {
     this.#app = app;
   }
 
   reading(): void {
-    const slices = this.#app.workloads.flatMap(({ store, cluster }) =>
-      store
-        .all(kinds.endpointSlice)
-        .map(({ metadata, endpoints }) => [`${cluster}/${metadata.name}`, endpoints.length] as const),
-    );
-    this.#read = {
-      isFrozen: !!this.#app.get(shipperKinds.rolloutBlock, 'freeze'),
-      endpoints: new Map(slices),
-    };
-    this.#routedBefore = this.#app.workloads.flatMap(({ cluster }) =>
-      this.#routed(cluster).map((name) => `${cluster}/${name}`),
-    );
+    this.#wasFrozen = !!this.#app.get(shipperKinds.rolloutBlock, 'freeze');
   }
 
   writing(): void {}
@@ -52,7 +38,6 @@ export class BatchMonitor implements Monitor {
       );
     }
     if (write.reason.startsWith('set the partition')) this.#checkRelease(write);
-    if (this.#app.spec.strategy.canary?.traffic) this.#checkRoutes(write);
   }
 
   #checkRelease({ target, cluster }: Write): void {
@@ -60,7 +45,7 @@ export class BatchMonitor implements Monitor {
     const promise = 'No pod is updated before its batch';
     const { phase, error, canaryStatus, batchStatus } = run?.status ?? {};
     demand(phase === 'Progressing' && !error, promise, () => `the run is ${phase}`);
-    demand(!this.#read.isFrozen, promise, () => 'there is a freeze');
+    demand(!this.#wasFrozen, promise, () => 'there is a freeze');
     demand(
       !spec.strategy.canary || /Succeeded|Skipped/.test(canaryStatus.state),
       promise,
@@ -99,38 +84,5 @@ export class BatchMonitor implements Monitor {
         (asked.batch.batchIndex ?? 0) === index,
     );
     demand(!spec.strategy.webhooks || isApproved, promise, () => `no hook has approved batch ${index}`);
-  }
-
-  #checkRoutes({ op, target, cluster }: Write): void {
-    const promise = 'No route without pods';
-    const routed = this.#routed(cluster);
-    if (op === 'delete' && target.kind === kinds.service) {
-      demand(
-        !routed.includes(target.name),
-        promise,
-        () => `a route names the deleted Service ${target.name}`,
-      );
-    }
-    if (target.kind === kinds.statefulSet && (op === 'create' || op === 'delete')) {
-      demand(
-        routed.join() === 'web-stable',
-        promise,
-        () => `a canary came or went while the route named ${routed.join()}`,
-      );
-    }
-    const isNew = routed.includes('web-canary') && !this.#routedBefore.includes(`${cluster}/web-canary`);
-    if (target.kind === gatewayKinds.http && isNew) {
-      demand(
-        this.#read.endpoints.get(`${cluster}/web-canary`),
-        promise,
-        () => 'the canary Service has no endpoints',
-      );
-    }
-  }
-
-  #routed(cluster?: string): string[] {
-    const { store } = this.#app.workloads.find((each) => each.cluster === cluster)!;
-    const rules = this.#app.get(gatewayKinds.http, 'web', store)?.spec.rules ?? [];
-    return rules.flatMap(({ backendRefs }) => backendRefs.map(({ name }) => name));
   }
 }

@@ -1,5 +1,6 @@
+import { kinds } from '../../../shared/kube/kinds.ts';
 import { World } from '../model/world.ts';
-import { type App, type AppSpec, installBatch } from './app.ts';
+import { type App, type AppSpec, installBatch, SETTLE } from './app.ts';
 import { monitoredApp } from './subject.ts';
 
 // Builders for scenario tests. The monitor checks the promises after every write here too.
@@ -9,9 +10,10 @@ const timing = { seed: 1, watch: 20, replicaSetSync: 20, podStart: 200 };
 /** Time enough for every pod to start and for the controller to act, and short of a hook's default period. */
 export const wait = (app: App, seconds = 8): Promise<void> => app.world.run(seconds);
 
-/** Five pods of v1, unless `rest` says otherwise. */
+/** Five pods of v1 and a settle time of 1 s, unless `rest` says otherwise. */
 export async function aRelease(strategy: object, rest: Partial<AppSpec> = {}): Promise<App> {
-  const app = monitoredApp(new World(timing, installBatch), { strategy, ...rest }, timing);
+  const annotations = { [SETTLE]: '1', ...rest.annotations };
+  const app = monitoredApp(new World(timing, installBatch), { strategy, ...rest, annotations }, timing);
   await wait(app);
   return app;
 }
@@ -35,3 +37,10 @@ export const messagesOf = (app: App, reason: string): string[] =>
 
 export const conditionIn = ({ conditions }: any, type: string) =>
   conditions.find((each) => each.type === type);
+
+/** From the Events in the cluster, which include those that belong to no write. */
+export const recordedAs = (app: App, reason: string): string[] =>
+  app.world.store
+    .all(kinds.event)
+    .filter((event) => event.reason === reason)
+    .map(({ message }) => message);

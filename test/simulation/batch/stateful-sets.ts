@@ -48,12 +48,16 @@ export class StatefulSets {
     }
     for (const set of sets) this.#sync(set);
 
-    for (const slice of store.all(kinds.endpointSlice)) store.delete(refTo(kinds.endpointSlice, slice));
-    for (const {
-      metadata: { name, namespace },
-    } of store.all(kinds.service)) {
+    for (const slice of store.all(kinds.endpointSlice)) {
+      if (!store.get(refTo(kinds.service, slice))) store.delete(refTo(kinds.endpointSlice, slice));
+    }
+    for (const service of store.all(kinds.service)) {
+      const { name, namespace } = service.metadata;
       const metadata = { name, namespace, labels: { 'kubernetes.io/service-name': name } };
-      store.create(kinds.endpointSlice, { metadata, endpoints: this.readyBehind(name).map(() => ({})) });
+      const endpoints = this.readyBehind(name).map((pod) => ({ targetRef: { name: pod.metadata.name } }));
+      const ref = refTo(kinds.endpointSlice, service);
+      if (store.get(ref)) store.merge(ref, { endpoints });
+      else store.create(ref.kind, { metadata, endpoints });
     }
   }
 

@@ -7,8 +7,11 @@ import { gatewayKinds } from '../../../shared/traffic/routers/gateway-api/object
 import { aHook, inBatches, INFO, stopBefore } from '../../support/batches.ts';
 import { sometimes, type Subject } from '../explore.ts';
 import { demand, type World } from '../model/world.ts';
-import { App, type AppSpec, installBatch, RULES } from './app.ts';
+import { refuseCreates } from '../refusals.ts';
+import { App, type AppSpec, INGRESS, installBatch, RULES, SETTLE, type Site } from './app.ts';
 import { BatchMonitor } from './monitor.ts';
+import { Proxy, routedIn } from './proxy.ts';
+import { EDITS, spoil } from './troubles.ts';
 
 type Action =
   | { command: string; on: 'rollout' | 'run' }
@@ -18,6 +21,9 @@ type Action =
   | { losePod: number }
   | { frozen: boolean }
   | { memberDown: boolean }
+  | { createsGet: number; only?: string }
+  | { edit: keyof typeof EDITS }
+  | 'mend'
   | 'trigger'
   | 'deleteRun';
 
@@ -34,7 +40,6 @@ const strategies = record({
   ),
   canary: constantFrom(
     undefined,
-    undefined,
     { replicas: 1 },
     { replicas: '40%', traffic: { http: { weight: 20 } } },
     { replicas: 1, traffic: { http: { matches: [{ headers: [{ name: 'tester', value: 'yes' }] }] } } },
@@ -42,17 +47,34 @@ const strategies = record({
   webhooks: sometimes(constant([{ ...hook, clientConfig: { ...hook.clientConfig, periodSeconds: 20 } }]), 2),
 });
 
+/** What a run waits for proxies unless it is told otherwise. */
+const SETTLE_SECONDS = 10;
+const LONGEST_BACKOFF_SECONDS = 130;
+
+/** Its proxies lag by up to `lagSeconds`, which is its settle time unless a test says otherwise. */
 export function monitoredApp(
   world: World,
   spec: AppSpec,
   timing = { replicaSetSync: 100, podStart: 1000 },
+  lagSeconds = Number(spec.annotations?.[SETTLE] ?? SETTLE_SECONDS),
 ): App {
   const app = new App(world, spec, timing);
-  world.monitors.push(new BatchMonitor(app));
+  world.monitors.push(
+    new BatchMonitor(app),
+    ...app.sites.map((site) => new Proxy(app, site, lagSeconds * 1000)),
+  );
   return app;
 }
 
-export const batchSubject: Subject<{ spec: AppSpec; sync: number; updateTo: string }, Action> = {
+interface Setup {
+  spec: AppSpec;
+  sync: number;
+  updateTo: string;
+  /** A cancel is given before anything is mended. */
+  cancels: boolean;
+}
+
+export const batchSubject: Subject<Setup, Action> = {
   name: 'batch',
   install: installBatch,
   setups: record({
@@ -65,9 +87,11 @@ export const batchSubject: Subject<{ spec: AppSpec; sync: number; updateTo: stri
       }),
       second: sometimes(constantFrom<'db' | 'east'>('db', 'east')),
       noWebhook: sometimes(constant(true)),
+      ingress: sometimes(constant(true)),
     }),
     sync: constantFrom(5, 100, 2000),
     updateTo: constantFrom('v2', 'v2', 'broken'),
+    cancels: boolean(),
   }),
   actions: oneof(
     {
@@ -89,42 +113,92 @@ export const batchSubject: Subject<{ spec: AppSpec; sync: number; updateTo: stri
     constantFrom<Action>('trigger', 'trigger', 'deleteRun', { replicas: 1 }, { replicas: 6 }),
     oneof(record({ hooksAnswer: constantFrom('Error', 'Processing', 'OK') }), record({ losePod: fc.nat(6) })),
     oneof(record({ frozen: boolean() }), record({ memberDown: boolean() })),
+    oneof(
+      record({
+        createsGet: constantFrom(403, 503, 0),
+        only: constantFrom(undefined, 'StatefulSet', 'Service', 'Ingress'),
+      }),
+      constant<Action>('mend'),
+    ),
+    {
+      weight: 2,
+      arbitrary: record({ edit: constantFrom(...(Object.keys(EDITS) as (keyof typeof EDITS)[])) }),
+    },
   ),
-  async begin(world, { spec, sync, updateTo }) {
-    const app = monitoredApp(world, spec, { replicaSetSync: sync, podStart: 2000 });
+  async begin(world, { spec, sync, updateTo, cancels }) {
+    const app = monitoredApp(world, spec, { replicaSetSync: sync, podStart: 2000 }, SETTLE_SECONDS);
     await world.run(60);
     app.setImage(updateTo);
     if (isManual(app)) app.trigger();
-    return { act: (action) => act(app, action), finish: () => finish(app) };
+    const undoing: (() => void)[] = [];
+    return {
+      act: (action) => act(app, action, undoing),
+      async finish() {
+        if (cancels) await checkCancel(app);
+        const mends: Action[] = ['mend', { hooksAnswer: 'OK' }, { frozen: false }, { memberDown: false }];
+        for (const mend of mends) act(app, mend, undoing);
+        await finish(app);
+      },
+    };
   },
 };
 
 const isManual = (app: App) => app.rollout.spec.triggerPolicy === 'Manual';
 
-function act(app: App, action: Action): void {
+function act(app: App, action: Action, undoing: (() => void)[]): void {
   const { store, members } = app.world;
   if (action === 'trigger') app.trigger();
-  else if (action === 'deleteRun')
+  else if (action === 'mend') {
+    app.world.admission = undefined;
+    for (const undo of undoing.splice(0).reverse()) undo();
+  } else if (action === 'deleteRun')
     app.runs.slice(-1).forEach((run) => store.delete(refTo(kusionKinds.run, run)));
   else if ('command' in action) app.command(action.command, action.on);
+  else if ('edit' in action) undoing.push(spoil(app, action.edit));
+  else if ('createsGet' in action) refuseCreates(app.world, action.createsGet, action.only);
   else if ('image' in action) app.setImage(action.image);
   else if ('replicas' in action) app.scale(action.replicas);
   else if ('hooksAnswer' in action) app.hooks.answer = () => ({ code: action.hooksAnswer });
   else if ('frozen' in action) app.freeze(action.frozen);
   else if ('memberDown' in action) members.forEach((member) => (member.isDown = action.memberDown));
-  else
-    store
-      .all(kinds.pod)
-      .splice(action.losePod, 1)
-      .forEach((pod) => store.delete(refTo(kinds.pod, pod)));
+  else {
+    app.shake();
+    for (const pod of store.all(kinds.pod).splice(action.losePod, 1)) store.delete(refTo(kinds.pod, pod));
+  }
+}
+
+/** Whatever is wrong, a cancel takes the canary's traffic at once and its pods soon after, in each cluster that is up. */
+async function checkCancel(app: App): Promise<void> {
+  const { world } = app;
+  await world.run(LONGEST_BACKOFF_SECONDS);
+  const uid = app.activeRun?.metadata.uid;
+  if (!uid) return;
+  world.note('cancel');
+  app.command('cancel', 'run');
+  const up = app.sites.filter(({ cluster }) => !world.members.get(cluster!)?.isDown);
+  // A canary that alone has pods keeps its traffic.
+  const free = up.filter(
+    (site) => site.sets.readyBehind('web-stable').length > 0 || !routedIn(site).includes('web-canary'),
+  );
+  const isOwn = ({ metadata }: any) => metadata.labels?.['towpath.dev/run'] === uid;
+  const isOver = () => app.activeRun?.metadata.uid !== uid;
+  const check = (holds: boolean, fault: string) =>
+    demand(holds, 'A cancel takes effect', () => `${fault}. Waiting for ${world.lastPlan?.waitingFor}`);
+
+  await world.run(SETTLE_SECONDS / 2);
+  check(!free.some((site) => routedIn(site).includes('web-canary')), 'the canary has traffic');
+  await world.run(LONGEST_BACKOFF_SECONDS);
+  check(!free.some(({ store }) => store.all(kinds.statefulSet).some(isOwn)), 'the canary has pods');
+  // Routes stay in the stable lane while their own Service leads nowhere.
+  const canRejoin = (site: Site) =>
+    !routedIn(site).includes('web-stable') || site.sets.readyBehind('web').length > 0;
+  if (free.length === app.sites.length && free.every(canRejoin)) check(isOver(), 'the run has not ended');
 }
 
 /** A good version then goes through, given only the commands that the status asks for. */
 async function finish(app: App): Promise<void> {
   const { world } = app;
-  for (const mend of [{ hooksAnswer: 'OK' }, { frozen: false }, { memberDown: false }]) act(app, mend);
-  // Longer than the longest backoff.
-  await world.run(130);
+  await world.run(LONGEST_BACKOFF_SECONDS);
   world.note('apply a good image');
   app.setImage('v9');
   const isDone = () => !app.activeRun && /^(v9,? ?)+$/.test(app.images);
@@ -161,7 +235,10 @@ async function finish(app: App): Promise<void> {
       .flatMap((kind) => store.all(kind))
       .filter(({ metadata }) => metadata.labels?.['towpath.dev/run'] || metadata.annotations?.[INFO]),
     ...store.all(gatewayKinds.http).filter(({ spec }) => !isDeepStrictEqual(spec.rules, RULES)),
-    ...app.runs.filter(({ metadata }) => metadata.finalizers?.length),
+    ...store.all(kinds.ingress).filter(({ spec }) => !isDeepStrictEqual(spec, INGRESS)),
+    ...app.runs.filter(
+      ({ metadata }) => metadata.finalizers?.length || /seen-since|footprint/.test(JSON.stringify(metadata)),
+    ),
   ]);
   demand(left.length === 0, 'At rest, nothing is left behind', () => JSON.stringify(left[0]));
 }

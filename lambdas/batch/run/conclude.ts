@@ -1,0 +1,153 @@
+import { conditionOf } from '../../../shared/api/condition-list.ts';
+import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
+import { hasEnded, type Outcome, targetsOf } from '../../../shared/api/kusionstack/run.ts';
+import { present } from '../../../shared/api/problems.ts';
+import { type Plan, type Results, type Write, writeId } from '../../../shared/runtime/controller.ts';
+import { earliest, secondsAfter } from '../../../shared/runtime/time.ts';
+import { nextToSettle } from '../../../shared/traffic/settling.ts';
+import { isNamed, replaceStuckPods, statusesOf, type Workload } from '../estate.ts';
+import type { HookCall } from '../perform.ts';
+import { cut, saveStatus, stating, type Verdict } from '../status.ts';
+import { batchTitle, releasedOf } from './batches.ts';
+import { forgetLastCall } from './hooks.ts';
+import { type Hold, isOver, type Pass, report, runEvent } from './pass.ts';
+
+import { overrun } from '../outside.ts';
+
+const MEMBER_POLL_SECONDS = 10;
+
+/** The status goes first. Its guard then stops every move that rests on a run that has since changed. */
+export function conclude(pass: Pass, hold: Hold): Plan<HookCall> {
+  const { run, status, estate, now, results } = pass;
+  if (hold.error) {
+    status.error = { ...hold.error, message: cut(hold.error.message ?? '') };
+    report(pass, 'RunStopped', `Stopped ${whereIs(pass)}: ${describe(hold.error)}`, 'Warning');
+  }
+  if (hasEnded(pass)) {
+    forgetLastCall(pass);
+    report(
+      pass,
+      `Run${status.phase}`,
+      status.phase === 'Canceled' ? `Canceled ${whereIs(pass)}` : 'Every batch is done',
+    );
+  }
+  const targets = targetsOf(run.spec);
+  const workloads = (estate?.workloads ?? []).filter((each) =>
+    targets.some((target) => isNamed(target, each)),
+  );
+  const { batchStatus } = status;
+  batchStatus.currentBatchState = batchStatus.records[batchStatus.currentBatchIndex]?.state;
+  noteOverruns(pass, workloads);
+  status.targetStatuses = statusesOf(estate, workloads, status.targetStatuses);
+  noteIgnoredFields(pass);
+  status.conditions = stating(status, 'Progressing', progressing(pass), now);
+
+  const reason = `record that run ${run.metadata.name} is ${status.phase} ${whereIs(pass)}`;
+  const writes = [
+    ...saveStatus(kusionKinds.run, run, status, { reason, events: pass.events, now }),
+    ...refusedLast(
+      [
+        ...(hold.writes ?? []),
+        ...replaceStuckPods(workloads, (message) => runEvent(pass, 'StuckPodReplaced', message)),
+      ],
+      results,
+    ),
+  ];
+  const [refusal] = writes.flatMap((write) => {
+    const refused = results.refusals.get(writeId(write));
+    return refused ? `could not ${write.reason}: ${refused.message}` : [];
+  });
+  const warnings = Object.entries({
+    FailedRunStep: refusal && `Towpath ${refusal}`,
+    NeedsAttention: hold.warning,
+  });
+  const isStopped = status.phase !== 'Canceling' && !hasEnded(pass) && status.error;
+  const polls =
+    pass.isBlindToMembers &&
+    status.phase !== 'Paused' &&
+    !isStopped &&
+    targets.some(({ cluster }) => cluster);
+  return {
+    writes,
+    calls: hold.calls,
+    wakeAt: earliest(
+      hold.wakeAt,
+      nextToSettle(pass.settling),
+      polls ? secondsAfter(now, MEMBER_POLL_SECONDS) : undefined,
+    ),
+    waitingFor: refusal ? `another try, since Towpath ${refusal}` : (commandAwaited(pass) ?? hold.waitingFor),
+    terminal: isStopped ? describe(isStopped) : undefined,
+    notices: warnings.flatMap(([reason, message]) =>
+      message ? { ...runEvent(pass, reason, message, 'Warning'), id: message } : [],
+    ),
+  };
+}
+
+/** The moves of one pass do not depend on one another, and a refused one would hold up all that follow it. */
+function refusedLast(writes: Write[], { refusals }: Results<unknown>): Write[] {
+  // Care and the step may both ask for the same write.
+  const ids = writes.map(writeId);
+  const distinct = writes.filter((write, index) => ids.indexOf(writeId(write)) === index);
+  const rank = (write: Write) => Number(refusals.has(writeId(write)));
+  return distinct.toSorted((a, b) => rank(a) - rank(b));
+}
+
+const describe = ({ reason, message }: Outcome) => message || reason || 'no reason was given';
+
+function whereIs(pass: Pass): string {
+  const { canaryStatus: canary, batchStatus } = pass.status;
+  const isCanary = canary && !isOver(canary);
+  const { state } = (isCanary ? canary : batchStatus.records[batchStatus.currentBatchIndex]) ?? {};
+  return `at ${isCanary ? 'the canary' : batchTitle(pass)}${state ? ` (${state})` : ''}`;
+}
+
+function commandAwaited(pass: Pass): string | undefined {
+  const { phase, error } = pass.status;
+  if (phase === 'Canceling' || hasEnded(pass)) return undefined;
+  if (error) return `the command retry, skip or cancel. It stopped ${whereIs(pass)}: ${describe(error)}`;
+  return phase === 'Paused' ? `the command continue. It is paused ${whereIs(pass)}` : undefined;
+}
+
+function progressing({ status: { phase, error }, freeze }: Pass): Verdict {
+  const not = (reason: string, message: string) => ({ holds: false, reason, message });
+  if (phase === 'Succeeded') return not('Completed', 'The run has succeeded');
+  if (phase === 'Canceled') return not('Canceled', 'The run was canceled');
+  if (phase !== 'Canceling' && error) return not('Error', describe(error));
+  if (phase !== 'Canceling' && freeze) return not('Blocked', freeze);
+  return { holds: true, reason: 'Running', message: 'The run is under way' };
+}
+
+/** Upstream accepts these and does nothing with them either. */
+function noteIgnoredFields(pass: Pass): void {
+  const { batch, canary } = pass.run.spec ?? {};
+  const routeless = pass.topologies.ok
+    ? pass.topologies.value.find(({ spec }) => !spec?.routes?.length)
+    : undefined;
+  const fields = present({
+    'batch.toleration': batch?.toleration,
+    "a batch's traffic": batch?.batches?.find(({ traffic }) => traffic),
+    'canary.traffic, for a topology with no routes': routeless && canary?.traffic?.http,
+    'canary.traffic.http.stableTraffic': canary?.traffic?.http?.stableTraffic,
+    "a canary target's replicaSlidingWindow": canary?.targets.find((each) => each.replicaSlidingWindow),
+    'canary, for this kind of workload': pass.estate?.accessor.hasCanary === false ? canary : undefined,
+  });
+  const message = `These have no effect: ${fields.join('; ')}`;
+  if (fields.length === 0 || conditionOf(pass.status, 'FieldsIgnored')?.message === message) return;
+  pass.status.conditions = stating(
+    pass.status,
+    'FieldsIgnored',
+    { holds: true, reason: 'NoEffect', message },
+    pass.now,
+  );
+  report(pass, 'FieldsIgnored', message, 'Warning');
+}
+
+function noteOverruns(pass: Pass, workloads: Workload[]): void {
+  const { run, status, now } = pass;
+  for (const workload of workloads) {
+    const message = overrun(workload, run.status?.targetStatuses, releasedOf(pass, workload));
+    if (!message) continue;
+    status.conditions = stating(status, 'Held', { holds: false, reason: 'NotHeld', message }, now);
+    report(pass, 'NotHeld', message, 'Warning');
+  }
+}
