@@ -9,7 +9,7 @@ import { applicationAnnotations, shipperLabels } from '../../shared/api/shipper/
 import type { CapacityTarget, InstallationTarget, TrafficTarget } from '../../shared/api/shipper/targets.ts';
 import { readBlocks } from '../../shared/blocks/index.ts';
 import type { ListOptions, Reads } from '../../shared/kube/api.ts';
-import { hasStatus } from '../../shared/kube/errors.ts';
+import { hasStatus, KubeError } from '../../shared/kube/errors.ts';
 import { readAll } from '../../shared/kube/object-set.ts';
 import { refTo } from '../../shared/kube/object.ts';
 import type { MemberRead, Members } from '../../shared/runtime/controller.ts';
@@ -38,6 +38,10 @@ interface Sources {
 }
 
 const MAX_LABEL_LENGTH = 63;
+const TOO_LONG = {
+  ok: false,
+  problem: `metadata.name: is the value of a label, so it may have at most ${MAX_LABEL_LENGTH} characters`,
+} as const;
 
 export async function observe({ namespace, name }: Key, sources: Sources): Promise<Snapshot> {
   const { reads, settings, members, charts } = sources;
@@ -105,7 +109,8 @@ export async function observe({ namespace, name }: Key, sources: Sources): Promi
   return {
     state: 'observed',
     application,
-    spec: parsed.ok ? { ok: true, value: application.spec } : parsed,
+    spec: !value ? TOO_LONG : parsed.ok ? { ok: true, value: application.spec } : parsed,
+    ignored: parsed.ok ? parsed.warnings : [],
     rules,
     waves: wavesOf(application),
     lineage,
@@ -163,7 +168,9 @@ async function readAnalysis(
     ]);
     return { ok: true, value: { runs, templates, instanceId: scope.instanceId } };
   } catch (error) {
-    if (!hasStatus(error, 403)) throw error;
-    return { ok: false, problem: 'analysis needs the analysis controller to be enabled' };
+    if (hasStatus(error, 403))
+      return { ok: false, problem: 'analysis needs the analysis controller to be enabled' };
+    if (!(error instanceof KubeError)) throw error;
+    return { ok: false, problem: `AnalysisRuns cannot be read: ${error.explanation}`, mayPass: true };
   }
 }

@@ -2,12 +2,15 @@ import { shipperKinds } from '../../shared/api/shipper/kinds.ts';
 import type { Plan, Results, Write } from '../../shared/runtime/controller.ts';
 import { earliest, secondsAfter } from '../../shared/runtime/time.ts';
 import { eventAbout } from '../../shared/runtime/writes.ts';
+import { nextToSettle } from '../../shared/traffic/settling.ts';
 import { keepFootprint } from './application/footprint.ts';
 import { planHistory, reopen } from './application/history.ts';
 import { letGo } from './application/mark.ts';
 import { releaseOf } from './members/anchor.ts';
 import { uninstall } from './members/leftovers.ts';
-import { untilRefused } from './refusals.ts';
+import { keepSelectors } from './members/selector.ts';
+import { saveSightings } from './members/settling.ts';
+import { butRefused, untilRefused } from './refusals.ts';
 import { schedule } from './scheduling/schedule.ts';
 import type { Gone, Observed, Snapshot } from './snapshot.ts';
 import { isTrue } from './status/conditions.ts';
@@ -23,9 +26,9 @@ export const plan = (snapshot: Snapshot, now: Date, results: Results): Plan =>
   snapshot.state === 'gone' ? clearAway(snapshot) : planApplication(snapshot, now, results);
 
 function planApplication(snapshot: Observed, now: Date, results: Results): Plan {
-  const { lineage, charts, resolution } = snapshot;
-  const survey = surveyOf(snapshot, results);
-  const course = lineage.misfits.length === 0 ? survey.course : undefined;
+  const { lineage, charts, resolution, analysis } = snapshot;
+  const survey = surveyOf(snapshot, now, results);
+  const course = lineage.isClear ? survey.course : undefined;
   const scheduling = new Map(lineage.versions.map((version) => [version, schedule(version, snapshot)]));
   const advance = course ? planAdvance({ ...survey, snapshot, course, now }) : { writes: [] };
 
@@ -34,15 +37,17 @@ function planApplication(snapshot: Observed, now: Date, results: Results): Plan 
   const decisions = [
     reopen(snapshot, now),
     planHistory(snapshot, now),
-    [...scheduling.values()].flatMap(({ writes }) => writes),
+    ...[...scheduling.values()].map(({ writes }) => writes),
     keepFootprint(snapshot),
+    saveSightings(snapshot, survey.settling),
     advance.writes,
-    lineage.misfits.length === 0 ? endStrayRuns(snapshot, course) : [],
-    course ? planMoves({ ...survey, course }) : [],
+    lineage.isClear ? endStrayRuns(snapshot, course) : [],
   ].map((writes) => untilRefused(writes, results));
+  decisions.push(butRefused(course ? planMoves({ ...survey, course }) : [], results));
   const refusal = decisions.find((each) => each.refusal)?.refusal;
   const { writes: status, ...standing } = report({ snapshot, survey, scheduling, advance, refusal, now });
-  const stages = [...decisions.map(({ writes }) => writes), memberWrites(survey), status];
+  const memberWrites = [...butRefused(keepSelectors(snapshot), results).writes, ...upkeepOf(survey)];
+  const stages = [...decisions.map(({ writes }) => writes), memberWrites, status];
 
   // The runtime retries a cluster that is down, but minutes apart.
   const isUrgent = !course?.isFinished || isTrue(snapshot.application.status?.conditions, 'Aborting');
@@ -53,13 +58,18 @@ function planApplication(snapshot: Observed, now: Date, results: Results): Plan 
     );
   return {
     ...standing,
+    trouble: !analysis.ok && analysis.mayPass ? analysis.problem : undefined,
     writes: stages.find((writes) => writes.length > 0) ?? [],
-    wakeAt: earliest(advance.wakeAt, mayMend ? secondsAfter(now, RETRY_SECONDS) : undefined),
+    wakeAt: earliest(
+      advance.wakeAt,
+      nextToSettle(survey.settling),
+      mayMend ? secondsAfter(now, RETRY_SECONDS) : undefined,
+    ),
   };
 }
 
 /** Labels go before sizes, since they decide which pods a shrinking Deployment keeps. */
-const memberWrites = ({ sites, leftovers }: Survey): Write[] => [
+const upkeepOf = ({ sites, leftovers }: Survey): Write[] => [
   ...sites.flatMap(({ traffic }) => traffic.writes),
   ...sites.flatMap(({ capacity }) => capacity.writes),
   ...leftovers.flatMap(({ writes }) => writes),

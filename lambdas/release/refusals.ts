@@ -18,3 +18,9 @@ export function untilRefused(writes: Write[], { refusals }: Results): Sifted {
   }
   return { writes };
 }
+
+/** For writes that are each safe alone: leaves out only those that were refused. */
+export function butRefused(writes: Write[], results: Results): Sifted {
+  const each = writes.map((write) => untilRefused([write], results));
+  return { writes: each.flatMap((one) => one.writes), refusal: each.find((one) => one.refusal)?.refusal };
+}

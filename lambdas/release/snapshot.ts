@@ -1,6 +1,6 @@
 import type { Templates } from '../../shared/analysis/templates.ts';
 import type { AnalysisRun } from '../../shared/api/argo/analysis.ts';
-import type { Deployment, Pod } from '../../shared/api/core.ts';
+import type { Deployment, Pod, Service } from '../../shared/api/core.ts';
 import type { Parsed } from '../../shared/api/parse.ts';
 import type { Application } from '../../shared/api/shipper/application.ts';
 import type { Cluster } from '../../shared/api/shipper/cluster.ts';
@@ -26,6 +26,8 @@ export interface Observed {
   state: 'observed';
   application: KubeObject & Pick<Application, 'status'>;
   spec: Parsed<Application['spec']>;
+  /** The unknown fields that its CRD let in. */
+  ignored: string[];
   /** From its annotations: what ends each step, by name, and each wave's clusters and regions. */
   rules: Parsed<Map<string, Rule>>;
   waves: Parsed<string[][]>;
@@ -40,7 +42,7 @@ export interface Observed {
   members: Map<string, MemberRead<Holdings>>;
   /** By cluster: the objects that those charts name, where there is installing to do. */
   live: Map<string, MemberRead<ObjectSet>>;
-  analysis: Parsed<Analysis>;
+  analysis: Parsed<Analysis> & { mayPass?: true };
 }
 
 export type Rendered = { ok: true; value: Prepared } | ({ ok: false; isPassing: boolean } & Cause);
@@ -50,7 +52,7 @@ export interface Holdings {
   anchors: KubeObject[];
   deployments: Deployment[];
   /** The production Services. There are two for as long as Releases disagree about the name. */
-  services: KubeObject[];
+  services: Service[];
   /** Neither ending nor ended. */
   pods: Pod[];
   /** The names of the pods that those Services send traffic to. */

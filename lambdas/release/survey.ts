@@ -1,7 +1,9 @@
 import type { Results } from '../../shared/runtime/controller.ts';
+import type { Settling } from '../../shared/traffic/settling.ts';
 import { keepCapacity } from './members/capacity.ts';
 import { keepInstalled } from './members/install.ts';
 import { clearLeftovers, type Leftover } from './members/leftovers.ts';
+import { knownAt, settlingOf } from './members/settling.ts';
 import { type Site, sitesOf, type Upkeep } from './members/site.ts';
 import { keepTraffic } from './members/traffic.ts';
 import { untilRefused } from './refusals.ts';
@@ -20,6 +22,7 @@ export interface Survey {
   /** Whether the head and the incumbent are as the step asks, everywhere. */
   isReached: boolean;
   leftovers: Leftover[];
+  settling: Settling;
 }
 
 /** Why a site is not yet as the step asks, in one respect. */
@@ -35,19 +38,22 @@ export function lackOf(site: Surveyed, aspect: Aspect, course: Course): string |
   return pending?.message;
 }
 
-export function surveyOf(snapshot: Observed, results: Results): Survey {
+export function surveyOf(snapshot: Observed, now: Date, results: Results): Survey {
   const course = courseOf(snapshot);
+  const seen = sitesOf(snapshot);
+  const settling = settlingOf(snapshot, seen, course, now);
+  const learned = seen.map((site) => ({ ...site, known: knownAt(site, course, settling) }));
   const sift = (upkeep: Upkeep): Upkeep => {
     const { writes, refusal } = untilRefused(upkeep.writes, results);
     if (!refusal) return upkeep;
     const fault = { reason: 'WriteRefused', message: refusal };
     return { writes, fault, pending: upkeep.pending && fault };
   };
-  const sites = sitesOf(snapshot).map((site, _, all) => {
+  const sites = learned.map((site, _, all) => {
     const others = all.filter((other) => other !== site && other.cluster === site.cluster);
     const upkeep = {
       installation: sift(keepInstalled(site, snapshot)),
-      capacity: sift(keepCapacity(site, others)),
+      capacity: sift(keepCapacity(site, others, settling)),
       traffic: sift(keepTraffic(site, others)),
     };
     return { ...site, ...upkeep };
@@ -70,11 +76,11 @@ export function surveyOf(snapshot: Observed, results: Results): Survey {
       !holder || (holder.isInstalled && !holder.installation.fault && holder.installation.writes.length === 0)
     );
   };
-  const leftovers = clearLeftovers(snapshot, { sites, course }, isSecured).map((leftover) => {
+  const leftovers = clearLeftovers(snapshot, { sites, course, settling }, isSecured).map((leftover) => {
     const { writes, refusal } = untilRefused(leftover.writes, results);
-    return { writes, waitingFor: leftover.waitingFor + (refusal ? ` (${refusal})` : '') };
+    return { ...leftover, writes, waitingFor: leftover.waitingFor + (refusal ? ` (${refusal})` : '') };
   });
-  return { course, sites, open, isReached: !!course && current < 0, leftovers };
+  return { course, sites, open, isReached: !!course && current < 0, leftovers, settling };
 }
 
 function hasReached(wave: string[], sites: Surveyed[], course: Course): boolean {

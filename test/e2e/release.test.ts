@@ -36,7 +36,8 @@ async function anApplication(
   spec.template.chart.repoUrl = repository.url;
   spec.template.clusterRequirements.regions = members.map((region) => ({ name: region }));
   Object.assign(spec.template, template);
-  const ref = refTo(application, await kube.create(application, { metadata: { namespace, name }, spec }));
+  const metadata = { namespace, name, annotations: { 'towpath.dev/settle-seconds': '0.5' } };
+  const ref = refTo(application, await kube.create(application, { metadata, spec }));
 
   const own = { namespace, labelSelector: `shipper-app=${name}` };
   const list = (member: string, kind: Kind): Promise<any[]> => cluster.members[member].kube.list(kind, own);

@@ -263,13 +263,21 @@ describe('deleting the Application', () => {
 describe('bad input', () => {
   it('in the Application is named, and its Releases are kept up', async () => {
     const shop = await anApplication();
-    shop.edit({ spec: { template: { strategy: { pause: true } } } });
+    shop.edit({ spec: { template: { strategy: { steps: [] } } } });
     shop.member('east').workloads.lose(shop.pods('east')[0]);
     await wait(shop);
-    expect(conditionOf(shop.application, 'ReleaseSynced').message).toBe(
-      'spec.template.strategy.pause: unknown field',
-    );
+    expect(conditionOf(shop.application, 'ReleaseSynced').message).toContain('spec.template.strategy.steps');
     expect(shop.fleet).toEqual(everywhere('v1 4/4'));
+  });
+
+  it('that is only an unknown field gets a Warning, and is released', async () => {
+    const shop = await anApplication();
+    shop.edit({ spec: { template: { strategy: { pause: true } } } });
+    await apply(shop, { image: 'v2' });
+    const message = 'spec.template.strategy.pause: unknown field, which has no effect';
+    expect(conditionOf(shop.application, 'FieldsIgnored').message).toBe(message);
+    expect(shop.events).toContain(`UnknownField: ${message}`);
+    expect(shop.fleet).toEqual(everywhere('v2 4/4'));
   });
 
   it("in a Release's generation is named, and is not taken for an abort", async () => {

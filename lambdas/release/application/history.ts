@@ -10,6 +10,7 @@ import {
 } from '../../../shared/api/shipper/names.ts';
 import { OVERRIDE_ANNOTATION } from '../../../shared/api/shipper/rollout-block.ts';
 import { blockageOf, overridesOf } from '../../../shared/blocks/index.ts';
+import { fitName } from '../../../shared/delivery/names.ts';
 import { refTo } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { create, eventAbout, patch, remove } from '../../../shared/runtime/writes.ts';
@@ -57,7 +58,7 @@ export function planHistory(snapshot: Observed, now: Date): Write[] {
 /** A Release that is stepped back is no longer one to fall back on. */
 export function reopen({ lineage }: Observed, now: Date): Write[] {
   const newest = lineage.versions.at(-1);
-  if (!newest?.isComplete || lineage.misfits.length > 0) return [];
+  if (!newest?.isComplete || !lineage.isClear) return [];
   const { release, name } = newest;
   if (!stepsOf(newest).slice(0, -1)[release.spec.targetStep]) return [];
   const conditions = conditionList(release.status?.conditions, [{ type: 'Complete', status: 'False' }], now);
@@ -140,7 +141,7 @@ function createRelease(application: Application, hash: string, { lineage }: Obse
     .filter((release) => release.metadata.labels?.[shipperLabels.hash] === hash)
     .map((release) => wholeNumber(release.metadata.annotations?.[releaseAnnotations.iteration]) ?? 0);
   const iteration = Math.max(-1, ...iterations) + 1;
-  const name = `${metadata.name}-${hash}-${iteration}`;
+  const name = fitName(metadata.name, `-${hash}-${iteration}`, 'helm');
   // These two mean something else on the objects in a member, which get all of a Release's labels.
   const reserved: string[] = [shipperLabels.ownedBy, shipperLabels.traffic];
   const inherited = Object.entries(metadata.labels ?? {}).filter(([key]) => !reserved.includes(key));

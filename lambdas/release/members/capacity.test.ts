@@ -13,5 +13,5 @@ it.each([
   };
   const site = { deployment, percent: 50, replicas: 2, pods: Array(available).fill(ready) };
 
-  expect(keepCapacity(site, [])).toEqual({ writes: [], pending: { reason: 'InProgress', message } });
+  expect(keepCapacity(site, [], {})).toEqual({ writes: [], pending: { reason: 'InProgress', message } });
 });

@@ -2,9 +2,20 @@ import type { Deployment } from '../../../shared/api/core.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { edit, inCluster } from '../../../shared/runtime/writes.ts';
+import type { Settling } from '../../../shared/traffic/settling.ts';
 import type { Cause } from '../status/conditions.ts';
 import { troubleOf } from '../status/pods.ts';
-import { isCarrying, isPodReady, shortfallOf, type Site, unreachable, type Upkeep } from './site.ts';
+import { groupOf, isForgotten } from './settling.ts';
+import {
+  isCarrying,
+  isOversized,
+  isPodReady,
+  shortfallOf,
+  type Site,
+  unreachable,
+  type Upkeep,
+} from './site.ts';
+import { spare } from './traffic.ts';
 
 /** A Deployment's status lags both its spec and its pods, so all three must agree. */
 export const availableAt = ({ deployment, pods }: Site): number =>
@@ -20,7 +31,7 @@ export function scale(cluster: string, deployment: Deployment, replicas: number)
 }
 
 /** `others` are the other Releases in the same cluster. */
-export function keepCapacity(site: Site, others: Site[]): Upkeep {
+export function keepCapacity(site: Site, others: Site[], settling: Settling): Upkeep {
   const { cluster, deployment, replicas, pods } = site;
   const waiting = (message: string, writes: Write[] = []) => ({
     writes,
@@ -30,12 +41,24 @@ export function keepCapacity(site: Site, others: Site[]): Upkeep {
     return unreachable(site) ?? (site.percent === 0 ? { writes: [] } : waiting('there is no Deployment'));
   if (site.percent === undefined) return waiting("the chart's replica count is not known");
 
-  const size = deployment.spec.replicas ?? 1;
-  // The target was lowered when that was safe, but pods may have been lost since.
-  if (replicas < Math.min(size, pods.filter(isCarrying).length) && shortfallOf(others) > 0) {
-    return waiting("its pods are standing in for another Release's");
+  if (isOversized(site)) {
+    // The target was lowered when that was safe, but pods may have been lost since.
+    if (pods.filter(isCarrying).length > replicas) {
+      const isStandingIn = shortfallOf(others) > 0;
+      return waiting(
+        isStandingIn ? "its pods are standing in for another Release's" : 'pods are being labelled',
+      );
+    }
+    if (!isForgotten(groupOf(site), settling))
+      return waiting('proxies may still be using the pods that are to go');
   }
-  if (size !== replicas) return waiting(`scaling to ${replicas}`, scale(cluster, deployment, replicas));
+  if ((deployment.spec.replicas ?? 1) !== replicas) {
+    const sparing = isOversized(site) ? spare(cluster, pods) : [];
+    return waiting(
+      `scaling to ${replicas}`,
+      sparing.length > 0 ? sparing : scale(cluster, deployment, replicas),
+    );
+  }
 
   const { observedGeneration = 0, availableReplicas = 0 } = deployment.status ?? {};
   const isObserved = observedGeneration >= (deployment.metadata.generation ?? 0);

@@ -99,12 +99,7 @@ function apply(
   }: { name: string; cluster: string; anchor: KubeObject; isHolder: boolean },
 ): Write[] {
   const what = `${describe(object)} for ${name} in ${cluster}`;
-  const canBeOwned = object.metadata.namespace === anchor.metadata.namespace;
-  const owners = existing?.metadata.ownerReferences ?? [];
-  const ownerReferences =
-    canBeOwned && !(existing && isOwnedBy(existing, anchor))
-      ? [...owners, ownerReference(kinds.configMap, anchor)]
-      : undefined;
+  const ownerReferences = ownersFor(object, existing, anchor);
   const whole = object.metadata.name.includes(name) ? object : withFields(object);
   const wanted = { ...whole, metadata: { ...whole.metadata, ownerReferences } };
 
@@ -113,4 +108,22 @@ function apply(
   return isHolder && existing.metadata.labels?.[shipperLabels.ownedBy] !== name
     ? patch(kind, existing, withRemovals(wanted, existing), { reason: `update ${what}` })
     : patch(kind, existing, { metadata: { ownerReferences } }, { reason: `keep ${what}` });
+}
+
+/** Absent when they need no change. What may hold data has no anchor for an owner, and so outlives every Release. */
+function ownersFor(object: Manifest, existing: KubeObject | undefined, anchor: KubeObject) {
+  const owners = existing?.metadata.ownerReferences ?? [];
+  const isKept =
+    object.kind === 'PersistentVolumeClaim' ||
+    object.metadata.annotations?.['helm.sh/resource-policy'] === 'keep';
+  // A Release is installed only while its anchor owns these.
+  const isEssential = object.kind === 'Deployment' || object.kind === 'Service';
+  if (isKept && !isEssential) {
+    const others = owners.filter(({ kind, name }) => kind !== 'ConfigMap' || !name.endsWith(anchorName('')));
+    return others.length < owners.length ? others : undefined;
+  }
+  const canBeOwned = object.metadata.namespace === anchor.metadata.namespace;
+  return canBeOwned && !(existing && isOwnedBy(existing, anchor))
+    ? [...owners, ownerReference(kinds.configMap, anchor)]
+    : undefined;
 }

@@ -5,16 +5,20 @@ import { kinds } from '../../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { inCluster, remove } from '../../../shared/runtime/writes.ts';
+import type { Settling } from '../../../shared/traffic/settling.ts';
 import type { Observed } from '../snapshot.ts';
 import { type Course, goalOf } from '../strategy/course.ts';
 import { footingOf, leftoversIn, releaseOf } from './anchor.ts';
 import { scale } from './capacity.ts';
+import { isForgotten } from './settling.ts';
 import { isCarrying, replicasAt, shareOf, type Site, sum } from './site.ts';
 import { enableOnly } from './traffic.ts';
 
 export interface Leftover {
   writes: Write[];
   waitingFor: string;
+  /** Its cluster, if it still has traffic there. */
+  standsIn?: string;
 }
 
 export const uninstall = (cluster: string, anchor: KubeObject): Write[] =>
@@ -26,7 +30,7 @@ export const uninstall = (cluster: string, anchor: KubeObject): Write[] =>
 /** `isSecured` tells whether the shared objects in a cluster belong to a Release that is staying. */
 export const clearLeftovers = (
   { members, lineage }: Observed,
-  { sites, course }: { sites: Site[]; course?: Course },
+  { sites, course, settling }: { sites: Site[]; course?: Course; settling: Settling },
   isSecured: (cluster: string) => boolean,
 ): Leftover[] =>
   [...members].flatMap(([cluster, read]) => {
@@ -35,28 +39,43 @@ export const clearLeftovers = (
       const name = releaseOf(anchor);
       const { pods, deployment } = footingOf(name, read.value);
       const relief = `another Release to take over the traffic of ${name} in ${cluster}`;
-      if (!course || lineage.misfits.length > 0) return { writes: [], waitingFor: relief };
+      if (!course || !lineage.isClear) return { writes: [], waitingFor: relief };
       const standIns = Math.min(standInsFor(cluster, sites, course), pods.filter(isCarrying).length);
       const labels = enableOnly(cluster, pods, standIns);
-      if (standIns > 0) return { writes: labels, waitingFor: relief };
+      if (standIns > 0) return { writes: labels, waitingFor: relief, standsIn: cluster };
 
       const waitingFor = `${name} to be uninstalled from ${cluster}`;
       if (labels.length > 0 || pods.some(({ metadata }) => read.value.endpoints.has(metadata.name))) {
         return { writes: labels, waitingFor };
+      }
+      if (!isForgotten({ cluster, release: name, pods }, settling)) {
+        return { writes: [], waitingFor: `proxies in ${cluster} to stop using the pods of ${name}` };
       }
       if (isSecured(cluster)) return { writes: uninstall(cluster, anchor), waitingFor };
       return { writes: deployment ? scale(cluster, deployment, 0) : [], waitingFor };
     });
   });
 
-/** A cluster that the step gives no traffic is needed in full until all the others carry theirs. */
-function standInsFor(cluster: string, sites: Site[], course: Course): number {
-  const gaps = [...new Set(sites.map((site) => site.cluster))].flatMap((name) => {
+/** How many more pods should have traffic, in each cluster that the step gives any. */
+const gapsOf = (sites: Site[], course: Course) =>
+  [...new Set(sites.map((site) => site.cluster))].flatMap((name) => {
     const here = sites.filter((site) => site.cluster === name);
     const needed = neededIn(here, course);
-    return needed > 0 ? { name, gap: Math.max(0, needed - sum(here, ({ serving }) => serving)) } : [];
+    return needed > 0 ? { name, gap: Math.max(0, needed - sum(here, ({ known }) => known)) } : [];
   });
+
+/** A cluster that the step gives no traffic is needed in full until all the others carry theirs. */
+function standInsFor(cluster: string, sites: Site[], course: Course): number {
+  const gaps = gapsOf(sites, course);
   return gaps.find(({ name }) => name === cluster)?.gap ?? (gaps.some(({ gap }) => gap > 0) ? Infinity : 0);
+}
+
+/** The clusters whose shortage of pods keeps a leftover in traffic. */
+export function clustersToRelieve(leftovers: Leftover[], sites: Site[], course: Course): string[] {
+  const gaps = gapsOf(sites, course);
+  const standing = leftovers.flatMap(({ standsIn }) => standsIn ?? []);
+  const isFarOff = standing.some((cluster) => !gaps.some(({ name }) => name === cluster));
+  return gaps.flatMap(({ name, gap }) => (gap > 0 && (isFarOff || standing.includes(name)) ? name : []));
 }
 
 /** How many pods should have traffic in one cluster. */

@@ -189,3 +189,24 @@ it('reports unhealthy pods by name and by cause', () => {
     counted('True', 1, { type: 'Running', example: { pod: 'a' } }),
   ]);
 });
+
+it('gives a claim no owner that could take it away, and removes one that it had', async () => {
+  const claim = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data' } };
+  const kind = {
+    group: '',
+    version: 'v1',
+    kind: claim.kind,
+    plural: 'persistentvolumeclaims',
+    namespaced: true,
+  };
+  const shop = await anApplication({ regions: ['east'], extra: [claim] });
+  const owners = () => shop.shared('east', kind, 'data').metadata.ownerReferences;
+  expect(owners()).toBeUndefined();
+
+  const ownerReferences = shop.shared('east').metadata.ownerReferences;
+  shop
+    .member('east')
+    .store.merge(refTo(kind, shop.shared('east', kind, 'data')), { metadata: { ownerReferences } });
+  await apply(shop, { image: 'v2' });
+  expect(owners()).toBeUndefined();
+});

@@ -1,4 +1,4 @@
-import type { Deployment, Pod } from '../../../shared/api/core.ts';
+import type { Deployment, Pod, Service } from '../../../shared/api/core.ts';
 import { shipperLabels } from '../../../shared/api/shipper/names.ts';
 import type { ListOptions, Reads } from '../../../shared/kube/api.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
@@ -28,7 +28,7 @@ export async function readHoldings(member: Reads, own: ListOptions): Promise<Hol
   const [anchors, deployments, services, pods, slices] = await Promise.all([
     readAnchors(member, own),
     member.list<Deployment>(kinds.deployment, own),
-    member.list(kinds.service, { ...production, metadataOnly: true }),
+    member.list<Service>(kinds.service, production),
     member.list<Pod>(kinds.pod, own),
     member.list<EndpointSlice>(kinds.endpointSlice, production),
   ]);

@@ -24,6 +24,8 @@ export interface Site extends Footing {
   listed: Pod[];
   /** How many of those are labelled and ready. */
   serving: number;
+  /** How many of those the proxies have had time to learn of, as far as that is waited for. */
+  known: number;
 }
 
 /** What one of a Release's three targets needs in one cluster, and how it stands there. */
@@ -45,6 +47,10 @@ export const isEnabled = ({ metadata }: Pod): boolean =>
 
 export const isCarrying = (pod: Pod): boolean => isEnabled(pod) && isPodReady(pod);
 
+/** Whether its Deployment is due to shrink. */
+export const isOversized = ({ deployment, replicas }: Site): boolean =>
+  !!deployment && (deployment.spec.replicas ?? 1) > replicas;
+
 export const sum = <T>(items: T[], count: (item: T) => number): number =>
   items.reduce((total, item) => total + count(item), 0);
 
@@ -65,7 +71,7 @@ export function shareOf({ replicas, weight = 0 }: Load, all: Load[]): number {
 
 /** How many more pods these sites need in the Service. */
 export const shortfallOf = (sites: Site[]): number =>
-  sum(sites, ({ share, serving }) => Math.max(0, share - serving));
+  sum(sites, ({ share, known }) => Math.max(0, share - known));
 
 export const unreachable = ({ problem }: Site): Upkeep | undefined =>
   problem === undefined ? undefined : failed({ reason: 'ClusterUnreachable', message: problem });
@@ -85,6 +91,7 @@ export const sitesOf = ({ lineage, members }: Observed): Site[] =>
         const listed = footing.pods.filter(
           ({ metadata }) => read.ok && read.value.endpoints.has(metadata.name),
         );
+        const serving = listed.filter(isCarrying).length;
         const isSized = percent !== undefined && total !== undefined;
         return {
           ...footing,
@@ -95,7 +102,8 @@ export const sitesOf = ({ lineage, members }: Observed): Site[] =>
           weight: version.traffic?.spec.clusters.find(isHere)?.weight,
           replicas: isSized ? replicasAt(total, percent) : (footing.deployment?.spec.replicas ?? 0),
           listed,
-          serving: listed.filter(isCarrying).length,
+          serving,
+          known: serving,
         };
       });
     return sites.map((site) => ({ ...site, share: shareOf(site, sites) }));

@@ -6,6 +6,7 @@ import { edit, inCluster, patch } from '../../../shared/runtime/writes.ts';
 import {
   isCarrying,
   isEnabled,
+  isOversized,
   isPodReady,
   shortfallOf,
   type Site,
@@ -38,6 +39,16 @@ function label(cluster: string, pod: Pod, enabled: boolean): Write[] {
   return (annotations ? edit : patch)(kinds.pod, pod, { metadata }, { reason });
 }
 
+/** Makes sure that a ReplicaSet which shrinks keeps the pods with traffic, even those that Shipper labelled. */
+export const spare = (cluster: string, pods: Pod[]): Write[] =>
+  pods
+    .filter((pod) => isEnabled(pod) && pod.metadata.annotations?.[DELETION_COST] === undefined)
+    .flatMap((pod) => {
+      const metadata = { annotations: { [DELETION_COST]: COST_WITH_TRAFFIC } };
+      const reason = `mark pod ${pod.metadata.name} in ${cluster} as one to keep`;
+      return inCluster(cluster, patch(kinds.pod, pod, { metadata }, { reason }));
+    });
+
 /** Whether no more of its pods have traffic than should. */
 export const isDrained = ({ problem, listed, share, replicas }: Site): boolean =>
   problem === undefined &&
@@ -61,14 +72,19 @@ export function keepTraffic(site: Site, others: Site[]): Upkeep {
   const carrying = pods.filter(isCarrying).length;
   if (carrying < share) return waiting('PodsNotReady', count);
   if (serving < share) return waiting('PodsNotInEndpoints', count);
+  if (site.known < share) return waiting('InProgress', 'proxies are learning of its pods');
   if (isDrained(site)) return { writes };
   return waiting('InProgress', shortfallOf(others) > 0 ? `${count} once another Release's are ready` : count);
 }
 
-function toEnable({ pods, share, replicas }: Site, others: Site[]): number {
-  if (share > 0 && share === replicas) return pods.length;
-  // While surplus pods are being removed, the ones that we would keep may be the ones that go.
-  if (share > 0 && pods.length > replicas) return Math.max(share, pods.filter(isEnabled).length);
+function toEnable(site: Site, others: Site[]): number {
+  const { pods, share, replicas } = site;
+  if (share > 0 && pods.length > replicas && !isOversized(site)) {
+    // A Deployment that restarts its pods removes the old ones as the new ones become ready.
+    const isRestarting = new Set(pods.map(({ metadata }) => metadata.labels?.['pod-template-hash'])).size > 1;
+    // Otherwise surplus pods are being removed, and any that we labelled now might be among them.
+    return isRestarting && share === replicas ? pods.length : Math.max(share, pods.filter(isEnabled).length);
+  }
   // A pod gives up its traffic only to a pod that is already in the Service.
   return Math.max(share, Math.min(pods.filter(isCarrying).length, share + shortfallOf(others)));
 }

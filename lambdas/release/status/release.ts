@@ -11,6 +11,7 @@ import { conditionList, isNews, truth, unless } from './conditions.ts';
 import type { Standing } from './standing.ts';
 import { stagesOf, strategyStatus } from './strategy.ts';
 
+export const IGNORED = 'FieldsIgnored';
 const AUTOMATIC = 'AdvancingAutomatically';
 
 export function blockedCondition(object: KubeObject, blocks: KubeObject[]): ShipperCondition {
@@ -26,7 +27,7 @@ export const warningsOf = (
 ): KubeEvent[] =>
   values.flatMap((value) => {
     const { type, status, reason, message = '' } = value;
-    const isWrong = status === truth(type === 'Blocked');
+    const isWrong = status === truth(type === 'Blocked' || type === IGNORED);
     if (!isWrong || !reason || !isNews(object.status?.conditions, value)) return [];
     return eventAbout(kind, object, {
       type: 'Warning',

@@ -3,7 +3,7 @@ import { blockageOf } from '../../../shared/blocks/index.ts';
 import type { Plan, Write } from '../../../shared/runtime/controller.ts';
 import { patch } from '../../../shared/runtime/writes.ts';
 import { type Cause, conditionList, findCondition, truth, unless } from './conditions.ts';
-import { blockedCondition, reportRelease, warningsOf } from './release.ts';
+import { blockedCondition, IGNORED, reportRelease, warningsOf } from './release.ts';
 import type { Standing } from './standing.ts';
 import { stagesOf } from './strategy.ts';
 import { reportTargets } from './targets.ts';
@@ -62,7 +62,7 @@ function reportApplication(
   { snapshot, survey, refusal, now }: Standing,
   waitingFor: string | undefined,
 ): Write[] {
-  const { application, spec, lineage, resolution, blocks } = snapshot;
+  const { application, spec, ignored, lineage, resolution, blocks } = snapshot;
   const before = application.status?.conditions;
   const newest = lineage.versions.at(-1);
   const [misfit] = lineage.misfits;
@@ -78,7 +78,9 @@ function reportApplication(
   const isRolling = isAborting || !newest?.isComplete;
   const unresolved =
     resolution?.ok === false ? causeOf('ChartVersionResolutionFailed', resolution.message) : undefined;
+  const unknown = causeOf('UnknownField', ignored.join('; ') || undefined);
   const faults = [
+    ...(unknown ? [{ type: IGNORED, status: 'True', ...unknown }] : []),
     blockedCondition(application, blocks),
     unless(
       'ReleaseSynced',
@@ -95,7 +97,9 @@ function reportApplication(
   ];
   const status = {
     history: lineage.versions.map(({ name }) => name),
-    conditions: conditionList(before, [...faults, aborting], now),
+    conditions: conditionList(before, [...faults, aborting], now).filter(
+      ({ type }) => unknown || type !== IGNORED,
+    ),
   };
   const events = warningsOf(shipperKinds.application, application, faults);
   return patch(

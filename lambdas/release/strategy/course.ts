@@ -2,6 +2,7 @@ import type { Parsed } from '../../../shared/api/parse.ts';
 import type { Step } from '../../../shared/api/shipper/environment.ts';
 import { applicationAnnotations } from '../../../shared/api/shipper/names.ts';
 import { blockageOf } from '../../../shared/blocks/index.ts';
+import { chosenSettleSeconds } from '../../../shared/traffic/settling.ts';
 import type { Version } from '../lineage.ts';
 import type { Observed } from '../snapshot.ts';
 
@@ -18,7 +19,7 @@ export interface Course {
   waves: string[][];
   /** Why the step asked for cannot be taken. */
   problem?: string;
-  /** While there is a problem or a block, nothing moves towards the head. */
+  /** While there is a problem, a misfit or a block, nothing moves towards the head. */
   hold?: string;
 }
 
@@ -36,7 +37,7 @@ export function goalOf(version: Version, { head, incumbent, step }: Course): Goa
 }
 
 export function courseOf(snapshot: Observed): Course | undefined {
-  const { head, incumbent, versions } = snapshot.lineage;
+  const { head, incumbent, versions, misfits } = snapshot.lineage;
   if (!head) return undefined;
   const steps = stepsOf(head);
   const last = steps.length - 1;
@@ -51,10 +52,11 @@ export function courseOf(snapshot: Observed): Course | undefined {
   const isFinished = head.isComplete && isLast;
   const everywhere = [...new Set([...head.clusters, ...(incumbent?.clusters ?? [])])];
   const waves = isFinished ? undefined : wavesFor(head, everywhere, snapshot);
-  const problem = unusable ?? (waves?.ok === false ? waves.problem : undefined);
+  const settle = chosenSettleSeconds(snapshot.application.metadata);
+  const problem = unusable ?? [waves, settle].find((each) => each?.ok === false)?.problem;
   const hold = isFinished
     ? undefined
-    : (problem ?? (blockageOf(head.release, snapshot.blocks).message || undefined));
+    : (problem ?? misfits[0]?.message ?? (blockageOf(head.release, snapshot.blocks).message || undefined));
   return {
     head,
     incumbent,

@@ -7,15 +7,17 @@ import type { Write } from '../../../shared/runtime/controller.ts';
 import { patch } from '../../../shared/runtime/writes.ts';
 import type { Version } from '../lineage.ts';
 import { availableAt } from '../members/capacity.ts';
+import { clustersToRelieve, type Leftover } from '../members/leftovers.ts';
 import { replicasAt, type Site } from '../members/site.ts';
 import { isDrained } from '../members/traffic.ts';
-import { type Course, goalOf } from './course.ts';
+import { type Course, type Goal, goalOf } from './course.ts';
 
 export interface Field {
   course: Course;
   sites: Site[];
   /** The clusters of the waves that the step has come to. */
   open: string[];
+  leftovers: Leftover[];
 }
 
 export function planMoves(field: Field): Write[] {
@@ -25,37 +27,53 @@ export function planMoves(field: Field): Write[] {
 }
 
 function moveCapacity(version: Version, field: Field): Write[] {
-  const { percent } = goalOf(version, field.course);
   const moving = clustersToMove(version, field, 'percent');
-  if (!version.capacity || moving.length === 0) return [];
-  const clusters = version.capacity.spec.clusters.map((each) =>
-    moving.includes(each.name) ? { ...each, percent } : each,
-  );
-  const reason = `set the capacity of ${version.name} to ${percent}% in ${moving.join(', ')}`;
+  if (!version.capacity || moving.size === 0) return [];
+  const clusters = version.capacity.spec.clusters.map((each) => ({
+    ...each,
+    percent: moving.get(each.name) ?? each.percent,
+  }));
+  const reason = `set the capacity of ${version.name} to ${describe(moving, '%')}`;
   return patch(shipperKinds.capacityTarget, version.capacity, { spec: { clusters } }, { reason });
 }
 
 function moveTraffic(version: Version, field: Field): Write[] {
-  const { weight } = goalOf(version, field.course);
   const moving = clustersToMove(version, field, 'weight');
-  if (!version.traffic || moving.length === 0) return [];
-  const clusters = version.traffic.spec.clusters.map((each) =>
-    moving.includes(each.name) ? { ...each, weight } : each,
-  );
-  const reason = `set the weight of ${version.name} to ${weight} in ${moving.join(', ')}`;
+  if (!version.traffic || moving.size === 0) return [];
+  const clusters = version.traffic.spec.clusters.map((each) => ({
+    ...each,
+    weight: moving.get(each.name) ?? each.weight,
+  }));
+  const reason = `set the weight of ${version.name} to ${describe(moving, '')}`;
   return patch(shipperKinds.trafficTarget, version.traffic, { spec: { clusters } }, { reason });
 }
 
-function clustersToMove(version: Version, field: Field, what: 'percent' | 'weight'): string[] {
-  const goal = goalOf(version, field.course)[what];
-  return field.sites
-    .filter((site) => {
-      const current = site[what];
-      if (site.version !== version || current === undefined || current === goal) return false;
-      return current < goal ? mayRaise(site, what, field) : mayLower(site, what, field);
-    })
-    .map(({ cluster }) => cluster);
+const describe = (moving: Map<string, number>, unit: string): string =>
+  `${[...new Set(moving.values())].join(' or ')}${unit} in ${[...moving.keys()].join(', ')}`;
+
+/** The head may never be able to take over from a deleted Release, so the incumbent does not wait to see. */
+function goalAt(site: Site, { course, sites, leftovers }: Field): Goal {
+  const goal = goalOf(site.version, course);
+  const relieves =
+    site.version === course.incumbent &&
+    !course.isFinished &&
+    clustersToRelieve(leftovers, sites, course).includes(site.cluster);
+  return relieves ? { percent: 100, weight: Math.max(goal.weight, site.weight ?? 0, 1) } : goal;
 }
+
+/** With the value that each is to get. */
+const clustersToMove = (version: Version, field: Field, what: keyof Goal): Map<string, number> =>
+  new Map(
+    field.sites
+      .filter((site) => site.version === version)
+      .flatMap((site) => {
+        const [current, goal] = [site[what], goalAt(site, field)[what]];
+        if (current === undefined || current === goal) return [];
+        return (current < goal ? mayRaise : mayLower)(site, what, field)
+          ? [[site.cluster, goal] as const]
+          : [];
+      }),
+  );
 
 const mayAdvance = ({ cluster }: Site, { course, open }: Field): boolean =>
   course.hold === undefined && (open.includes(cluster) || open.length === course.waves.flat().length);
@@ -95,5 +113,5 @@ function hasCapacity(site: Site, course: Course): boolean {
   );
 }
 
-const hasTraffic = ({ version, weight = -1, serving, share }: Site, course: Course): boolean =>
-  weight >= goalOf(version, course).weight && serving >= share;
+const hasTraffic = ({ version, weight = -1, known, share }: Site, course: Course): boolean =>
+  weight >= goalOf(version, course).weight && known >= share;

@@ -1,20 +1,24 @@
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { isComplete } from '../../support/releases.ts';
-import { imageOf } from '../model/workloads.ts';
+import { imageOf, isReady } from '../model/workloads.ts';
 import { demand, type Monitor } from '../model/world.ts';
 import { LAG_MS } from './platform.ts';
+import { Proxy } from './proxy.ts';
 import type { Shop } from './shop.ts';
 
 /** The longest from a write to the last pod that it removes. */
 const AFTERMATH_MS = 3 * LAG_MS + 3000;
 
-const clustersOf = ({ metadata }: any): string[] =>
+export const isOf = (release: any, { metadata }: any): boolean =>
+  metadata.labels['shipper-release'] === release.metadata.name;
+
+export const clustersOf = ({ metadata }: any): string[] =>
   metadata.annotations['shipper.booking.com/release.clusters']?.split(',') ?? [];
 
 /**
  * Every step of the strategies in use routes to at least the chart's replicas. So a pod may lose its traffic, by
- * its label or by being removed, only if that many others have it.
+ * its label or by being removed, only if that many others have it. And none is removed while a proxy uses it.
  */
 export class Safety implements Monitor {
   readonly #shop: Shop;
@@ -28,10 +32,18 @@ export class Safety implements Monitor {
   /** The newest Release's, by cluster, as the pass read them. */
   #percents = new Map<string, number>();
 
-  constructor(shop: Shop) {
+  readonly #proxies = new Map<string, Proxy>();
+
+  /** Proxies lag by up to `lagSeconds`. */
+  constructor(shop: Shop, lagSeconds: number) {
     this.#shop = shop;
     this.#homes = clustersOf(shop.newest);
-    for (const [cluster, { store }] of shop.world.members) {
+    for (const [cluster, member] of shop.world.members) {
+      const { store } = member;
+      this.#proxies.set(cluster, new Proxy(member, shop.world.clock, lagSeconds * 1000));
+      store.listeners.push(
+        ({ kind, before, after }) => kind === kinds.pod && !after && this.#gone(cluster, before),
+      );
       this.#serving.set(cluster, shop.serving(cluster).length);
       store.listeners.push(
         ({ kind }) => [kinds.pod.kind, kinds.service.kind].includes(kind.kind) && this.#count(cluster),
@@ -61,6 +73,7 @@ export class Safety implements Monitor {
     this.check();
     const { kind } = target;
     const newest = this.#releases.at(-1);
+    if (reason.startsWith('take traffic')) this.#checkHandover(write.cluster, target);
     const grows = (each: any) => each.percent > (this.#percents.get(each.name) ?? 100);
     const isAdvance =
       (kind === shipperKinds.release && (op === 'create' || write.patch?.spec)) ||
@@ -84,11 +97,39 @@ export class Safety implements Monitor {
     this.#fault?.();
   }
 
+  get #isExcused(): boolean {
+    return this.#shop.world.clock.now < this.#excusedUntil;
+  }
+
+  #gone(cluster: string, pod: any): void {
+    if (this.#isExcused || !isReady(pod) || !this.#proxies.get(cluster)!.uses(pod)) return;
+    const detail = `pod ${pod.metadata.name} in ${cluster} was removed while the proxy used it`;
+    this.#shop.world.note(detail);
+    this.#fault ??= () => demand(false, 'No route without pods', () => detail);
+  }
+
+  /** Going forwards, the incumbent gives up a pod only to one that the proxy knows. */
+  #checkHandover(cluster: string, target: any): void {
+    const shop = this.#shop;
+    const [pod, newest] = [shop.member(cluster).store.get(target), this.#releases.at(-1)];
+    const from = this.#releases.find((release) => isOf(release, pod));
+    if (!from || from === newest || isComplete(newest) || !isComplete(from)) return;
+    if (this.#isExcused || !isReady(pod) || !this.#homes.includes(cluster)) return;
+    const known = shop
+      .serving(cluster)
+      .filter((each) => !isOf(newest, each) || this.#proxies.get(cluster)!.uses(each));
+    demand(
+      known.length >= shop.template.replicas,
+      'No route without pods',
+      () => `the proxy in ${cluster} is left with ${known.length}`,
+    );
+  }
+
   #count(cluster: string): void {
     const shop = this.#shop;
     const [before, now] = [this.#serving.get(cluster)!, shop.serving(cluster).length];
     this.#serving.set(cluster, now);
-    if (now >= before || shop.world.clock.now < this.#excusedUntil) return;
+    if (now >= before || this.#isExcused) return;
     const left = this.#homes.includes(cluster) ? now : [...this.#serving.values()].reduce((a, b) => a + b);
     if (left >= shop.template.replicas) return;
     const state = JSON.stringify(shop.fleet);

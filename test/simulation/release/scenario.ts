@@ -8,9 +8,10 @@ export { conditionOf, isComplete, step, waitsOf } from '../../support/releases.t
 /** Time enough for a whole step, and well short of any retry of a chart. */
 export const wait = (shop: Shop, seconds = 12): Promise<void> => shop.world.run(seconds);
 
-/** Two clusters, east and west, and no Application yet. */
+/** Two clusters, east and west, and no Application yet. It will have a settle time of 1 s. */
 export function aFleet(): Shop {
   const shop = new Shop(new World({ seed: 1, watch: 20, replicaSetSync: 20, podStart: 200 }, installRelease));
+  shop.annotations = { 'towpath.dev/settle-seconds': '1' };
   for (const name of ['east', 'west']) shop.addCluster(name);
   return shop;
 }

@@ -85,6 +85,8 @@ export class Shop {
     version: '1.0.0',
     extra: [],
   };
+  /** Those that the Application is created with. */
+  annotations: Record<string, string> = {};
   readonly #ref = { kind: shipperKinds.application, namespace, name: 'shop' };
 
   constructor(world: World) {
@@ -108,8 +110,7 @@ export class Shop {
 
   /** Oldest first. */
   get releases(): any[] {
-    const generation = ({ metadata }: any) => metadata.annotations['shipper.booking.com/release.generation'];
-    return this.world.store.all(shipperKinds.release).sort((a, b) => generation(a) - generation(b));
+    return this.world.store.all(shipperKinds.release);
   }
 
   get newest() {
@@ -135,7 +136,10 @@ export class Shop {
     };
     if (this.application) this.edit({ spec: { template } });
     else
-      this.world.store.create(this.#ref.kind, { metadata: { namespace, name: 'shop' }, spec: { template } });
+      this.world.store.create(this.#ref.kind, {
+        metadata: { namespace, name: 'shop', annotations: this.annotations },
+        spec: { template },
+      });
   }
 
   edit(patch: object): void {

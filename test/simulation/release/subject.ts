@@ -7,10 +7,14 @@ import { conditionOf, isComplete, strategies } from '../../support/releases.ts';
 import { sometimes, type Subject } from '../explore.ts';
 import { canRun } from '../model/workloads.ts';
 import { demand } from '../model/world.ts';
-import { Safety } from './safety.ts';
+import { refuseCreates } from '../refusals.ts';
+import { clustersOf, isOf, Safety } from './safety.ts';
 import { installRelease, Shop, type Template } from './shop.ts';
+import { EDITS } from './troubles.ts';
 
 const CLUSTERS = ['east', 'west'];
+/** What an Application waits for proxies unless it is told otherwise. */
+const SETTLE_SECONDS = 5;
 
 interface Setup {
   replicas: number;
@@ -19,6 +23,10 @@ interface Setup {
   advance?: 'after' | 'analysis';
   /** The step that v2 has been sent to when the history begins. */
   at: number;
+  /** The newest Release is aborted before anything is mended. */
+  aborts?: boolean;
+  /** The Application's, where it is not to match the proxies' lag. */
+  settleSeconds?: string;
 }
 
 const cluster = fc.constantFrom(...CLUSTERS);
@@ -48,6 +56,12 @@ const actions = fc.oneof(
   }),
   fc.record({ block: fc.constantFrom(true, true, false) }),
   fc.record({ repositoryDown: fc.boolean() }),
+  fc.record({
+    createsGet: fc.constantFrom(403, 503, 0),
+    only: fc.constantFrom(undefined, 'Release', 'CapacityTarget', 'Deployment', 'AnalysisRun'),
+  }),
+  often(fc.record({ edit: fc.constantFrom(...Object.keys(EDITS)) }), 2),
+  fc.constant('mend'),
 );
 
 export const releaseSubject: Subject<Setup> = {
@@ -59,14 +73,16 @@ export const releaseSubject: Subject<Setup> = {
     waves: sometimes(fc.constant(true)),
     advance: sometimes(fc.constantFrom('after', 'analysis')),
     at: fc.nat(1),
+    aborts: fc.boolean(),
   }),
   actions,
-  async begin(world, { replicas, strategy, waves, advance, at }) {
+  async begin(world, { replicas, strategy, waves, advance, at, aborts, settleSeconds }) {
     const shop = new Shop(world);
+    if (settleSeconds) shop.annotations = { 'towpath.dev/settle-seconds': settleSeconds };
     for (const name of CLUSTERS) shop.addCluster(name);
     shop.apply({ replicas });
     await world.run(60);
-    const safety = new Safety(shop);
+    const safety = new Safety(shop, SETTLE_SECONDS);
     world.monitors.push(safety);
 
     const rule =
@@ -80,7 +96,23 @@ export const releaseSubject: Subject<Setup> = {
       await world.run(10);
       shop.stepTo(at);
     }
-    return { act: (action) => act(shop, safety, action), finish: () => finish(shop, safety) };
+    const undoing: (() => void)[] = [];
+    function mend() {
+      world.admission = undefined;
+      for (const undo of undoing.splice(0).reverse()) undo();
+    }
+    return {
+      act(action) {
+        if (action === 'mend') mend();
+        else if (action.edit) undoing.push(EDITS[action.edit as keyof typeof EDITS](shop));
+        else act(shop, safety, action);
+      },
+      async finish() {
+        if (aborts) await checkAbort(shop);
+        mend();
+        await finish(shop, safety);
+      },
+    };
   },
 };
 
@@ -98,6 +130,7 @@ function act(shop: Shop, safety: Safety, action: any): void {
   } else if ('stepTo' in action) {
     if (canGoBack) shop.stepTo(action.stepTo);
   } else if ('apply' in action) shop.apply(action.apply);
+  else if ('createsGet' in action) refuseCreates(world, action.createsGet, action.only);
   else if ('verdict' in action) shop.judge(action.verdict);
   else if ('isDown' in action) member.isDown = action.isDown;
   else if ('stallPods' in action) member.workloads.stall(action.stallPods);
@@ -114,6 +147,33 @@ function act(shop: Shop, safety: Safety, action: any): void {
     safety.excuse();
     for (const pod of pick(shop.pods(action.cluster), action.losePod))
       member.workloads.lose(pod, action.unreadyFor);
+  }
+}
+
+/** Whatever is wrong, an aborted Release loses its pods in each cluster that is up and has the incumbent installed. */
+async function checkAbort(shop: Shop): Promise<void> {
+  const { world, newest } = shop;
+  const incumbent = shop.releases.at(-2);
+  const { installationTarget, capacityTarget, trafficTarget } = shipperKinds;
+  if (!incumbent || !isComplete(incumbent)) return;
+  world.note('abort');
+  shop.abort();
+  // Longer than a stall of pods and the longest backoff together.
+  await world.run(400);
+  const isBack = shop.releases.some(({ metadata }) => metadata.name === newest.metadata.name);
+  const hasTargets = [installationTarget, capacityTarget, trafficTarget].every((kind) =>
+    shop.target(kind, incumbent),
+  );
+  for (const name of isBack || !hasTargets ? [] : clustersOf(incumbent)) {
+    const { isDown, store } = shop.member(name);
+    const isInstalled =
+      store.all(kinds.service).length > 0 &&
+      store.all(kinds.deployment).some((each) => isOf(incumbent, each));
+    demand(
+      isDown || !isInstalled || !shop.pods(name).some((pod) => isOf(newest, pod)),
+      'An abort takes effect',
+      () => `${name} has ${shop.in(name)}. Waiting for ${world.lastPlan?.waitingFor}`,
+    );
   }
 }
 
