@@ -3,7 +3,7 @@ import { providerMetadata } from '../../shared/analysis/providers/index.ts';
 import { dueAt, isFinished } from '../../shared/analysis/run.ts';
 import type { Measurement, MetricResult } from '../../shared/api/argo/analysis.ts';
 import { timestamp } from '../../shared/kube/object.ts';
-import type { Plan, Write } from '../../shared/runtime/controller.ts';
+import { type Plan, type Write, writeId } from '../../shared/runtime/controller.ts';
 import { jobProgress, startJob } from './jobs/progress.ts';
 import type { Pass, Progress } from './pass.ts';
 import type { Order } from './perform.ts';
@@ -89,7 +89,12 @@ export function nextFor(pass: Pass, { check, result }: Progress): Next {
   if (at > now.getTime() || attemptOf(result) !== attemptOf(resultOf(run, check.name))) return { at };
 
   const inProgress = inProgressOf(result);
-  if (check.metric.provider.job) return { at, writes: inProgress ? [] : startJob(run, check) };
+  if (check.metric.provider.job) {
+    const writes = inProgress || pass.jobs.unreadable ? [] : startJob(run, check);
+    const isStuck = pass.jobs.unreadable || writes.some((write) => pass.results.refusals.has(writeId(write)));
+    // The runtime retries those, with backoff.
+    return isStuck ? { at: Infinity } : { at, writes };
+  }
   const { name, namespace = '', uid } = run.metadata;
   const { written: metric, secrets } = check;
   const call = {

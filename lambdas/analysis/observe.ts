@@ -1,5 +1,6 @@
 import { type Check, checksOf } from '../../shared/analysis/checks.ts';
-import { providerProblem } from '../../shared/analysis/providers/index.ts';
+import { limitWarnings } from '../../shared/analysis/limits.ts';
+import { providerProblem, providerWarning } from '../../shared/analysis/providers/index.ts';
 import { isFinished } from '../../shared/analysis/run.ts';
 import { type AnalysisRun, analysisRunSchema } from '../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
@@ -17,6 +18,7 @@ export type Snapshot =
   | { state: 'not-ours' }
   | { state: 'contested'; rival: Rival }
   | { state: 'invalid'; object: KubeObject; problem: string }
+  /** If it cannot be parsed, its spec holds nothing but `ttlStrategy`. */
   | { state: 'finished'; run: AnalysisRun; jobs: Jobs }
   | Active;
 
@@ -24,7 +26,7 @@ export interface Active {
   state: 'active';
   run: AnalysisRun;
   checks: Check[];
-  /** Its unknown fields. */
+  /** What its spec holds to no effect. */
   warnings: string[];
   jobs: Jobs;
 }
@@ -42,21 +44,40 @@ export async function observe({ namespace, name }: Key, reads: Reads, settings: 
   if (rival) return { state: 'contested', rival };
 
   const parsed = parseObject(analysisRunSchema, object);
+  if (isFinished((object as Partial<AnalysisRun>).status?.phase)) {
+    const run = parsed.ok ? parsed.value : remainsOf(object);
+    return { state: 'finished', run, jobs: await readJobs(reads, run, []) };
+  }
   if (!parsed.ok) return { state: 'invalid', object, problem: parsed.problem };
-  const run = parsed.value;
-  if (isFinished(run.status?.phase)) return { state: 'finished', run, jobs: await readJobs(reads, run, []) };
 
+  const run = parsed.value;
   const checks = validate(run);
   if (!checks.ok) return { state: 'invalid', object, problem: checks.problem };
   const jobs = await readJobs(reads, run, checks.value);
-  return { state: 'active', run, checks: checks.value, warnings: parsed.warnings, jobs };
+  const warnings = [...parsed.warnings, ...checks.value.flatMap(warningsAbout)];
+  return { state: 'active', run, checks: checks.value, warnings, jobs };
 }
 
-/** The settings of a provider that uses secrets can be checked only when they are read, at each measurement. */
+/** Enough of a run that cannot be parsed to delete its Jobs, and then itself. */
+function remainsOf(object: KubeObject): AnalysisRun {
+  const { spec, status } = object as Partial<AnalysisRun>;
+  const ttlStrategy = analysisRunSchema.shape.spec.shape.ttlStrategy.safeParse(spec?.ttlStrategy).data;
+  return { metadata: object.metadata, spec: { metrics: [], ttlStrategy }, status };
+}
+
+function warningsAbout({ name, metric, secrets }: Check): string[] {
+  const ignored = secrets.length > 0 ? undefined : providerWarning(metric);
+  return [...limitWarnings(metric), ...(ignored ? [ignored] : [])].map((text) => `metric "${name}": ${text}`);
+}
+
+/**
+ * The settings of a provider that uses secrets can be checked only when they are read, at each measurement. So are a
+ * dry-run metric's, which must not end the run.
+ */
 function validate({ spec }: AnalysisRun): Parsed<Check[]> {
   const checks = checksOf(spec);
-  for (const { name, metric, secrets } of checks.ok ? checks.value : []) {
-    const problem = secrets.length > 0 || metric.provider.job ? undefined : providerProblem(metric);
+  for (const { name, metric, secrets, dryRun } of checks.ok ? checks.value : []) {
+    const problem = secrets.length > 0 || dryRun || metric.provider.job ? undefined : providerProblem(metric);
     if (problem) return { ok: false, problem: `metric "${name}": ${problem}` };
   }
   return checks;

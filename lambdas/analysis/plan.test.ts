@@ -75,12 +75,14 @@ describe('the schedule', () => {
     });
   });
 
-  it('goes on past an unknown field, and names it once', async () => {
-    const bench = runOf({ interval: '1m', next: 1 });
+  it.each([
+    [{ next: 1 }, 'metrics[0].next'],
+    [{ count: 'many' }, 'count: "many" is not a whole number'],
+    [{ provider: { web: { url: 'http://127.0.0.1', jsonPath: '{$.a}{$.b}' } } }, '{$.b} has no effect'],
+  ])('goes on past %j, and says once that it has no effect', async (oddity, words) => {
+    const bench = runOf({ interval: '1m', ...oddity });
     await bench.measure(S, S);
-    expect(bench.events).toMatchObject([
-      { type: 'Warning', message: expect.stringContaining('metrics[0].next') },
-    ]);
+    expect(bench.events).toMatchObject([{ type: 'Warning', message: expect.stringContaining(words) }]);
   });
 
   it("starts a run with the empty status that Argo's clients write", async () => {
@@ -137,6 +139,16 @@ describe('limits', () => {
       runSummary: { count: 3, successful: 1, inconclusive: 1, failed: 1 },
     });
     expect(bench.events.at(-1)).toMatchObject({ type: 'Warning', reason: 'AnalysisRunFailed' });
+  });
+
+  it('lets a dry-run metric have a provider that cannot work', async () => {
+    const metrics = [
+      webMetric(),
+      { name: 'new', consecutiveErrorLimit: 0, provider: { plugin: { 'acme/x': {} } } },
+    ];
+    const bench = new RunBench({ metrics, dryRun: [{ metricName: 'new' }] });
+    await bench.at(0, { rate: S, new: E });
+    expect(bench.status).toMatchObject({ phase: S, dryRunSummary: { error: 1 } });
   });
 
   it('lets a dry-run metric fail without ending or failing the run', async () => {

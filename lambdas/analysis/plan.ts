@@ -1,10 +1,10 @@
 import { isFinished } from '../../shared/analysis/run.ts';
-import type { AnalysisRun, AnalysisRunStatus, Measurement } from '../../shared/api/argo/analysis.ts';
+import type { AnalysisRun, Measurement } from '../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { standBack } from '../../shared/api/argo/leader.ts';
 import { type KubeObject, timestamp } from '../../shared/kube/object.ts';
-import type { Plan, Results } from '../../shared/runtime/controller.ts';
-import { difference, patch, remove } from '../../shared/runtime/writes.ts';
+import { type Plan, type Results, type Write, writeId } from '../../shared/runtime/controller.ts';
+import { difference, eventAbout, patch, remove } from '../../shared/runtime/writes.ts';
 import type { Jobs } from './jobs/observe.ts';
 import { removeSpentJobs } from './jobs/progress.ts';
 import { catchUp, nextFor, stop } from './metric.ts';
@@ -26,7 +26,7 @@ export function plan(snapshot: Snapshot, now: Date, results: Results<Measurement
     case 'invalid':
       return reject(snapshot.object, snapshot.problem, now);
     case 'finished':
-      return expire(snapshot.run, snapshot.jobs, now);
+      return { ...expire(snapshot.run, snapshot.jobs, now, results), trouble: snapshot.jobs.unreadable };
     case 'active':
       return advance({
         ...snapshot,
@@ -37,21 +37,24 @@ export function plan(snapshot: Snapshot, now: Date, results: Results<Measurement
   }
 }
 
+/** A refused write would hold back every write and call after it. */
+const unrefused = (writes: Write[], { refusals }: Results<Measurement>) =>
+  writes.filter((write) => !refusals.has(writeId(write)));
+
 function reject(object: KubeObject, problem: string, now: Date): Plan {
-  if (isFinished((object.status as Partial<AnalysisRunStatus> | undefined)?.phase)) return { writes: [] };
   const message = clip(`Analysis spec invalid: ${problem}`);
   const status = { phase: 'Error', message, completedAt: timestamp(now) } as const;
   const why = { reason: 'end an invalid run', events: [runEvent(object, status)] };
   return { writes: patch(kind, object, { status }, why), terminal: message };
 }
 
-function expire(run: AnalysisRun, jobs: Jobs, now: Date): Plan {
+function expire(run: AnalysisRun, jobs: Jobs, now: Date, results: Results<Measurement>): Plan {
   const { phase, completedAt } = run.status ?? {};
   const { secondsAfterCompletion, secondsAfterSuccess, secondsAfterFailure } = run.spec.ttlStrategy ?? {};
   const forVerdict =
     phase === 'Successful' ? secondsAfterSuccess : phase === 'Failed' ? secondsAfterFailure : undefined;
   const seconds = forVerdict ?? secondsAfterCompletion;
-  const writes = removeSpentJobs(run, jobs, []);
+  const writes = unrefused(removeSpentJobs(run, jobs, []), results);
   if (seconds === undefined || !completedAt) return { writes };
 
   const wakeAt = new Date(Date.parse(completedAt) + seconds * 1000);
@@ -60,7 +63,7 @@ function expire(run: AnalysisRun, jobs: Jobs, now: Date): Plan {
 }
 
 function advance(pass: Pass): Plan<Order> {
-  const { run, checks, jobs } = pass;
+  const { run, checks, jobs, results } = pass;
   const measured = checks.map((check) => catchUp(pass, check));
   const isEnding = run.spec.terminate || badPhase(measured);
   const metrics = isEnding ? measured.map((metric) => stop(pass, metric)) : measured;
@@ -72,10 +75,18 @@ function advance(pass: Pass): Plan<Order> {
 
   const open = metrics.filter(({ result }) => !isFinished(result?.phase));
   const next = open.map((metric) => nextFor(pass, metric));
+  const jobWrites = [...next.flatMap(({ writes }) => writes ?? []), ...removeSpentJobs(run, jobs, checks)];
+  const dueAt = Math.min(...next.map(({ at }) => at));
+  const faults = [jobs.unreadable ?? [], [...results.refusals.values()].map(({ message }) => message)].flat();
   return {
-    writes: [...save, ...next.flatMap(({ writes }) => writes ?? []), ...removeSpentJobs(run, jobs, checks)],
+    writes: [...save, ...unrefused(jobWrites, results)],
     calls: next.flatMap(({ calls }) => calls ?? []),
-    wakeAt: new Date(Math.min(...next.map(({ at }) => at))),
+    wakeAt: Number.isFinite(dueAt) ? new Date(dueAt) : undefined,
     waitingFor: `measurements of ${open.map(({ check }) => check.name).join(', ')}`,
+    trouble: jobs.unreadable,
+    notices: faults.map((message) => ({
+      ...eventAbout(kind, run, { type: 'Warning', reason: 'ReconciliationError', message }),
+      id: message,
+    })),
   };
 }

@@ -65,6 +65,23 @@ describe('starting an analysis', () => {
     expect(bench.all('ReplicaSet')).toEqual([]);
   });
 
+  it('waits for a template that cannot be read', async () => {
+    const bench = analysed([check]);
+    bench.unreadable = ['AnalysisTemplate'];
+    await bench.started();
+    expect([bench.status.phase, runs(bench)]).toEqual(['Running', []]);
+    bench.unreadable = [];
+    await bench.run('12:00:05');
+    expect(runs(bench)).toEqual([['ab-check', false]]);
+  });
+
+  it('leaves the default in place of a fieldRef, and says so', async () => {
+    const args = [{ name: 'x', valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } }];
+    const bench = await analysed([{ ...check, args }]).started();
+    expect(bench.get('AnalysisRun', 'ab-check').spec.args).toEqual([{ name: 'x', value: '' }]);
+    expect(bench.events).toContain('ab FieldIgnored');
+  });
+
   it("steps around somebody else's run", async () => {
     const bench = analysed([check]);
     bench.add('AnalysisRun', 'ab-check', { spec: {} });
@@ -181,6 +198,15 @@ describe('the verdict', () => {
     });
   });
 
+  it('is Failed when a run fails after an edit that cannot be read', async () => {
+    const bench = await analysed([check], { scaleDownDelaySeconds: 0 }).started();
+    bench.change('Experiment', 'ab', { spec: { duration: 1 } });
+    bench.remove('AnalysisTemplate', 'health');
+    await measures(bench, '12:01:00', 'Failed');
+    await bench.run('12:02:00');
+    expect([bench.status.phase, bench.get('ReplicaSet', 'ab-a').spec.replicas]).toEqual(['Failed', 0]);
+  });
+
   it('is Error if a run is deleted', async () => {
     const bench = await analysed([check]).started();
     bench.remove('AnalysisRun', 'ab-check');
@@ -200,6 +226,51 @@ describe('the verdict', () => {
     bench.add('Rollout', 'shop');
     await measures(await bench.started(), '12:01:00', 'Failed');
     expect(bench.events).toContain('shop AnalysisRunFailed');
+  });
+});
+
+describe('terminate', () => {
+  const denied = { status: 403, message: 'denied' };
+  const owner = {
+    apiVersion: 'argoproj.io/v1alpha1',
+    kind: 'Rollout',
+    name: 'shop',
+    uid: 'uid-shop',
+    controller: true,
+  };
+
+  it.each([
+    ['Services cannot be listed', (bench) => (bench.unreadable = ['Service']), 0, true],
+    ['runs cannot be listed', (bench) => (bench.unreadable = ['AnalysisRun']), 0, false],
+    [
+      'the Rollout, which may send traffic, cannot be read',
+      (bench) => (bench.unreadable = ['Rollout']),
+      1,
+      true,
+    ],
+    ['its status is refused', (bench) => bench.refusing.set('patch Experiment/shop/ab', denied), 0, true],
+    [
+      'the run cannot be changed',
+      (bench) => bench.refusing.set('edit AnalysisRun/shop/ab-check', denied),
+      0,
+      false,
+    ],
+    [
+      'the pods cannot be changed',
+      (bench) => bench.refusing.set('edit ReplicaSet/shop/ab-a', denied),
+      1,
+      true,
+    ],
+  ])('stops what it can when %s', async (_, spoil, pods, isRunEnded) => {
+    const bench = analysed([check], { scaleDownDelaySeconds: 0 }, { metadata: { ownerReferences: [owner] } });
+    bench.add('Rollout', 'shop');
+    spoil(await bench.started());
+    bench.change('Experiment', 'ab', { spec: { terminate: true } });
+    await bench.run('12:01:00');
+    expect([bench.get('ReplicaSet', 'ab-a').spec.replicas, runs(bench)]).toEqual([
+      pods,
+      [['ab-check', isRunEnded]],
+    ]);
   });
 });
 

@@ -3,10 +3,10 @@ import type { AnalysisRun } from '../../shared/api/argo/analysis.ts';
 import type { ExperimentAnalysis, ExperimentRunStatus } from '../../shared/api/argo/experiment.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { argoLabels } from '../../shared/api/argo/names.ts';
-import { startRun, verdictOn } from '../../shared/delivery/analysis-gate.ts';
+import { hasFailed, type RunVerdict, startRun, verdictOn } from '../../shared/delivery/analysis-gate.ts';
 import { secondsAfter } from '../../shared/runtime/time.ts';
 import { fillPlaceholders } from './placeholders.ts';
-import { childMeta, childName, type Part, RECHECK_SECONDS, refusalOf, type Trial } from './trial.ts';
+import { childMeta, childName, lastingRefusalOf, type Part, RECHECK_SECONDS, type Trial } from './trial.ts';
 
 export interface AnalysisPart extends Part {
   /** Its phase is empty until the run has been seen. */
@@ -20,6 +20,13 @@ export const stateOf = ({ status }: AnalysisRun) => ({
   phase: status?.phase || 'Pending',
   message: status?.message,
 });
+
+/** Goes by the status alone, so it holds whatever has become of the spec. */
+export const failedRun = (trial: Trial): RunVerdict | undefined =>
+  (trial.status.analysisRuns ?? [])
+    .flatMap((entry) => runOf(trial, entry) ?? [])
+    .map(verdictOn)
+    .find(hasFailed);
 
 /** Starts one analysis once the pods are available, and follows it. */
 export function runAnalysis(trial: Trial, analysis: ExperimentAnalysis): AnalysisPart {
@@ -48,12 +55,15 @@ export function runAnalysis(trial: Trial, analysis: ExperimentAnalysis): Analysi
 
   // The name is saved before the run is made. After a crash, that tells this run from an earlier attempt's.
   if (status.analysisRun !== free) return report({ analysisRun: free });
-  const refusal = refusalOf(trial, start.value);
+  const refusal = lastingRefusalOf(trial, start.value);
   return refusal ? fail(refusal) : { writes: start.value, status };
 }
 
 function startAs(trial: Trial, analysis: ExperimentAnalysis, name: string): ReturnType<typeof startRun> {
-  const args = fillPlaceholders(trial, analysis.args ?? []);
+  const args = fillPlaceholders(
+    trial,
+    (analysis.args ?? []).filter(({ value, valueFrom }) => value !== undefined || !valueFrom?.fieldRef),
+  );
   if (!args.ok) return args;
   const { metadata, spec } = trial.experiment;
   const { dryRun, measurementRetention } = spec;

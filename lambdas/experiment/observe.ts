@@ -19,7 +19,10 @@ import type { Key } from '../../shared/runtime/key.ts';
 import { inScope } from '../../shared/runtime/scope.ts';
 import type { Settings } from '../../shared/runtime/settings.ts';
 import type { Children, Observed, Snapshot } from './snapshot.ts';
-import { validate } from './validate.ts';
+import { oddities, validate } from './validate.ts';
+
+const UNKNOWN = 'unknown' as const;
+const none: Children<never> = { own: [], all: [] };
 
 export async function observe({ namespace, name }: Key, reads: Reads, settings: Settings): Promise<Snapshot> {
   const [object, rival] = await Promise.all([
@@ -36,20 +39,39 @@ export async function observe({ namespace, name }: Key, reads: Reads, settings: 
   const toStart = (problem || isFinished(status.phase) ? [] : (spec.analyses ?? [])).filter(
     (analysis) => !status.analysisRuns?.some((run) => run.name === analysis.name && run.phase),
   );
-  const [rollout, replicaSets, services, runs, analysisTemplates] = await Promise.all([
-    readOwner(reads, object),
-    readChildren<ReplicaSet>(reads, kinds.replicaSet, object),
-    readChildren<Service>(reads, kinds.service, object),
-    readChildren<AnalysisRun>(reads, argoKinds.analysisRun, object),
+  const faults: string[] = [];
+  const isEnding = spec.terminate || isFinished(status.phase);
+  const note = (error: Error) => {
+    if (!isEnding) throw error;
+    faults.push(error.message);
+    return undefined;
+  };
+  const [rollout, replicaSets = none, services = none, runs = none, analysisTemplates] = await Promise.all([
+    readOwner(reads, object).catch((error: Error) => note(error) ?? UNKNOWN),
+    readChildren<ReplicaSet>(reads, kinds.replicaSet, object).catch(note),
+    readChildren<Service>(reads, kinds.service, object).catch(note),
+    readChildren<AnalysisRun>(reads, argoKinds.analysisRun, object).catch(note),
     readTemplates(reads, settings.scope, namespace, toStart),
   ]);
-  return { state: 'observed', ...parsed, rollout, replicaSets, services, runs, analysisTemplates };
+  const known = { state: 'observed' as const, ...parsed, runs, analysisTemplates, unreadable: faults[0] };
+  // Only the Rollout can tell whether the pods still have traffic.
+  if (rollout === UNKNOWN) return { ...known, replicaSets: none, services: none };
+  return { ...known, rollout, replicaSets, services };
 }
 
 function parse(object: KubeObject): Pick<Observed, 'experiment' | 'problem' | 'warnings'> {
   const parsed = parseObject(experimentSchema, object);
-  if (parsed.ok)
-    return { experiment: parsed.value, problem: validate(parsed.value.spec), warnings: parsed.warnings };
+  if (parsed.ok) {
+    // Pods are made from each template as it is stored, not as it is parsed.
+    const stored = (object as Experiment).spec.templates;
+    const templates = parsed.value.spec.templates.map((each, n) => ({
+      ...each,
+      template: stored[n]?.template ?? {},
+    }));
+    const spec = { ...parsed.value.spec, templates };
+    const warnings = [...parsed.warnings, ...oddities(spec)];
+    return { experiment: { ...parsed.value, spec }, problem: validate(spec), warnings };
+  }
   const spec = { templates: [], terminate: (object as Partial<Experiment>).spec?.terminate };
   const status = experimentStatusSchema.safeParse(object.status).data;
   return { experiment: { metadata: object.metadata, spec, status }, problem: parsed.problem };

@@ -213,12 +213,7 @@ describe('faults', () => {
     [{ templates: [aTemplate('a', { replicas: -1 })] }, 'replicas: must not be negative'],
     [{ templates: [aTemplate('a', { minReadySeconds: 601 })] }, 'cannot exceed progressDeadlineSeconds'],
     [{ duration: '10' }, 'spec.duration: must be a length of time'],
-    [{ scaleDownDelaySeconds: -1 }, 'spec.scaleDownDelaySeconds: must not be negative'],
     [{ analyses: [analysis, analysis] }, 'spec.analyses[1].name'],
-    [
-      { analyses: [{ ...analysis, args: [{ name: 'a', valueFrom: { fieldRef: { fieldPath: 'x' } } }] }] },
-      'fieldRef',
-    ],
     [{ duration: 1 }, 'spec.duration: '],
   ])('creates nothing for invalid spec %#', async (spec, problem) => {
     const bench = new Bench(spec);
@@ -232,6 +227,18 @@ describe('faults', () => {
     expect(bench.status.phase).toBe('Running');
     expect(bench.status.conditions.at(-1).message).toContain('spec.surprise: unknown field');
     expect(bench.events.filter((event) => event === 'ab FieldIgnored')).toHaveLength(1);
+  });
+
+  it('tries again after a create that got no answer', async () => {
+    const bench = new Bench();
+    bench.refusing.set('create ReplicaSet/shop/ab-a', {
+      status: 503,
+      message: 'webhook down',
+      mayPass: true,
+    });
+    expect((await bench.run('11:00:00')).notices).toMatchObject([{ reason: 'ReconciliationError' }]);
+    bench.refusing.clear();
+    expect((await bench.started()).status.phase).toBe('Running');
   });
 
   it('carries on once the spec is mended', async () => {
@@ -249,6 +256,27 @@ describe('faults', () => {
     await bench.run('12:01:00');
     await bench.run('12:01:30');
     expect([bench.status.phase, sizes(bench)]).toEqual(['Error', [0]]);
+  });
+});
+
+describe('what it derives', () => {
+  it('keeps all of the pod template', async () => {
+    const { template } = aTemplate('a');
+    const metadata = { ...template.metadata, finalizers: ['example.com/keep'] };
+    const bench = await new Bench({
+      templates: [aTemplate('a', { template: { ...template, metadata } })],
+    }).started();
+    expect(bench.get('ReplicaSet', 'ab-a').spec.template).toMatchObject({ metadata, spec: template.spec });
+  });
+
+  it('gives its Service each port and each name once', async () => {
+    const http = (containerPort: number) => ({ ports: [{ name: 'http', containerPort, protocol: 'TCP' }] });
+    const template = { spec: { containers: [http(80), http(81), http(80)] } };
+    const bench = await new Bench({ templates: [aTemplate('a', { service: {}, template })] }).started();
+    expect(bench.get('Service', 'ab-a').spec.ports).toMatchObject([
+      { name: 'http', port: 80 },
+      { name: 'http-81-tcp', port: 81 },
+    ]);
   });
 });
 

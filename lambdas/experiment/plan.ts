@@ -4,7 +4,7 @@ import { standBack } from '../../shared/api/argo/leader.ts';
 import { timestamp } from '../../shared/kube/object.ts';
 import type { Plan, Results } from '../../shared/runtime/controller.ts';
 import { earliest } from '../../shared/runtime/time.ts';
-import { runAnalysis, runOf, stateOf } from './analyses.ts';
+import { failedRun, runAnalysis, runOf, stateOf } from './analyses.ts';
 import { type Alerts, report } from './report.ts';
 import { retire } from './retire.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -18,16 +18,28 @@ export function plan(snapshot: Snapshot, now: Date, results: Results): Plan {
   if (snapshot.state === 'contested') return standBack(snapshot.rival);
 
   const trial = { ...snapshot, now, results, status: snapshot.experiment.status ?? {} };
+  if (trial.unreadable) return { ...windDown(trial), trouble: trial.unreadable };
   if (isFinished(trial.status.phase)) return end(trial, trial.status, {});
   return trial.problem ? refuse(trial, trial.problem) : proceed(trial);
 }
 
-/** An invalid Experiment waits to be mended, unless it is told to stop or a Rollout would wait with it for ever. */
+/** For an Experiment that is ending, and whose status cannot be brought up to date. What is in reach still stops. */
+function windDown(trial: Trial): Plan {
+  const parts = retire(trial, {});
+  return {
+    writes: parts.flatMap(({ writes }) => writes).filter((move) => !refusalOf(trial, [move])),
+    wakeAt: earliest(...parts.map(({ wakeAt }) => wakeAt)),
+  };
+}
+
+/** An invalid Experiment waits to be mended, unless a run fails, it is told to stop or a Rollout would wait for ever. */
 function refuse(trial: Trial, problem: string): Plan {
   const { experiment, rollout } = trial;
   const message = `The Experiment "${experiment.metadata.name}" is invalid: ${problem}`;
   const status = { ...trial.status, message };
   const alerts = { InvalidSpec: message };
+  const failed = failedRun(trial);
+  if (failed) return end(trial, { ...status, ...failed }, alerts);
   if (rollout || experiment.spec.terminate) return end(trial, { ...status, phase: 'Error' }, alerts);
   return { writes: report(trial, status, alerts), terminal: problem, waitingFor: 'the spec to be mended' };
 }
@@ -85,6 +97,8 @@ function carryOut(trial: Trial, status: ExperimentStatus, alerts: Alerts, wanted
   const parts = [...wanted, ...retire(trial, status)];
   const moves = parts.flatMap(({ writes }) => writes);
   const saving = report(trial, status, alerts);
+  const isEnding = trial.experiment.spec.terminate || isFinished(trial.status.phase);
+  if (isEnding && refusalOf(trial, saving)) return windDown(trial);
   const refusal = refusalOf(trial, [...saving, ...moves]);
   return {
     writes: [...saving, ...moves.filter((move) => !refusalOf(trial, [move]))],

@@ -53,7 +53,7 @@ function emptyAfterDelay(trial: Trial, replicaSet: ReplicaSet): Part {
   const { name, annotations } = replicaSet.metadata;
   const delay = trial.experiment.spec.scaleDownDelaySeconds ?? DEFAULT_DELAY_SECONDS;
   const deadline = new Date(annotations?.[argoAnnotations.scaleDownDeadline] ?? NaN);
-  if (delay === 0 || deadline <= trial.now) return { writes: resize(trial, replicaSet, 0) };
+  if (delay <= 0 || deadline <= trial.now) return { writes: resize(trial, replicaSet, 0) };
   if (deadline > trial.now)
     return { writes: [], wakeAt: deadline, waitingFor: `the scale-down delay of ${name}` };
 

@@ -14,8 +14,10 @@ export interface Observed {
   experiment: Experiment;
   /** What is wrong with the spec. */
   problem?: string;
-  /** Its unknown fields. */
+  /** What its spec holds to no effect. */
   warnings?: string[];
+  /** Why some of the rest is missing from here. Only an Experiment that is ending is planned without it. */
+  unreadable?: string;
   /** Its owner, as stored. */
   rollout?: Rollout;
   replicaSets: Children<ReplicaSet>;

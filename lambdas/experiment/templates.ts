@@ -7,7 +7,14 @@ import { kinds } from '../../shared/kube/kinds.ts';
 import { controllerOf, type Kind, type Meta, type NewObject, timestamp } from '../../shared/kube/object.ts';
 import { earliest, secondsAfter } from '../../shared/runtime/time.ts';
 import { create, patch } from '../../shared/runtime/writes.ts';
-import { deadlineSeconds, normal, type Part, RECHECK_SECONDS, refusalOf, type Trial } from './trial.ts';
+import {
+  deadlineSeconds,
+  lastingRefusalOf,
+  normal,
+  type Part,
+  RECHECK_SECONDS,
+  type Trial,
+} from './trial.ts';
 import {
   factsOf,
   hashOf,
@@ -46,7 +53,7 @@ export function runTemplate(trial: Trial, template: ExperimentTemplate): Templat
     return { ...facts, status, message, lastTransitionTime: since ?? timestamp(now) };
   };
 
-  const failure = error ?? refusalOf(trial, part.writes);
+  const failure = error ?? lastingRefusalOf(trial, part.writes);
   if (failure) return { writes: [], status: entry('Error', failure) };
   const missing = replicas - provenPods(workload.replicaSet, before);
   const isExposed = !template.service || facts.podTemplateHash === hashOf(workload.replicaSet);

@@ -53,6 +53,13 @@ export function refusalOf({ results }: Trial, writes: Write[]): string | undefin
   return undefined;
 }
 
+/** The same, but not for a fault that may pass, such as a webhook that is down. The runtime retries those. */
+export const lastingRefusalOf = (trial: Trial, writes: Write[]): string | undefined =>
+  refusalOf(
+    trial,
+    writes.filter((write) => !trial.results.refusals.get(writeId(write))?.mayPass),
+  );
+
 export const normal = ({ experiment }: Trial, reason: string, message: string): KubeEvent =>
   eventAbout(argoKinds.experiment, experiment, { reason, message });
 

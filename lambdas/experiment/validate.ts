@@ -5,7 +5,6 @@ import type {
 } from '../../shared/api/argo/experiment.ts';
 import { parseDuration } from '../../shared/api/duration.ts';
 import { between, notNegative, type Problems, under } from '../../shared/api/problems.ts';
-import { selectorString } from '../../shared/api/selector.ts';
 import { deadlineSeconds } from './trial.ts';
 
 /** Of templates, and of analyses. Each costs reads on every pass. */
@@ -18,12 +17,12 @@ export function validate(spec: ExperimentSpec): string | undefined {
 }
 
 function* problems(spec: ExperimentSpec): Problems {
-  const { templates, analyses = [], duration, progressDeadlineSeconds, scaleDownDelaySeconds } = spec;
+  const { templates, analyses = [], duration, progressDeadlineSeconds } = spec;
   if (templates.length === 0) yield 'templates: must not be empty';
   if (duration && (parseDuration(duration) ?? -1) < 0) {
     yield `duration: must be a length of time such as 30s or 1h30m, but is ${JSON.stringify(duration)}`;
   }
-  yield* notNegative({ progressDeadlineSeconds, scaleDownDelaySeconds });
+  yield* notNegative({ progressDeadlineSeconds });
   yield* named('templates', templates, (template) => templateProblems(template, deadlineSeconds(spec)));
   yield* named('analyses', analyses, analysisProblems);
 }
@@ -52,11 +51,19 @@ function* templateProblems(template: ExperimentTemplate, deadline: number): Prob
   for (const problem of between('minReadySeconds', minReadySeconds, 0, deadline)) {
     yield `${problem}. It cannot exceed progressDeadlineSeconds`;
   }
-  if (!selectorString(selector)) yield 'selector: must not be empty, which would select every pod';
+  if (Object.keys(selector).length === 0) yield 'selector: must not be empty, which would select every pod';
 }
 
-function* analysisProblems({ templateName, args = [] }: ExperimentAnalysis): Problems {
+function* analysisProblems({ templateName }: ExperimentAnalysis): Problems {
   if (!templateName) yield 'templateName: must not be empty';
-  const index = args.findIndex(({ valueFrom }) => valueFrom?.fieldRef);
-  if (index >= 0) yield `args[${index}].valueFrom.fieldRef: only a Rollout can resolve this`;
+}
+
+/** What Argo accepts and does nothing with. */
+export function* oddities({ analyses = [] }: ExperimentSpec): Problems {
+  for (const [index, { args = [] }] of analyses.entries()) {
+    for (const [place, { valueFrom }] of args.entries()) {
+      if (!valueFrom?.fieldRef) continue;
+      yield `spec.analyses[${index}].args[${place}].valueFrom.fieldRef: only a Rollout can resolve this, so it has no effect`;
+    }
+  }
 }

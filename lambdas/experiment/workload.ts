@@ -3,6 +3,7 @@ import { podHash } from '../../shared/api/argo/hash.ts';
 import { argoAnnotations, argoLabels } from '../../shared/api/argo/names.ts';
 import { rolloutSchema } from '../../shared/api/argo/rollout.ts';
 import type { ReplicaSet, Service } from '../../shared/api/core.ts';
+import { fitName } from '../../shared/delivery/names.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { KubeObject, NewObject } from '../../shared/kube/object.ts';
 import type { Write } from '../../shared/runtime/controller.ts';
@@ -56,9 +57,12 @@ export const hasTraffic = ({ rollout }: Trial, { replicaSet, service }: Workload
 export function isOutdated(template: ExperimentTemplate, { replicaSet, service }: Workload): boolean {
   const madeFrom = replicaSet?.metadata.annotations?.[MADE_FROM];
   if (madeFrom && madeFrom !== podHash(template.template)) return true;
-  const serviceName = template.service && (template.service.name || replicaSet?.metadata.name);
-  return Boolean(replicaSet && service && service.metadata.name !== serviceName);
+  if (!replicaSet || !service) return false;
+  return !template.service || service.metadata.name !== serviceNameFor(template, replicaSet);
 }
+
+const serviceNameFor = ({ service }: ExperimentTemplate, { metadata }: ReplicaSet): string =>
+  service?.name || fitName(metadata.name, '', 'host');
 
 const marks = ({ experiment }: Trial, template: ExperimentTemplate) => ({
   [argoAnnotations.experimentName]: experiment.metadata.name,
@@ -101,18 +105,24 @@ interface Container {
 export function serviceFor(
   trial: Trial,
   template: ExperimentTemplate,
-  { metadata, spec }: ReplicaSet,
+  replicaSet: ReplicaSet,
 ): NewObject | undefined {
-  const declared = portsOf(spec.template.spec);
+  const { spec } = replicaSet;
+  // Containers may repeat a port or a name between them. A Service may not.
+  const declared = portsOf(spec.template.spec).filter(
+    (port, index, all) =>
+      all.findIndex(
+        (each) => each.containerPort === port.containerPort && each.protocol === port.protocol,
+      ) === index,
+  );
   if (declared.length === 0) return undefined;
-  const ports = declared.map(({ name, containerPort: port, protocol }) => ({
+  const ports = declared.map(({ name, containerPort: port, protocol }, index) => {
+    const isOwnName = name && declared.findIndex((each) => each.name === name) === index;
     // Only a sole port may go unnamed. The protocol comes last, as meshes give a prefix a meaning.
-    name: name || (declared.length > 1 ? `port-${port}-${protocol.toLowerCase()}` : undefined),
-    protocol,
-    port,
-    targetPort: port,
-  }));
-  const name = template.service?.name || metadata.name;
+    const madeUp = declared.length > 1 ? `${name || 'port'}-${port}-${protocol.toLowerCase()}` : undefined;
+    return { name: isOwnName ? name : madeUp, protocol, port, targetPort: port };
+  });
+  const name = serviceNameFor(template, replicaSet);
   return {
     metadata: childMeta(trial, { name, annotations: marks(trial, template) }),
     spec: { selector: spec.template.metadata?.labels, ports },

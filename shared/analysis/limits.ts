@@ -17,22 +17,34 @@ export interface Limits {
 }
 
 const least = {
-  count: 0,
+  count: -Infinity,
   failureLimit: -1,
   inconclusiveLimit: 0,
   consecutiveErrorLimit: 0,
   consecutiveSuccessLimit: 0,
 };
 
+const counts = Object.keys(least) as (keyof typeof least)[];
+
+const isWhole = (given: number | string) => /^([+-]?\d{1,10})?$/.test(String(given));
+
+/** Argo takes any other text for 0. */
+const whole = (given: number | string = 0): number => (isWhole(given) ? Number(given) : 0);
+
+export const limitWarnings = (metric: Metric): string[] =>
+  counts
+    .filter((field) => !isWhole(metric[field] ?? 0))
+    .map((field) => `${field}: ${JSON.stringify(metric[field])} is not a whole number, and counts as 0`);
+
 /** The metric's arguments must be resolved. */
 export function limitsOf(metric: Metric): Parsed<Limits> {
   const problem = formatProblem(metric);
   if (problem) return { ok: false, problem };
 
-  const count = Number(metric.count ?? 0);
-  const failures = Number(metric.failureLimit ?? 0);
-  const inconclusive = Number(metric.inconclusiveLimit ?? 0);
-  const successes = Number(metric.consecutiveSuccessLimit ?? 0);
+  const count = whole(metric.count);
+  const failures = whole(metric.failureLimit);
+  const inconclusive = whole(metric.inconclusiveLimit);
+  const successes = whole(metric.consecutiveSuccessLimit);
   const contradictions: [boolean, string][] = [
     [failures < 0 && successes === 0, 'failureLimit: -1 needs a consecutiveSuccessLimit'],
     [count > 1 && !metric.interval, `count: ${count} measurements need an interval`],
@@ -49,10 +61,10 @@ export function limitsOf(metric: Metric): Parsed<Limits> {
   const value = {
     initialDelayMs: parseDuration(metric.initialDelay ?? '') ?? 0,
     intervalMs: Math.max(parseDuration(metric.interval ?? '') ?? 0, MIN_INTERVAL_MS),
-    count: count || endless,
+    count: count < 0 ? 1 : count || endless,
     failureLimit: failures < 0 ? Infinity : failures,
     inconclusiveLimit: inconclusive,
-    consecutiveErrorLimit: Number(metric.consecutiveErrorLimit ?? 4),
+    consecutiveErrorLimit: whole(metric.consecutiveErrorLimit ?? 4),
     consecutiveSuccessLimit: successes || Infinity,
   };
   return { ok: true, value };
@@ -65,11 +77,6 @@ function formatProblem(metric: Metric): string | undefined {
       return `${field}: ${JSON.stringify(text)} is not a duration such as 30s or 5m`;
     }
   }
-  for (const [field, minimum] of Object.entries(least)) {
-    const given = metric[field as keyof typeof least] ?? 0;
-    if (!/^([+-]?\d{1,10})?$/.test(String(given)) || Number(given) < minimum) {
-      return `${field}: ${JSON.stringify(given)} is not a whole number of ${minimum} or more`;
-    }
-  }
-  return undefined;
+  const low = counts.find((field) => whole(metric[field]) < least[field]);
+  return low && `${low}: must be ${least[low]} or more, but is ${metric[low]}`;
 }

@@ -101,10 +101,10 @@ describe('a run made from templates', () => {
       withMetric({}, { measurementRetention: [{ metricName: '(', limit: 1 }] }),
     ],
     [
-      'count: "many" is not a whole number',
-      withMetric({ count: '{{args.n}}' }, { args: [{ name: 'n', value: 'many' }] }),
+      'failureLimit: must be -1 or more, but is -2',
+      withMetric({ failureLimit: '{{args.n}}' }, { args: [{ name: 'n', value: '-2' }] }),
     ],
-    ['failureLimit: -2 is not', withMetric({ failureLimit: -2 })],
+    ['consecutiveErrorLimit: must be 0 or more', withMetric({ consecutiveErrorLimit: -2 })],
     ['-1 needs a consecutiveSuccessLimit', withMetric({ failureLimit: -1 })],
     ['2 measurements need an interval', withMetric({ count: 2 })],
     ['less than failureLimit plus', withMetric({ count: 1, failureLimit: 2 })],

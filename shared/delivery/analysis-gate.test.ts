@@ -11,7 +11,7 @@ const aRun = (metricResults: object[], spec = {}, phase = 'Successful'): any => 
   status: { phase, metricResults, startedAt: second(0).toISOString() },
 });
 const withTrial = { metrics: [webMetric(), webMetric({ name: 'new' })], dryRun: [{ metricName: 'new' }] };
-const tooStrict = { metrics: [webMetric({ count: 'many' })] };
+const tooStrict = { metrics: [webMetric({ name: 'rate', url: '{{args.secret}}' })] };
 
 describe('a run that is stored as Successful', () => {
   it.each([

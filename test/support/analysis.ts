@@ -51,6 +51,9 @@ export class RunBench {
   conflicts = 0;
   /** Why Jobs may not be created. */
   refusal?: string;
+  refusalMayPass?: true;
+  /** The kinds that cannot be listed. */
+  unreadable: string[] = [];
 
   constructor(spec: object, status?: object) {
     const metadata = {
@@ -73,7 +76,10 @@ export class RunBench {
     const lists = () => ({ Job: this.jobs, Pod: this.pods, Lease: this.leases });
     const reads: any = {
       get: async () => this.run,
-      list: async ({ kind }) => lists()[kind],
+      list: async ({ kind }) => {
+        if (this.unreadable.includes(kind)) throw new Error(`no ${kind}s today`);
+        return lists()[kind];
+      },
       dryRunCreate: async () => ({}),
     };
     for (let pass = 0; pass < 25; pass++) {
@@ -118,7 +124,12 @@ export class RunBench {
       if (write.patch.status.metricResults && this.conflicts-- > 0) return false;
       this.run = apply(this.run, write.patch);
     } else if (write.op === 'create') {
-      if (this.refusal) results.refusals.set(writeId(write), { status: 403, message: this.refusal });
+      if (this.refusal)
+        results.refusals.set(writeId(write), {
+          status: 403,
+          message: this.refusal,
+          mayPass: this.refusalMayPass,
+        });
       if (this.refusal) return false;
       const metadata = {
         ...write.object.metadata,

@@ -27,6 +27,8 @@ export class ExperimentBench {
   events: string[] = [];
   /** By `writeId`. */
   refusing = new Map<string, Refusal>();
+  /** The kinds that cannot be read. */
+  unreadable: string[] = [];
   settings: any = { scope: {} };
 
   constructor(spec: object = {}, rest: object = {}) {
@@ -78,9 +80,13 @@ export class ExperimentBench {
 
   /** One invocation, which dies after `writes` writes. Returns its last plan. */
   async run(time: string, { writes: budget = Infinity } = {}): Promise<Plan> {
+    const read = ({ kind }: any, found: unknown) => {
+      if (this.unreadable.includes(kind)) throw new Error(`no ${kind}s today`);
+      return structuredClone(found);
+    };
     const reads: any = {
-      get: async ({ kind, name }: any) => structuredClone(this.get(kind.kind, name)),
-      list: async ({ kind }: any) => structuredClone(this.all(kind)),
+      get: async ({ kind, name }: any) => read(kind, this.get(kind.kind, name)),
+      list: async (kind: any) => read(kind, this.all(kind.kind)),
     };
     const refusals = new Map<string, Refusal>();
     for (let pass = 0; pass < 25; pass++) {

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Check } from '../../../shared/analysis/checks.ts';
 import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import { fitName } from '../../../shared/delivery/names.ts';
 import { controllerReference, type NewObject } from '../../../shared/kube/object.ts';
 import { attemptOf, resultOf } from '../results.ts';
 
@@ -14,9 +15,16 @@ const MIN_TTL_SECONDS = 60;
 /** A Job's name becomes the value of a label on its pods. */
 const MAX_NAME_LENGTH = 63;
 
+/** An indexed Job's pods have the host name `<job>-<index>`, so its name must leave room, and have no dot. */
+const INDEX = '-999999';
+
 /** Argo's name where the metric's fits. Otherwise a hash keeps two metrics from sharing a Job. */
-export function nextJobName(run: AnalysisRun, metric: string): string {
-  const named = (part: string) => `${run.metadata.uid}.${part}.${attemptOf(resultOf(run, metric))}`;
+export function nextJobName(run: AnalysisRun, { name: metric, metric: { provider } }: Check): string {
+  const attempt = attemptOf(resultOf(run, metric));
+  if (provider.job?.spec.completionMode === 'Indexed') {
+    return fitName(`${run.metadata.uid}-${metric}`, `-${attempt}${INDEX}`, 'host').slice(0, -INDEX.length);
+  }
+  const named = (part: string) => `${run.metadata.uid}.${part}.${attempt}`;
   const fits = named(metric).length <= MAX_NAME_LENGTH && /^[a-z\d]([a-z\d-]*[a-z\d])?$/.test(metric);
   if (fits) return named(metric);
   const hash = createHash('sha256').update(metric).digest('hex').slice(0, 8);
@@ -36,7 +44,7 @@ export function nextJob(run: AnalysisRun, check: Check): NewObject {
   const ttl = spec.ttlSecondsAfterFinished;
   return {
     metadata: {
-      name: nextJobName(run, check.name),
+      name: nextJobName(run, check),
       namespace,
       labels: { ...metadata?.labels, [RUN_LABEL]: uid },
       annotations: {

@@ -1,4 +1,4 @@
-import { jobMetric, RunBench, second } from '../../../test/support/analysis.ts';
+import { jobMetric, RunBench, second, webMetric } from '../../../test/support/analysis.ts';
 
 async function started(metric: object = jobMetric('smoke'), spec = {}) {
   const bench = new RunBench({ metrics: [metric], ...spec });
@@ -106,5 +106,40 @@ describe('a Job metric', () => {
       { name: 'TOWPATH_ARG_0', valueFrom: { secretKeyRef } },
       { name: 'AUTH', value: 'Bearer $(TOWPATH_ARG_0)' },
     ]);
+  });
+});
+
+describe('trouble with Jobs', () => {
+  const mixed = () => new RunBench({ metrics: [jobMetric('smoke'), webMetric({ interval: '1m' })] });
+
+  it.each([
+    ['they cannot be listed', { unreadable: ['Job'] }],
+    ['a webhook is down', { refusal: 'no answer from the webhook', refusalMayPass: true }],
+  ])('is no verdict when %s, and holds up no other metric', async (_, trouble) => {
+    const bench = Object.assign(mixed(), trouble);
+    expect(await bench.at(0)).toMatchObject({ wakeAt: second(60), notices: [{ type: 'Warning' }] });
+    expect(bench.status.metricResults).toMatchObject([{ name: 'rate', successful: 1 }]);
+    await bench.at(60, 'Failed');
+    expect(bench.status.phase).toBe('Failed');
+  });
+
+  it.each(['Job', 'Pod'])('does not stop a terminate when no %s can be listed', async (kind) => {
+    const bench = await started();
+    bench.unreadable = [kind];
+    bench.run.spec.terminate = true;
+    await bench.at(1);
+    expect(bench.status.phase).toBe('Inconclusive');
+    bench.unreadable = [];
+    await bench.at(2);
+    expect(bench.jobs).toEqual([]);
+  });
+
+  it('does not leave a Job running, or the run for ever, after an edit that cannot be read', async () => {
+    const bench = await started(jobMetric('smoke'), { ttlStrategy: { secondsAfterCompletion: 5 } });
+    bench.run.spec.metrics = [{ name: 'smoke', provider: { acme: {} } }];
+    await bench.at(1);
+    expect([bench.status.phase, bench.jobs]).toEqual(['Error', []]);
+    await bench.at(6);
+    expect(bench.run).toBeUndefined();
   });
 });

@@ -4,7 +4,7 @@ import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
 import type { Condition, LabelSelector } from '../../../shared/api/core.ts';
 import { selectorString } from '../../../shared/api/selector.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
-import { KubeError } from '../../../shared/kube/errors.ts';
+import { hasStatus } from '../../../shared/kube/errors.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { isControlledBy, type KubeObject } from '../../../shared/kube/object.ts';
 import { inProgressOf, resultOf } from '../results.ts';
@@ -36,14 +36,31 @@ export interface Jobs {
   pods: JobPod[];
   /** By name, why a Job that is yet to be created cannot be read as one. */
   malformed: Record<string, string>;
+  /** Why the Jobs or their pods could not be read. The other metrics, and an end to the run, go on regardless. */
+  unreadable?: string;
 }
 
-export const currentJobName = (run: AnalysisRun, metric: string): string =>
-  inProgressOf(resultOf(run, metric))?.metadata?.['job-name'] ?? nextJobName(run, metric);
+export const ending = ({ status }: Job): Condition | undefined =>
+  status?.conditions?.find(
+    (condition) => ['Complete', 'Failed'].includes(condition.type) && condition.status === 'True',
+  );
+
+export const currentJobName = (run: AnalysisRun, check: Check): string =>
+  inProgressOf(resultOf(run, check.name))?.metadata?.['job-name'] ?? nextJobName(run, check);
+
+const none = (): Jobs => ({ owned: [], pods: [], malformed: {} });
 
 export async function readJobs(reads: Reads, run: AnalysisRun, checks: Check[]): Promise<Jobs> {
-  const jobs: Jobs = { owned: [], pods: [], malformed: {} };
-  if (!run.spec.metrics.some(({ provider }) => provider.job)) return jobs;
+  // The status tells of Jobs whose metric has been edited away.
+  const mayHaveJobs =
+    run.spec.metrics.some(({ provider }) => provider.job) ||
+    run.status?.metricResults?.some(({ measurements }) => measurements?.at(-1)?.metadata?.['job-name']);
+  if (!mayHaveJobs) return none();
+  return read(reads, run, checks).catch((error: Error) => ({ ...none(), unreadable: error.message }));
+}
+
+async function read(reads: Reads, run: AnalysisRun, checks: Check[]): Promise<Jobs> {
+  const jobs = none();
   const { namespace, uid } = run.metadata;
   const labelled = await reads.list<Job>(kinds.job, { namespace, labelSelector: `${RUN_LABEL}=${uid}` });
   jobs.owned = labelled.filter((job) => isControlledBy(job, run));
@@ -53,17 +70,20 @@ export async function readJobs(reads: Reads, run: AnalysisRun, checks: Check[]):
   );
   await Promise.all(
     open.map(async (check) => {
-      const name = currentJobName(run, check.name);
+      const name = currentJobName(run, check);
       const job = jobs.owned.find(({ metadata }) => metadata.name === name);
+      // Of a Job that has ended, only a missed deadline is judged by its pods.
+      const end = job && ending(job);
+      if (end && end.reason !== 'DeadlineExceeded') return;
       if (job) {
         const labelSelector = selectorString(job.spec.selector ?? {});
         jobs.pods.push(...(await reads.list<JobPod>(kinds.pod, { namespace, labelSelector })));
         return;
       }
+      if (run.spec.terminate) return;
       // A real create would drop a misspelled field. It reports any other fault itself.
       await reads.dryRunCreate(kinds.job, nextJob(run, check)).catch((error) => {
-        if (!(error instanceof KubeError) || error.status >= 500) throw error;
-        if (error.status === 400) jobs.malformed[name] = error.explanation;
+        if (hasStatus(error, 400)) jobs.malformed[name] = error.explanation;
       });
     }),
   );

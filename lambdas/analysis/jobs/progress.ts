@@ -8,8 +8,8 @@ import { create, remove } from '../../../shared/runtime/writes.ts';
 import type { Pass } from '../pass.ts';
 import { inProgressOf, resultOf } from '../results.ts';
 import { nextJob } from './job.ts';
-import { currentJobName, type Jobs } from './observe.ts';
-import { ending, hasStarted, jobVerdict } from './verdict.ts';
+import { currentJobName, ending, type Jobs } from './observe.ts';
+import { hasStarted, jobVerdict } from './verdict.ts';
 
 /** Pods are not watched, so one that is stuck is found by looking. A Job's end wakes the run at once. */
 const POLL_MS = 10_000;
@@ -24,8 +24,9 @@ export function startJob(run: AnalysisRun, check: Check): Write[] {
 /** The measurement as its Job shows it now. Undefined while there is no Job and nothing is amiss. */
 export function jobProgress(pass: Pass, check: Check): Measurement | undefined {
   const { run, jobs, now } = pass;
+  if (jobs.unreadable) return undefined;
   const inProgress = inProgressOf(resultOf(run, check.name));
-  const name = currentJobName(run, check.name);
+  const name = currentJobName(run, check);
   const job = jobs.owned.find(({ metadata }) => metadata.name === name);
   const finishedAt = timestamp(now);
   if (!job) {
@@ -61,7 +62,8 @@ function refusalOf(
 ): string | undefined {
   if ((dueAt(check.limits, resultOf(run, check.name), startedAt) ?? 0) > now.getTime()) return undefined;
   const target = { kind: kinds.job, namespace: run.metadata.namespace, name };
-  const reason = jobs.malformed[name] ?? results.refusals.get(writeId({ op: 'create', target }))?.message;
+  const refusal = results.refusals.get(writeId({ op: 'create', target }));
+  const reason = jobs.malformed[name] ?? (refusal?.mayPass ? undefined : refusal?.message);
   return reason && `Job ${name} could not be created: ${reason}`;
 }
 
@@ -70,7 +72,7 @@ function refusalOf(
  * a verdict is saved before its Job goes. `checks` is empty once the run has ended.
  */
 export function removeSpentJobs(run: AnalysisRun, { owned }: Jobs, checks: Check[]): Write[] {
-  const current = new Set(checks.map(({ name }) => currentJobName(run, name)));
+  const current = new Set(checks.map((check) => currentJobName(run, check)));
   const measurements = run.status?.metricResults?.flatMap((result) => result.measurements ?? []) ?? [];
   const kept = new Set(measurements.map(({ metadata }) => metadata?.['job-name']));
   return owned

@@ -1,6 +1,5 @@
 import type { Measurement } from '../../../shared/api/argo/analysis.ts';
-import type { Condition } from '../../../shared/api/core.ts';
-import type { ContainerStatus, Job, JobPod } from './observe.ts';
+import { type ContainerStatus, ending, type Job, type JobPod } from './observe.ts';
 
 /** Long enough for the kubelet to try a pull again. */
 const PULL_GRACE_MS = 20_000;
@@ -13,11 +12,6 @@ const containersOf = ({ status }: JobPod): ContainerStatus[] => [
   ...(status?.initContainerStatuses ?? []),
   ...(status?.containerStatuses ?? []),
 ];
-
-export const ending = ({ status }: Job): Condition | undefined =>
-  status?.conditions?.find(
-    (condition) => ['Complete', 'Failed'].includes(condition.type) && condition.status === 'True',
-  );
 
 export const hasStarted = ({ status }: Job, pods: JobPod[]): boolean =>
   Boolean(status?.succeeded || status?.ready) ||

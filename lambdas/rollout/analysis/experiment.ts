@@ -95,6 +95,7 @@ function templateFor({ current, stable = current }: Release, wanted: ExperimentS
     template: {
       spec: source.template.spec,
       metadata: {
+        ...source.template.metadata,
         labels: { ...source.template.metadata?.labels, ...metadata.labels },
         annotations: { ...source.template.metadata?.annotations, ...metadata.annotations },
       },

@@ -2,6 +2,7 @@ import { podHash } from '../../../shared/api/argo/hash.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { argoAnnotations, argoLabels } from '../../../shared/api/argo/names.ts';
 import type { Rollout } from '../../../shared/api/argo/rollout.ts';
+import { fitName } from '../../../shared/delivery/names.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { controllerReference, type KubeObject, type NewObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
@@ -36,7 +37,7 @@ export function replicaSetFor(
   const labels = { ...template.metadata?.labels, [argoLabels.podHash]: hash };
   return {
     metadata: {
-      name: `${rollout.metadata.name}-${hash}`,
+      name: fitName(rollout.metadata.name, `-${hash}`),
       namespace: rollout.metadata.namespace,
       ownerReferences: [controllerReference(argoKinds.rollout, rollout)],
       labels,

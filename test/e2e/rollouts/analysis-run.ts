@@ -11,6 +11,7 @@ describe('an AnalysisRun', () => {
   beforeAll(async () => {
     api = await serve(({ url, headers }, response) => {
       if (url.startsWith('/health')) return { errorRate: 0.01 };
+      if (url.startsWith('/hang')) return undefined;
       if (url.startsWith('/refuse')) response.statusCode = 403;
       return { url, authorization: headers.authorization };
     });
@@ -63,18 +64,33 @@ describe('an AnalysisRun', () => {
       echo('condition', { successCondition: 'asInt("{{args.token}}") > 0' }),
     ];
     const args = [{ name: 'token', valueFrom: { secretKeyRef: { name: 'health-api', key: 'token' } } }];
-    await cluster.apply(analysisRun('echo', { metrics, args }));
+    await cluster.apply(...metrics.map((metric) => analysisRun(metric.name, { metrics: [metric], args })));
 
-    const status = await ended('echo');
-    await eventFor('echo', 'AnalysisRunError');
+    const statuses = await Promise.all(metrics.map(({ name }) => ended(name)));
+    await Promise.all(['refuse', 'condition'].map((name) => eventFor(name, 'AnalysisRunError')));
     await cluster.until('the reconcile is logged', () =>
       JSON.stringify(cluster.logs).includes('record the run as Error'),
     );
-    expect(status.metricResults.map(({ phase }) => phase)).toEqual(['Successful', 'Error', 'Error']);
-    expect(status.metricResults[0].measurements[0].value).toContain('Bearer *****');
-    expect(JSON.stringify([status, await cluster.list(kinds.event), cluster.logs])).not.toMatch(
+    expect(statuses.map(({ phase }) => phase)).toEqual(['Successful', 'Error', 'Error']);
+    expect(statuses[0].metricResults[0].measurements[0].value).toContain('Bearer *****');
+    expect(JSON.stringify([statuses, await cluster.list(kinds.event), cluster.logs])).not.toMatch(
       /Zq81|never.{1,3}show|4Kx/i,
     );
+  });
+
+  it('records each measurement as it ends, and ends a run, while another metric hangs', async () => {
+    const asking = (name: string, fields = {}) =>
+      webMetric({ name, provider: { web: { url: `${api.url}/${name}`, timeoutSeconds: 30 } }, ...fields });
+    const failing = asking('value', { successCondition: 'false', interval: '1s', failureLimit: 1 });
+    await cluster.apply(analysisRun('uneven', { metrics: [asking('hang'), failing] }));
+
+    // Had the loop waited for the hanging request, its time-out would be on record as an Error.
+    expect(await ended('uneven')).toMatchObject({
+      phase: 'Failed',
+      metricResults: [{ name: 'hang', phase: 'Inconclusive' }, { failed: 2 }],
+    });
+    expect((await statusOf('uneven')).metricResults[0].measurements).toBeUndefined();
+    expect(api.requests.filter(({ url }) => url === '/hang')).toHaveLength(1);
   });
 
   it('judges Jobs by the real Job controller', async () => {
@@ -83,6 +99,7 @@ describe('an AnalysisRun', () => {
     await cluster.applyFile('examples/analysis/smoke-test.yaml');
     await cluster.apply(
       run('failing', { image: 'test:failing' }),
+      run('indexed', {}, { completionMode: 'Indexed', completions: 2, parallelism: 2 }),
       run('stuck', { image: 'test:unpullable' }),
       run('deadline', { image: 'test:unpullable' }, { activeDeadlineSeconds: 1 }),
       run('misspelled', {}, { backofLimit: 1 }),
@@ -91,6 +108,7 @@ describe('an AnalysisRun', () => {
 
     const saying = (phase: string, words: string) => ({ phase, message: expect.stringContaining(words) });
     expect(await ended('smoke-test')).toMatchObject({ phase: 'Successful' });
+    expect(await ended('indexed')).toMatchObject({ phase: 'Successful' });
     expect(await ended('failing')).toMatchObject(saying('Failed', 'backoff limit'));
     expect(await ended('misspelled')).toMatchObject(saying('Error', 'spec.backofLimit'));
     expect(await ended('invalid')).toMatchObject(saying('Error', 'Not a name'));
@@ -100,7 +118,7 @@ describe('an AnalysisRun', () => {
     );
     await cluster.until(
       'only the finished Jobs are left',
-      async () => (await cluster.list(kinds.job)).length === 3,
+      async () => (await cluster.list(kinds.job)).length === 4,
     );
   });
 

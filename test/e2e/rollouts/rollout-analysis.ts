@@ -1,7 +1,9 @@
+import { readFileSync } from 'node:fs';
+import { parseAllDocuments } from 'yaml';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { serve } from '../../support/http-server.ts';
-import { selectedBy, untilPods } from '../../support/versions.ts';
+import { selectedBy, untilEvent, untilPods } from '../../support/versions.ts';
 import { cluster } from './sandbox.ts';
 
 /** What the metric server says of each version's hash. One that it does not know is healthy. */
@@ -94,6 +96,41 @@ describe('a Rollout with analysis', () => {
     await cluster.untilRollout('shop', { phase: 'Healthy' });
     expect(await selectedBy(cluster, 'shop-active')).toBe('v2');
   });
+
+  it.each([53, 253])(
+    'has a name of %i characters, and is released through every kind of trial',
+    async (length) => {
+      const name = '1st.shop-'.padEnd(length, 'x');
+      const experiment = {
+        templates: [{ name: 'Trial one', specRef: 'canary', weight: 10 }],
+        analyses: [{ name: 'Errors', templateName: 'once', args, requiredForCompletion: true }],
+        scaleDownDelaySeconds: 0,
+      };
+      const objects = parseAllDocuments(readFileSync('examples/routers/alb.yaml', 'utf8')).map((each) =>
+        each.toJS(),
+      );
+      const rollout = objects.find(({ kind }) => kind === 'Rollout');
+      rollout.metadata.name = name;
+      Object.assign(rollout.spec.strategy.canary, {
+        steps: [{ experiment }, { analysis: analysis('once') }],
+        analysis: analysis('always'),
+      });
+      await cluster.apply(...objects);
+      const { status } = await cluster.untilRollout(name, { phase: 'Healthy' });
+
+      await cluster.argo.setImage(name, 'shop:v2');
+
+      await cluster.until('v2 is stable', async () => {
+        const now = (await cluster.get(argoKinds.rollout, name)).status;
+        expect(now.abort && now.message).toBeFalsy();
+        return now.stableRS !== status.stableRS;
+      });
+      const [trial] = await cluster.list(argoKinds.experiment);
+      expect(trial.status.phase).toBe('Successful');
+      expect(await cluster.list(argoKinds.analysisRun)).toHaveLength(3);
+      await untilEvent(cluster, 'NewServiceCreated');
+    },
+  );
 
   it('gives a weighted experiment its traffic while it runs, and goes on when it ends', async () => {
     const experiment = {
