@@ -23,11 +23,12 @@ spec:
       port: 80
       targetPort: 8080
 ---
-apiVersion: getambassador.io/v2
+apiVersion: getambassador.io/v3alpha1
 kind: Mapping
 metadata:
   name: shop
 spec:
+  hostname: shop.example.com
   prefix: /shop/
   service: shop-stable:80
 ---

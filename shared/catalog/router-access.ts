@@ -3,7 +3,7 @@ import { mappingKind } from '../traffic/routers/ambassador.ts';
 import { apisixRouteKind } from '../traffic/routers/apisix.ts';
 import { gatewayKinds } from '../traffic/routers/gateway-api/objects.ts';
 import { istioKinds } from '../traffic/routers/istio/objects.ts';
-import { trafficSplitKinds } from '../traffic/routers/smi.ts';
+import { anyTrafficSplit } from '../traffic/routers/smi.ts';
 import { traefikServiceKinds } from '../traffic/routers/traefik.ts';
 import type { Access } from './entry.ts';
 
@@ -27,11 +27,7 @@ export const routerAccess: Access[] = [
     verbs: ['get', 'list', 'patch'],
     why: 'find and weight Gateway API routes',
   })),
-  ...trafficSplitKinds.map((kind): Access => ({
-    kind,
-    verbs: ['get', 'create', 'patch', 'delete'],
-    why: 'keep an SMI split',
-  })),
+  { kind: anyTrafficSplit, verbs: ['get', 'create', 'patch', 'delete'], why: 'keep an SMI split' },
   ...traefikServiceKinds.map((kind): Access => ({
     kind,
     verbs: ['get', 'patch'],

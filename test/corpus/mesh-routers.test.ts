@@ -1,10 +1,12 @@
 import { resolve } from 'node:path';
-import { meshScenarios } from '../e2e/routers/mesh-scenarios.ts';
+import { meshScenarios, tcpRouteV1 } from '../e2e/routers/mesh-scenarios.ts';
 import { runScenario } from '../e2e/routers/scenario.ts';
 import { kubectl } from '../support/kubectl.ts';
 import { START_TIMEOUT_MS, useSandbox } from '../support/sandbox.ts';
+import { schemalessCrd } from '../support/schemaless-crd.ts';
 
-const cluster = useSandbox();
+// The corpus has no CRD for TCPRoute.
+const cluster = useSandbox({ crds: [schemalessCrd(tcpRouteV1)] });
 
 // Through kubectl, since Istio's file is indented in a way that only Go's YAML parser accepts.
 beforeAll(async () => {

@@ -25,6 +25,24 @@ describe('files', () => {
   const text = readFileSync('examples/blue-green.yaml', 'utf8');
   const items = text.split(/^---$/m).map((document) => parse(document));
 
+  it('finds the routes that a selector picks, in whichever version they are written', async () => {
+    const example = readFileSync('examples/routers/gateway-api-selectors.yaml', 'utf8');
+    const findings = async (content: string) => (await checkFile(content)).json.objects[0].findings;
+    expect(await findings(example)).toEqual([]);
+    expect(await findings(example.replace(/(TCPRoute[^]*?)shop-canary/, '$1other'))).toMatchObject([
+      {
+        level: 'problem',
+        message: expect.stringContaining('tcpRouteSelector: TCPRoute default/shop has no rule'),
+      },
+    ]);
+    expect(await findings(example.replaceAll('{ app: shop }', '{ app: other }'))).toMatchObject([
+      {
+        level: 'unchecked',
+        message: expect.stringContaining('there is no HTTPRoute in default that matches'),
+      },
+    ]);
+  });
+
   it.each(
     Object.entries({
       'several documents, some empty': `---\n# nothing\n---\n${text}\n---\n`,

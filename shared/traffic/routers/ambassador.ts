@@ -1,11 +1,15 @@
 import { namespacedKind } from '../../kube/kinds.ts';
 import { lookup } from '../../kube/object-set.ts';
-import { controllerOf, isControlledBy, type KubeObject } from '../../kube/object.ts';
+import { controllerOf, isControlledBy, type Kind, type KubeObject } from '../../kube/object.ts';
 import { missingService } from '../backend-list.ts';
 import type { Router, Routing } from '../router.ts';
 import { canaryName, keepCompanion, removeCompanions } from './companion.ts';
 
-export const mappingKind = namespacedKind('getambassador.io/v2', 'Mapping');
+/** By default Emissary 4 serves only `v3alpha1`. */
+export const mappingKind: Kind = {
+  ...namespacedKind('getambassador.io/v2', 'Mapping'),
+  otherVersions: ['v3alpha1'],
+};
 
 interface Mapping extends KubeObject {
   spec?: { service?: string; weight?: number };

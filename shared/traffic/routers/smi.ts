@@ -2,7 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { quantityValue } from '../../api/quantity.ts';
 import { namespacedKind } from '../../kube/kinds.ts';
 import { lookup } from '../../kube/object-set.ts';
-import { controllerReference, isControlledBy, type KubeObject, type Ref } from '../../kube/object.ts';
+import {
+  controllerReference,
+  isControlledBy,
+  type Kind,
+  type KubeObject,
+  type Ref,
+} from '../../kube/object.ts';
 import { create, patch } from '../../runtime/writes.ts';
 import {
   type Dialect,
@@ -16,13 +22,13 @@ import type { Router, Routing } from '../router.ts';
 import { weightChange } from '../weight-change.ts';
 import { removeCompanions } from './companion.ts';
 
-/** Meshes differ in the versions that they serve. Stored in clusters: never rename it. */
+/** For a mesh that reads only one of the versions that are served. Stored in clusters: never rename it. */
 const VERSION_ANNOTATION = 'towpath.dev/smi-version';
 const versions = ['v1alpha1', 'v1alpha2', 'v1alpha3', 'v1alpha4'];
 
 export const trafficSplitKind = (version: string) =>
   namespacedKind(`split.smi-spec.io/${version}`, 'TrafficSplit');
-export const trafficSplitKinds = versions.map(trafficSplitKind);
+export const anyTrafficSplit: Kind = { ...trafficSplitKind('v1alpha1'), otherVersions: versions.slice(1) };
 
 interface TrafficSplit extends KubeObject {
   /** In `v1alpha1` a weight is a quantity, such as "20" or "500m". */
@@ -34,14 +40,16 @@ interface Backend {
   weight: number;
 }
 
-const versionOf = ({ owner }: Routing): string =>
-  owner.object.metadata.annotations?.[VERSION_ANNOTATION] ?? 'v1alpha1';
+const versionOf = ({ owner }: Routing) => owner.object.metadata.annotations?.[VERSION_ANNOTATION];
 
-const refOf = (routing: Routing): Ref => ({
-  kind: trafficSplitKind(versions.includes(versionOf(routing)) ? versionOf(routing) : 'v1alpha1'),
-  namespace: routing.namespace,
-  name: routing.config.smi?.trafficSplitName || routing.owner.object.metadata.name,
-});
+function refOf(routing: Routing): Ref {
+  const chosen = versions.find((version) => version === versionOf(routing));
+  return {
+    kind: chosen ? trafficSplitKind(chosen) : anyTrafficSplit,
+    namespace: routing.namespace,
+    name: routing.config.smi?.trafficSplitName || routing.owner.object.metadata.name,
+  };
+}
 
 const backendsOf = (object?: TrafficSplit): Backend[] =>
   (object?.spec?.backends ?? []).map(({ service, weight }) => ({
@@ -61,8 +69,9 @@ export const smi: Router = {
   problem(routing, objects) {
     const missing = missingService(routing);
     if (missing) return `smi: ${missing}`;
-    if (!versions.includes(versionOf(routing))) {
-      const seen = JSON.stringify(versionOf(routing));
+    const version = versionOf(routing);
+    if (version !== undefined && !versions.includes(version)) {
+      const seen = JSON.stringify(version);
       return `smi: the annotation ${VERSION_ANNOTATION} is ${seen}, but must be one of ${versions.join(', ')}`;
     }
     const object = lookup(objects, refOf(routing));

@@ -9,7 +9,8 @@ import type { RouterScenario } from './scenario.ts';
 const HASH = 'rollouts-pod-template-hash';
 const NGINX = 'nginx.ingress.kubernetes.io';
 
-export const ingressKinds = [mappingKind, apisixRouteKind];
+/** Mappings as Emissary 4 serves them. */
+export const ingressKinds = [{ ...mappingKind, version: 'v3alpha1' }, apisixRouteKind];
 
 /** The weight of each Service in an action of the Ingress `shop`. */
 export async function albWeights(cluster: Harness, action: string): Promise<Record<string, number>> {

@@ -14,7 +14,16 @@ const { virtualService, destinationRule } = istioKinds;
 const trafficSplit = trafficSplitKind('v1alpha4');
 const [traefikService] = traefikServiceKinds;
 
-export const meshKinds = [virtualService, destinationRule, gatewayKinds.http, trafficSplit, traefikService];
+/** As Gateway API's standard channel serves it since 1.6. */
+export const tcpRouteV1 = { ...gatewayKinds.tcp, version: 'v1' };
+export const meshKinds = [
+  virtualService,
+  destinationRule,
+  gatewayKinds.http,
+  tcpRouteV1,
+  trafficSplit,
+  traefikService,
+];
 
 const specOf = async (cluster: Harness, kind: Kind) => (await cluster.get(kind, 'shop')).spec;
 
@@ -131,6 +140,31 @@ export const meshScenarios: Record<string, RouterScenario> = {
       expect(metadata.labels ?? {}).toEqual({});
       expect(spec.rules).toHaveLength(1);
     },
+  },
+
+  'Gateway API by selector': {
+    example: 'examples/routers/gateway-api-selectors.yaml',
+    async canaryWeights(cluster) {
+      const routes = [...(await cluster.list(gatewayKinds.http)), ...(await cluster.list(tcpRouteV1))];
+      return routes.map(({ spec }) =>
+        canaryWeight(spec.rules[0].backendRefs, ({ name }) => name === 'shop-canary'),
+      );
+    },
+    // Only the watch of TCPRoutes, in a version that is not the first choice, can tell of this one.
+    drift: (cluster) =>
+      cluster.kube.create(tcpRouteV1, {
+        metadata: { name: 'late', namespace: cluster.namespace, labels: { app: 'shop' } },
+        spec: {
+          rules: [
+            {
+              backendRefs: [
+                { name: 'shop-stable', port: 80, weight: 100 },
+                { name: 'shop-canary', port: 80, weight: 0 },
+              ],
+            },
+          ],
+        },
+      }),
   },
 
   'Istio and Gateway API at once': {

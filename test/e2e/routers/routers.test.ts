@@ -11,7 +11,7 @@ import {
 } from './ingress-scenarios.ts';
 import { meshKinds, meshScenarios } from './mesh-scenarios.ts';
 import { schemalessCrd } from '../../support/schemaless-crd.ts';
-import { inOwnNamespace, runScenario } from './scenario.ts';
+import { inOwnNamespace, quickExample, runScenario } from './scenario.ts';
 
 const shared = useSandbox({ crds: [...ingressKinds, ...meshKinds].map(schemalessCrd) });
 
@@ -24,7 +24,7 @@ it.concurrent.each(Object.entries({ ...ingressScenarios, ...meshScenarios }))(
 
 async function started(namespace: string, example: string): Promise<Harness> {
   const cluster = await inOwnNamespace(shared, namespace);
-  await cluster.applyFile(`examples/routers/${example}.yaml`);
+  await cluster.apply(...quickExample(`examples/routers/${example}.yaml`));
   await cluster.untilRollout('shop', { phase: 'Healthy' });
   return cluster;
 }

@@ -18,12 +18,19 @@ export interface RouterScenario {
   atRest?: (cluster: Harness, rollout: any) => Promise<void>;
 }
 
+/** The objects of an example. No proxy is there to wait for, so its Rollout has a short settle time. */
+export function quickExample(file: string): any[] {
+  const objects = parseAllDocuments(readFileSync(file, 'utf8')).map((document) => document.toJS());
+  const { metadata } = objects.find(({ kind }) => kind === 'Rollout');
+  metadata.annotations = { ...metadata.annotations, 'towpath.dev/settle-seconds': '0.2' };
+  return objects;
+}
+
 /** Takes an example through an update, a drift, a promotion and an abort. Safe to run concurrently. */
 export async function runScenario(shared: Harness, scenario: RouterScenario): Promise<void> {
   const cluster = await inOwnNamespace(shared, basename(scenario.example, '.yaml'));
-  const { metadata, spec } = parseAllDocuments(readFileSync(scenario.example, 'utf8'))
-    .find((document) => document.get('kind') === 'Rollout')!
-    .toJS();
+  const objects = quickExample(scenario.example);
+  const { metadata, spec } = objects.find(({ kind }) => kind === 'Rollout');
   const { name } = metadata;
   const pauses = pausesOf(spec.strategy.canary.steps);
   const repository = spec.template.spec.containers[0].image.replace(/:[^:]*$/, '');
@@ -40,7 +47,7 @@ export async function runScenario(shared: Harness, scenario: RouterScenario): Pr
   const pausesAt = ({ index, weight }: (typeof pauses)[number]) =>
     reaches({ phase: 'Paused', currentStepIndex: index }, weight, scenario.whilePaused ?? (async () => {}));
 
-  await cluster.applyFile(scenario.example);
+  await cluster.apply(...objects);
   const first = await reaches({ phase: 'Healthy' }, 0);
 
   await cluster.argo.setImage(name, `${repository}:v2`);

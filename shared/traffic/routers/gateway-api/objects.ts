@@ -1,11 +1,17 @@
 import { namespacedKind } from '../../../kube/kinds.ts';
-import type { KubeObject } from '../../../kube/object.ts';
+import type { Kind, KubeObject } from '../../../kube/object.ts';
 
+const routeKind = (kind: string, version: string, ...otherVersions: string[]): Kind => ({
+  ...namespacedKind(`gateway.networking.k8s.io/${version}`, kind),
+  otherVersions,
+});
+
+/** Which versions are served depends on the release and the channel of the CRDs. */
 export const gatewayKinds = {
-  http: namespacedKind('gateway.networking.k8s.io/v1', 'HTTPRoute'),
-  grpc: namespacedKind('gateway.networking.k8s.io/v1', 'GRPCRoute'),
-  tcp: namespacedKind('gateway.networking.k8s.io/v1alpha2', 'TCPRoute'),
-  tls: namespacedKind('gateway.networking.k8s.io/v1alpha2', 'TLSRoute'),
+  http: routeKind('HTTPRoute', 'v1', 'v1beta1'),
+  grpc: routeKind('GRPCRoute', 'v1', 'v1alpha2'),
+  tcp: routeKind('TCPRoute', 'v1alpha2', 'v1'),
+  tls: routeKind('TLSRoute', 'v1alpha2', 'v1', 'v1alpha3'),
 } as const;
 
 // Only the fields that we read. All others are carried along.

@@ -61,6 +61,15 @@ it("narrows each weighted route in its place, and takes nothing from the user's 
   expect(names).toEqual(['testers', 'api', 'admin', 'testers', 'rest']);
 });
 
+it('writes no route that an earlier one would leave unused', () => {
+  const names = during(
+    mirrorOf({ path: { prefix: '/api/v2' } }),
+    weighted('api', { match: [{ uri: { prefix: '/api' } }] }),
+    weighted('rest'),
+  ).map(({ name }) => name);
+  expect(names).toEqual(['reads', 'api', 'rest']);
+});
+
 it("pairs each of the route's matches with each of the step's", () => {
   const [one, two] = [{ uri: { exact: '/a' } }, { uri: { exact: '/b' } }];
   const [get, put] = [{ method: { exact: 'GET' } }, { method: { exact: 'PUT' } }];

@@ -58,6 +58,17 @@ export function matchRoutes(wanted: MatchRoute, weighted: Route, canary: RouteDe
   return routes;
 }
 
+/** Drops each match of ours that an earlier route of the same step has already. Istio would warn that it is not used. */
+export const withoutRepeats = (routes: Route[], isOurs: (route: Route) => boolean): Route[] =>
+  routes.flatMap((route, index) => {
+    if (!isOurs(route)) return [route];
+    const earlier = routes
+      .slice(0, index)
+      .flatMap(({ name, match = [] }) => (name === route.name ? match : []));
+    const match = route.match?.filter((each) => !earlier.some((other) => isDeepStrictEqual(other, each)));
+    return match?.length ? [{ ...route, match }] : [];
+  });
+
 /** Why the step's route could not be made from these weighted routes. */
 export function matchRouteProblem(wanted: MatchRoute, weighted: Route[]): string | undefined {
   const pairs = weighted.flatMap((route) => pairsOf(wanted, route));

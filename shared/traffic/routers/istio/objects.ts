@@ -1,10 +1,15 @@
 import { namespacedKind } from '../../../kube/kinds.ts';
-import type { KubeObject } from '../../../kube/object.ts';
+import type { Kind, KubeObject } from '../../../kube/object.ts';
 
-/** `v1alpha3` is the version that every Istio release serves. */
+/** Every release of Istio so far serves `v1alpha3`. */
+const networkingKind = (kind: string): Kind => ({
+  ...namespacedKind('networking.istio.io/v1alpha3', kind),
+  otherVersions: ['v1', 'v1beta1'],
+});
+
 export const istioKinds = {
-  virtualService: namespacedKind('networking.istio.io/v1alpha3', 'VirtualService'),
-  destinationRule: namespacedKind('networking.istio.io/v1alpha3', 'DestinationRule'),
+  virtualService: networkingKind('VirtualService'),
+  destinationRule: networkingKind('DestinationRule'),
 } as const;
 
 // Only the fields that we read. All others are carried along.

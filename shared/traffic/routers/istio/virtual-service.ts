@@ -14,7 +14,7 @@ import {
 import { experimentRecord } from '../../experiment-record.ts';
 import type { Routing, Split } from '../../router.ts';
 import { weightChange } from '../../weight-change.ts';
-import { matchRoutes, sameRoute } from './match-routes.ts';
+import { matchRoutes, sameRoute, withoutRepeats } from './match-routes.ts';
 import { istioKinds, protocols, type Route, type RouteDestination, type VirtualService } from './objects.ts';
 import { isManaged, type Selection } from './selection.ts';
 
@@ -88,12 +88,14 @@ export function writeVirtualService(target: Target, routing: Routing, split: Spl
 
 /** Each goes just before the route that it narrows, so that the user's earlier routes keep their requests. */
 function withManagedRoutes(live: Route[], weighted: Route[], target: Target, routing: Routing, split: Split) {
-  const wanted = live
-    .filter((route) => !isManaged(route, routing))
+  const isOurs = (route: Route) => isManaged(route, routing);
+  const all = live
+    .filter((route) => !isOurs(route))
     .flatMap((route) => {
       const canary = weighted.includes(route) && canaryIn(target, route);
       return [...(canary ? split.routes.flatMap((each) => matchRoutes(each, route, canary)) : []), route];
     });
+  const wanted = withoutRepeats(all, isOurs);
   const { namespace = '' } = target.object.metadata;
   const holds =
     live.length === wanted.length &&

@@ -1,0 +1,100 @@
+# Gateway API by selector: every HTTP and TCP route with the label takes the same weights.
+apiVersion: v1
+kind: Service
+metadata:
+  name: shop-stable
+spec:
+  selector:
+    app: shop
+  ports:
+    - name: http
+      port: 80
+      targetPort: 8080
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: shop-canary
+spec:
+  selector:
+    app: shop
+  ports:
+    - name: http
+      port: 80
+      targetPort: 8080
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata:
+  name: shop
+  labels:
+    app: shop
+spec:
+  parentRefs:
+    - name: public
+  rules:
+    - backendRefs:
+        - { name: shop-stable, port: 80, weight: 100 }
+        - { name: shop-canary, port: 80, weight: 0 }
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata:
+  name: shop-internal
+  labels:
+    app: shop
+spec:
+  parentRefs:
+    - name: internal
+  rules:
+    - backendRefs:
+        - { name: shop-stable, port: 80, weight: 100 }
+        - { name: shop-canary, port: 80, weight: 0 }
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: TCPRoute
+metadata:
+  name: shop
+  labels:
+    app: shop
+spec:
+  parentRefs:
+    - name: internal
+  rules:
+    - backendRefs:
+        - { name: shop-stable, port: 80, weight: 100 }
+        - { name: shop-canary, port: 80, weight: 0 }
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Rollout
+metadata:
+  name: shop
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app: shop
+  template:
+    metadata:
+      labels:
+        app: shop
+    spec:
+      containers:
+        - name: shop
+          image: registry.example/shop:v1
+          ports:
+            - containerPort: 8080
+  strategy:
+    canary:
+      stableService: shop-stable
+      canaryService: shop-canary
+      trafficRouting:
+        plugins:
+          argoproj-labs/gatewayAPI:
+            httpRouteSelector:
+              matchLabels: { app: shop }
+            tcpRouteSelector:
+              matchLabels: { app: shop }
+      steps:
+        - setWeight: 25
+        - pause: {}
