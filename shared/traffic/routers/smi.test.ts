@@ -1,4 +1,5 @@
-import { anExperiment, RouterBench } from '../../../test/support/router-bench.ts';
+import { anExperiment, aTemplate, experimentStep, RouterBench } from '../../../test/support/router-bench.ts';
+import { kinds } from '../../kube/kinds.ts';
 import { trafficSplitKind } from './smi.ts';
 
 const kind = trafficSplitKind('v1alpha1');
@@ -40,6 +41,16 @@ it('reads and repairs an edited TrafficSplit', () => {
   expect(mesh.read().canaryWeights).toEqual([25]);
   mesh.set(5);
   expect(mesh.get(kind).spec).toEqual({ service: 'stable', backends: backends({ canary: 5, stable: 95 }) });
+});
+
+it("refuses a weighted experiment that would have none of the root Service's ports", () => {
+  const spec = { template: aTemplate({ containerPort: 8080 }) };
+  const problemWith = (port: number) =>
+    new RouterBench({ trafficRouting: { smi: {} }, steps: [experimentStep] }, { spec })
+      .with(kinds.service, { ports: [{ port, targetPort: 8080 }] }, { name: 'stable' })
+      .problem();
+  expect(problemWith(80)).toContain('Service stable needs one of those numbers as a port, but has 80');
+  expect(problemWith(8080)).toBeUndefined();
 });
 
 it('uses the version in the annotation', () => {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { quantityValue } from '../../api/quantity.ts';
 import { namespacedKind } from '../../kube/kinds.ts';
-import { lookup } from '../../kube/object-set.ts';
+import { lookup, type ObjectSet } from '../../kube/object-set.ts';
 import {
   controllerReference,
   isControlledBy,
@@ -18,6 +18,8 @@ import {
   servedExperiments,
   sharesOf,
 } from '../backend-list.ts';
+import { lacksExperimentPort, ownTemplate, portsOfService, serviceRefs } from '../experiment-port.ts';
+import { containerPorts } from '../ports.ts';
 import type { Router, Routing } from '../router.ts';
 import { weightChange } from '../weight-change.ts';
 import { removeCompanions } from './companion.ts';
@@ -63,8 +65,18 @@ const dialectOf = (routing: Routing, isOurs: boolean): Dialect<Backend> => ({
   roleOf: ({ service = '' }) => roleByService(service, routing, isOurs ? [service] : []),
 });
 
+const rootOf = ({ config, stableService }: Routing) => config.smi?.rootService || stableService;
+
+/** A TrafficSplit names no ports. A backend gets requests only on those that it shares with the root Service. */
+function portProblem(routing: Routing, objects: ObjectSet): string | undefined {
+  const ports = portsOfService(routing, objects, rootOf(routing)).map(({ port }) => port);
+  const isShared = () => containerPorts(ownTemplate(routing)).some((port) => ports.includes(port));
+  if (ports.length === 0 || !lacksExperimentPort(routing, isShared)) return undefined;
+  return `smi: an experiment's Service has the containers' ports, so Service ${rootOf(routing)} needs one of those numbers as a port, but has ${ports.join(', ')}`;
+}
+
 export const smi: Router = {
-  objects: (routing) => [refOf(routing)],
+  objects: (routing) => [refOf(routing), ...serviceRefs(routing, rootOf(routing))],
 
   problem(routing, objects) {
     const missing = missingService(routing);
@@ -75,7 +87,7 @@ export const smi: Router = {
       return `smi: the annotation ${VERSION_ANNOTATION} is ${seen}, but must be one of ${versions.join(', ')}`;
     }
     const object = lookup(objects, refOf(routing));
-    if (!object || isControlledBy(object, routing.owner.object)) return undefined;
+    if (!object || isControlledBy(object, routing.owner.object)) return portProblem(routing, objects);
     return `smi.trafficSplitName: TrafficSplit ${object.metadata.name} exists and is not owned by this Rollout`;
   },
 
@@ -91,7 +103,7 @@ export const smi: Router = {
     const { owner, stableService, canaryService, maxWeight } = routing;
     const rest = experiments.reduce((left, { weight }) => left - weight, maxWeight - canaryWeight);
     const spec = {
-      service: routing.config.smi?.rootService || stableService,
+      service: rootOf(routing),
       backends: [
         { service: canaryService, weight: canaryWeight },
         ...experiments.map(({ service, weight }) => ({ service, weight })),
@@ -114,7 +126,7 @@ export const smi: Router = {
     return patch(ref.kind, object, { spec: { ...spec, backends } }, why);
   },
 
-  dismantle: (routing, objects) => removeCompanions(routing, objects, smi.objects(routing)),
+  dismantle: (routing, objects) => removeCompanions(routing, objects, [refOf(routing)]),
 
   // The specification promises no time, so this is Istio's.
   settleSeconds: () => 10,
