@@ -4,12 +4,23 @@ import type { ExperimentRunStatus, TemplateStatus } from '../../shared/api/argo/
 import { isUpToDate, missingProof } from '../../shared/delivery/analysis-gate.ts';
 import { timestamp } from '../../shared/kube/object.ts';
 import { secondsAfter } from '../../shared/runtime/time.ts';
+import { WEIGHTED_TEMPLATES } from '../../shared/traffic/experiment-record.ts';
 import { runOf } from './analyses.ts';
 import { deadlineSeconds, endOfDuration, type Part, RECHECK_SECONDS, type Trial } from './trial.ts';
 
 export interface Verdict extends Omit<Part, 'writes'> {
   phase: AnalysisPhase;
   message?: string;
+}
+
+/** Proxies need time to learn of the pods. Until then there would be nothing to measure. */
+function awaitsWeight({ experiment, rollout }: Trial, { name, serviceName }: TemplateStatus): boolean {
+  const isWeighted = experiment.metadata.annotations?.[WEIGHTED_TEMPLATES]?.includes(JSON.stringify(name));
+  const entries = rollout?.status?.canary?.weights?.additional ?? [];
+  return (
+    Boolean(rollout && isWeighted) &&
+    !entries.some((each) => each.serviceName === serviceName && each.weight > 0)
+  );
 }
 
 /** The phase of an Experiment that has not ended yet. The first rule that applies decides. */
@@ -34,6 +45,12 @@ export function judge(trial: Trial, templates: TemplateStatus[], runs: Experimen
 
   const starting = templates.find((each) => each.status === 'Progressing');
   const going: Verdict = starting ? { phase: 'Pending', message: starting.message } : { phase: 'Running' };
+  const unweighted =
+    starting || status.availableAt ? undefined : templates.find((each) => awaitsWeight(trial, each));
+  if (unweighted) {
+    const waitingFor = `its Rollout to send traffic to template ${unweighted.name}`;
+    return { phase: 'Pending', message: `Waiting for ${waitingFor}`, waitingFor };
+  }
   const end = status.availableAt ? endOfDuration(experiment.spec, status.availableAt) : undefined;
   const wakeAt = end && end > now ? end : undefined;
   if (awaited) return { ...going, waitingFor: `the verdict of analysis ${awaited.name}` };

@@ -3,29 +3,34 @@ import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { otherController } from '../../shared/api/argo/leader.ts';
 import { argoLabels } from '../../shared/api/argo/names.ts';
 import { workloadOf } from '../../shared/api/argo/rollout-references.ts';
-import { type Rollout, rolloutSchema, rolloutStatusSchema } from '../../shared/api/argo/rollout.ts';
+import { type Rollout, rolloutSchema } from '../../shared/api/argo/rollout.ts';
 import type { LabelSelector, Pod, ReplicaSet } from '../../shared/api/core.ts';
 import { parseObject } from '../../shared/api/parse.ts';
 import { selectorString } from '../../shared/api/selector.ts';
 import { readFreeze } from '../../shared/blocks/index.ts';
 import { trafficReferences } from '../../shared/catalog/rollout-references.ts';
 import type { Reads } from '../../shared/kube/api.ts';
-import { KubeError } from '../../shared/kube/errors.ts';
+import { ConnectionError, KubeError } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
-import { readAll } from '../../shared/kube/object-set.ts';
-import { controllerOf, isControlledBy } from '../../shared/kube/object.ts';
+import { type ObjectSet, readAll, refId } from '../../shared/kube/object-set.ts';
+import { controllerOf, isControlledBy, type KubeObject, type Ref } from '../../shared/kube/object.ts';
 import type { Key } from '../../shared/runtime/key.ts';
 import { inScope } from '../../shared/runtime/scope.ts';
 import type { Settings } from '../../shared/runtime/settings.ts';
 import { readTrials } from './analysis/observe.ts';
 import { isRestartPending } from './restart.ts';
+import { dryRun, trialReplicaSet } from './revisions/dry-run.ts';
 import { usesEphemeralMetadata } from './revisions/ephemeral-metadata.ts';
 import { isKnownToRun } from './revisions/identify.ts';
-import { replicaSetFor } from './revisions/revision.ts';
-import type { Observed, Snapshot } from './snapshot.ts';
+import type { Live, Observed, Snapshot, Unread } from './snapshot.ts';
+import { missesATemplate } from './strategies/services.ts';
+import { parseTerms, under } from './terms.ts';
 import { selectorProblem } from './validation/selector.ts';
-import { hashOf } from './version.ts';
+import { hashOf, newestFirst, ownAnnotations, versionOf } from './version.ts';
 import { podSource } from './workload.ts';
+
+/** An admission webhook may hang. What is running is seen to first, and the planner then asks again. */
+const DRY_RUN_PATIENCE_MS = 1000;
 
 export async function observe({ namespace, name }: Key, reads: Reads, settings: Settings): Promise<Snapshot> {
   const [object, rival] = await Promise.all([
@@ -36,68 +41,142 @@ export async function observe({ namespace, name }: Key, reads: Reads, settings: 
   if (!inScope(settings.scope, argoKinds.rollout, object)) return { state: 'gone' };
   if (rival) return { state: 'contested', rival };
 
-  const unreadable = (problem: string): Snapshot => {
-    const status = rolloutStatusSchema.safeParse(object.status).data ?? {};
-    return { state: 'unreadable', object, status, problem };
-  };
   const parsed = parseObject(rolloutSchema, object);
-  if (!parsed.ok) return unreadable(parsed.problem);
   // Pods are made from the template as it is stored, not as it is parsed.
-  const rollout = {
-    ...parsed.value,
-    spec: { ...parsed.value.spec, template: (object as Rollout).spec.template },
-  };
+  const { template } = (object as Partial<Rollout>).spec ?? {};
+  if (!parsed.ok) {
+    const live = await readLive(reads, settings, salvage(object));
+    return {
+      state: 'unreadable',
+      problem: parsed.problem,
+      templateHash: template && podHash(template),
+      ...live,
+    };
+  }
+  const rollout = { ...parsed.value, spec: { ...parsed.value.spec, template } };
 
+  const unread: Unread[] = [];
   const workloadRef = workloadOf(rollout);
-  const workload = workloadRef && (await reads.get(workloadRef));
+  const workload = workloadRef && (await attempt(reads.get(workloadRef), unread));
   const source = podSource(rollout, workload);
-  if ('problem' in source) return unreadable(source.problem);
-  const badSelector = selectorProblem(source.selector);
-  if (badSelector) return unreadable(badSelector);
+  const problem = 'problem' in source ? source.problem : selectorProblem(source.selector);
+  if (problem || 'problem' in source) {
+    const known = unread.length > 0 ? undefined : problem;
+    return { state: 'unreadable', problem: known, ...(await readLive(reads, settings, rollout, { unread })) };
+  }
 
-  const [replicaSets, objects, trials, freeze] = await Promise.all([
-    readReplicaSets(reads, rollout, source.selector),
-    readAll(reads, trafficReferences(rollout)),
-    readTrials(reads, settings.scope, rollout, source.selector),
-    readFreeze(reads, settings, rollout),
-  ]);
+  const live = await readLive(reads, settings, rollout, { selector: source.selector });
   const templateHash = podHash(source.template);
-  const isKnown = replicaSets.some((replicaSet) => isKnownToRun(replicaSet, templateHash));
-  const needsPods = isRestartPending(rollout, rollout.status) || usesEphemeralMetadata(rollout, replicaSets);
-  const [dryRun, pods] = await Promise.all([
-    isKnown ? undefined : tryTemplate(reads, { rollout, ...source }),
-    needsPods
-      ? reads.list<Pod>(kinds.pod, { namespace, labelSelector: selectorString(source.selector) })
-      : undefined,
-  ]);
-  const { verifyTargetGroups } = settings;
+  const isKnown = live.replicaSets.some((replicaSet) => isKnownToRun(replicaSet, templateHash));
   return {
     state: 'observed',
-    rollout,
-    workload,
+    ...live,
     ...source,
+    workload,
     templateHash,
-    replicaSets,
-    objects,
-    trials,
-    freeze,
-    dryRun,
-    pods,
-    verifyTargetGroups,
+    unknownFields: parsed.warnings,
+    dryRun: isKnown ? undefined : await hurriedDryRun(reads, { rollout, ...source }),
   };
 }
+
+/** What can be trusted of a Rollout whose spec cannot be parsed. */
+function salvage(object: KubeObject): Rollout {
+  const { metadata, spec, status } = object as Partial<Rollout> & KubeObject;
+  const bare = { metadata, spec: { replicas: spec?.replicas } };
+  const parsed = parseObject(rolloutSchema, { ...bare, status });
+  return parsed.ok ? parsed.value : bare;
+}
+
+/** Undefined if the read fails, which is then added to `unread`. */
+async function attempt<T>(
+  read: Promise<T>,
+  unread: Unread[],
+  hidesTraffic?: boolean,
+): Promise<T | undefined> {
+  try {
+    return await read;
+  } catch (error) {
+    const isOfThisRead =
+      error instanceof ConnectionError || (error instanceof KubeError && error.status !== 401);
+    if (!isOfThisRead) throw error;
+    unread.push({ problem: error.message, hidesTraffic });
+    return undefined;
+  }
+}
+
+/** Only the ReplicaSets are indispensable. Whatever else cannot be read, a retreat goes as far as it safely can. */
+async function readLive(
+  reads: Reads,
+  settings: Settings,
+  rollout: Rollout,
+  { selector, unread = [] }: { selector?: LabelSelector; unread?: Unread[] } = {},
+): Promise<Live> {
+  const readEach = (refs: Ref[]) =>
+    Promise.all(
+      refs.map(async (ref) => {
+        const failures: Unread[] = [];
+        return { id: refId(ref), objects: await attempt(readAll(reads, [ref]), failures), failures };
+      }),
+    );
+  const named = [...new Map(trafficReferences(rollout).map((ref) => [refId(ref), ref])).values()];
+  const [replicaSets, ofSpec, trials, freeze] = await Promise.all([
+    readReplicaSets(reads, rollout, selector),
+    readEach(named),
+    attempt(readTrials(reads, settings.scope, rollout, selector ?? {}), unread, true),
+    attempt(readFreeze(reads, settings, rollout), unread),
+  ]);
+
+  const [newest] = replicaSets.map((replicaSet) => versionOf(replicaSet)).sort(newestFirst);
+  const terms = parseTerms(newest?.replicaSet.metadata.annotations?.[ownAnnotations.terms], rollout);
+  const inForce = terms ? under(rollout, terms) : rollout;
+  const used = trafficReferences(inForce);
+  const results = [
+    ...ofSpec,
+    ...(await readEach(used.filter((ref) => ofSpec.every(({ id }) => id !== refId(ref))))),
+  ];
+  const objects: ObjectSet = Object.fromEntries(
+    results.flatMap((each) => Object.entries(each.objects ?? {})),
+  );
+  for (const { id, failures } of results) {
+    const hidesTraffic = used.some((ref) => refId(ref) === id);
+    unread.push(...failures.map((failure) => ({ ...failure, hidesTraffic })));
+  }
+
+  const needsPods =
+    isRestartPending(rollout, rollout.status) ||
+    usesEphemeralMetadata(rollout, replicaSets) ||
+    missesATemplate({ rollout: inForce, objects }, replicaSets);
+  const pods = needsPods ? await attempt(readPods(reads, rollout, selector), unread) : undefined;
+  return {
+    rollout,
+    replicaSets,
+    terms,
+    objects,
+    trials: trials ?? { runs: [], experiments: [], templates: {} },
+    freeze,
+    pods,
+    unread,
+    verifyTargetGroups: settings.verifyTargetGroups,
+  };
+}
+
+const readPods = (reads: Reads, { metadata: { namespace } }: Rollout, selector?: LabelSelector) =>
+  reads.list<Pod>(kinds.pod, {
+    namespace,
+    labelSelector: selector ? selectorString(selector) : argoLabels.podHash,
+  });
 
 async function readReplicaSets(
   reads: Reads,
   rollout: Rollout,
-  selector: LabelSelector,
+  selector?: LabelSelector,
 ): Promise<ReplicaSet[]> {
   const { namespace } = rollout.metadata;
   const list = (labelSelector: string) =>
     reads.list<ReplicaSet>(kinds.replicaSet, { namespace, labelSelector });
   const isOurs = (replicaSet: ReplicaSet) => isControlledBy(replicaSet, rollout);
 
-  const selected = await list(`${selectorString(selector)},${argoLabels.podHash}`);
+  const selected = selector ? await list(`${selectorString(selector)},${argoLabels.podHash}`) : [];
   // Searching the whole namespace is worth it only when a ReplicaSet that matters has stopped matching.
   const named = [rollout.status?.stableRS, rollout.status?.currentPodHash];
   const isComplete = named.every((hash) => !hash || selected.some((each) => hashOf(each) === hash));
@@ -111,25 +190,13 @@ async function readReplicaSets(
   );
 }
 
-/** Has the API server validate the template and fill in its defaults, by creating a ReplicaSet as a dry run. */
-async function tryTemplate(
+function hurriedDryRun(
   reads: Reads,
   source: Pick<Observed, 'rollout' | 'template' | 'selector'>,
 ): Promise<Observed['dryRun']> {
-  const replicaSet = replicaSetFor(source, 1);
-  // A name of its own, so that the answer is about the template even if the real name is taken.
-  replicaSet.metadata.name = `${source.rollout.metadata.name.slice(0, 200)}-dry-run`;
-  try {
-    return { defaulted: (await reads.dryRunCreate<ReplicaSet>(kinds.replicaSet, replicaSet)).spec.template };
-  } catch (error) {
-    if (!(error instanceof KubeError)) throw error;
-    if (error.status === 400 || error.status === 422) {
-      return {
-        problem: `spec.template: ${error.explanation.replace(/^ReplicaSet\S* ".*?" is invalid: /, '')}`,
-      };
-    }
-    // A quota or a policy would refuse the real thing too, and that refusal is what gets reported.
-    if (error.status === 403 || error.status === 409) return undefined;
-    throw error;
-  }
+  let timer: NodeJS.Timeout | undefined;
+  const slow = new Promise<{ verdict: 'slow' }>((resolve) => {
+    timer = setTimeout(resolve, DRY_RUN_PATIENCE_MS, { verdict: 'slow' });
+  });
+  return Promise.race([dryRun(reads, trialReplicaSet(source)), slow]).finally(() => clearTimeout(timer));
 }

@@ -1,136 +1,109 @@
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { standBack } from '../../shared/api/argo/leader.ts';
-import { type Plan, type Results, type Write, writeId } from '../../shared/runtime/controller.ts';
-import { earliest } from '../../shared/runtime/time.ts';
+import { type Plan, type Results, writeId } from '../../shared/runtime/controller.ts';
 import { patchStatus } from '../../shared/runtime/writes.ts';
-import type { Verdict, Verification } from '../../shared/traffic/verification.ts';
-import { keepTrials, pruneTrials } from './analysis/upkeep.ts';
-import { isAvailable, podsOf } from './pods.ts';
-import { advance } from './progress/advance.ts';
-import { type Release, replicasOf, warning, withStatus } from './release.ts';
-import { isRestartPending, restartPods } from './restart.ts';
-import { syncAntiAffinity } from './revisions/anti-affinity.ts';
+import { chosenSettleSeconds } from '../../shared/traffic/settling.ts';
+import type { Answer, Question } from './calls.ts';
+import { planCare } from './care.ts';
 import { claimReplicaSets } from './revisions/claim.ts';
-import { syncEphemeralMetadata } from './revisions/ephemeral-metadata.ts';
-import { pruneHistory } from './revisions/history.ts';
+import { trialReplicaSet } from './revisions/dry-run.ts';
 import { findCurrent } from './revisions/identify.ts';
-import { createRevision, numberRevision } from './revisions/revision.ts';
+import { createRevision } from './revisions/revision.ts';
+import { type Situation, situationOf } from './situation.ts';
 import type { Observed, Snapshot } from './snapshot.ts';
-import { createRefused, invalidSpec } from './status/blocked.ts';
-import { progressDeadline, wasOurDelay } from './status/deadline.ts';
-import { report } from './status/report.ts';
-import { firstMove } from './strategies/course.ts';
-import { keepServing } from './strategies/keep-serving.ts';
+import { needsRewiring, termsOf, under } from './terms.ts';
+import { planUpdate } from './update.ts';
 import { validate } from './validation/index.ts';
-import { type Version, versionOf } from './version.ts';
-import { scaleDownWorkload } from './workload.ts';
 
-export function plan(snapshot: Snapshot, now: Date, results: Results<Verdict>): Plan<Verification> {
-  switch (snapshot.state) {
-    case 'gone':
-      return { writes: [] };
-    case 'contested':
-      return standBack(snapshot.rival);
-    case 'unreadable':
-      return invalidSpec({ ...snapshot, now }, snapshot.problem);
-    case 'observed':
-      return planObserved(snapshot, now, results);
+export function plan(snapshot: Snapshot, now: Date, results: Results<Answer>): Plan<Question> {
+  if (snapshot.state === 'gone') return { writes: [] };
+  if (snapshot.state === 'contested') return standBack(snapshot.rival);
+  const [unread] = snapshot.unread;
+  if (snapshot.state === 'observed' && !unread) {
+    return planObserved(situationOf(withSlowDryRun(snapshot, results), now, results));
   }
+  const problem = snapshot.state === 'unreadable' ? snapshot.problem : undefined;
+  const care = planCare(
+    situationOf(snapshot, now, results),
+    problem ? { kind: 'invalid', problem } : { kind: 'trouble', problem: unread?.problem ?? '' },
+  );
+  return { ...care, trouble: unread?.problem };
 }
 
-/** Gets as far as a ReplicaSet for the template, or says why not. */
-function planObserved(observed: Observed, now: Date, results: Results<Verdict>): Plan<Verification> {
-  const { rollout, dryRun } = observed;
-  const status = rollout.status ?? {};
-  const subject = { object: rollout, status, now };
-  const versions = versionsOf(observed, now);
-  const current = findCurrent(observed, versions);
-  const whileBlocked = (blocked: Plan): Plan => ({
-    ...blocked,
-    writes: [...blocked.writes, ...keepServing(observed, versions)],
-  });
+const dryRunId = ({ templateHash }: Observed) => `dry run ${templateHash}`;
 
+function withSlowDryRun(observed: Observed, results: Results<Answer>): Observed {
+  const result = observed.dryRun?.verdict === 'slow' ? results.calls.get(dryRunId(observed)) : undefined;
+  if (!result) return observed;
+  if (!result.ok) return { ...observed, dryRun: { verdict: 'unanswered', problem: result.error } };
+  return 'verdict' in result.value ? { ...observed, dryRun: result.value } : observed;
+}
+
+/** Gets as far as a ReplicaSet for the template. At each obstacle on the way, what is live is looked after instead. */
+function planObserved(situation: Situation<Observed>): Plan<Question> {
+  const { live: observed, versions, results } = situation;
+  const { rollout, terms, dryRun } = observed;
+  const current = findCurrent(observed, versions);
+
+  const seconds = chosenSettleSeconds(rollout.metadata);
   const problem =
-    validate(observed) ?? (!current && dryRun && 'problem' in dryRun ? dryRun.problem : undefined);
-  if (problem) return whileBlocked(invalidSpec(subject, problem));
+    (seconds.ok ? validate(observed) : seconds.problem) ??
+    (!current && dryRun?.verdict === 'invalid' ? dryRun.problem : undefined);
+  if (problem) return planCare(situation, { kind: 'invalid', problem });
 
   const claims = claimReplicaSets(observed);
+  const [unclaimed] = claims.flatMap((claim) => {
+    const refusal = results.refusals.get(writeId(claim));
+    return refusal ? `The API server refused to ${claim.reason}: ${refusal.message}` : [];
+  });
+  if (unclaimed) return planCare(situation, { kind: 'trouble', problem: unclaimed });
   if (claims.length > 0) return { writes: claims };
-  if (current) {
-    const facts = { ...observed, now, results, replicas: replicasOf(rollout), versions, current };
-    return planRelease(withStatus(facts, status));
+
+  const hasStable = versions.some(({ hash }) => hash === rollout.status?.stableRS);
+  if (terms && hasStable && needsRewiring(under(rollout, terms), rollout)) {
+    return planCare(situation, { kind: 'rewiring', to: rollout });
   }
-
-  const writes = createRevision(observed, versions);
-  const [creation] = writes;
-  const refusal = creation && results.refusals.get(writeId(creation));
-  if (!refusal) return { writes };
-  if (refusal.status !== 409)
-    return whileBlocked(createRefused(subject, creation.target.name, refusal.message));
-  const after = { ...status, collisionCount: (status.collisionCount ?? 0) + 1 };
-  const reason = `the name ${creation.target.name} is taken`;
-  return { writes: patchStatus(argoKinds.rollout, rollout, { before: status, after }, { reason }) };
+  if (!current) return planCreation(situation);
+  const care = current.hash === rollout.status?.currentPodHash ? undefined : careBeforeStart(situation);
+  return care ?? planUpdate(situation, current);
 }
 
-function versionsOf({ rollout, replicaSets, pods }: Observed, now: Date): Version[] {
-  const isRestarting = isRestartPending(rollout, rollout.status);
-  return replicaSets
-    .map((replicaSet) => {
-      const available = podsOf(pods, replicaSet).filter((pod) => isAvailable(pod, replicaSet, now));
-      return versionOf(replicaSet, isRestarting ? available.length : undefined);
-    })
-    .sort((a, b) => b.revision - a.revision);
+function careBeforeStart(situation: Situation): Plan<Question> | undefined {
+  const care = planCare(situation, { kind: 'starting' });
+  return care.writes.length > 0 ? care : undefined;
 }
 
-/**
- * One thing per pass: intent is saved first, then traffic or capacity moves, and the status is brought up to
- * date when nothing is left to move. What the server has refused is passed over, and reported.
- */
-function planRelease(stored: Release): Plan<Verification> {
-  const progress = advance(stored);
-  const { release, transitions, course, wait } = progress;
-  const { current, versions, now } = release;
-  const status = report(progress);
-  const restart = restartPods(release);
-  const trials = keepTrials(release, course);
-  const whenInPlace = (writes: Write[]) => (course.move.length > 0 ? [] : writes);
+function planCreation(situation: Situation<Observed>): Plan<Question> {
+  const { live: observed, versions, memory, results } = situation;
+  const { rollout, dryRun } = observed;
+  const creation = createRevision(observed, versions, { ...memory, terms: termsOf(rollout) });
+  const { name } = creation.target;
+  const refusal = results.refusals.get(writeId(creation));
 
-  const writes = firstMove(release, [
-    numberRevision(stored),
-    transitions.some(({ isSaved }) => !isSaved) || wasOurDelay(release, course) ? status : [],
-    // Before it has pods, so that they are born with the right template.
-    syncAntiAffinity(release),
-    current.size === 0 && release.stable ? syncEphemeralMetadata(release, current) : [],
-    course.move,
-    transitions.length > 0 ? status : [],
-    trials.writes,
-    whenInPlace(restart.writes),
-    ...versions.map((version) => syncEphemeralMetadata(release, version)),
-    whenInPlace([...scaleDownWorkload(release), ...pruneHistory(release), ...pruneTrials(release)]),
-    status,
-  ]);
-  const deadline = progressDeadline(release);
-  const notices = [...refusalNotices(release), ...trials.notices];
+  if (dryRun?.verdict === 'unanswered')
+    return planCare(situation, { kind: 'refused', name, refusal: dryRun.problem });
+  if (refusal && refusal.status !== 409)
+    return planCare(situation, { kind: 'refused', name, refusal: refusal.message });
+  const care = careBeforeStart(situation);
+  if (care) return care;
+  if (dryRun?.verdict === 'slow') {
+    const call = { check: 'template' as const, replicaSet: trialReplicaSet(observed) };
+    return {
+      writes: [],
+      calls: [{ id: dryRunId(observed), call }],
+      waitingFor: 'the API server to check the template',
+    };
+  }
+  if (!refusal) return { writes: [creation] };
+
+  const before = rollout.status ?? {};
+  const after = { ...before, collisionCount: (before.collisionCount ?? 0) + 1 };
   return {
-    writes,
-    calls: writes.length === 0 || writes === status ? course.calls : [],
-    wakeAt: earliest(
-      wait.until,
-      course.wakeAt,
-      restart.wakeAt,
-      deadline && deadline > now ? deadline : undefined,
+    writes: patchStatus(
+      argoKinds.rollout,
+      rollout,
+      { before, after },
+      { reason: `the name ${name} is taken` },
     ),
-    waitingFor: notices[0]?.message ?? wait.waitingFor ?? restart.waitingFor,
-    notices,
   };
-}
-
-/** A disruption budget's refusal is routine. Any other needs somebody's attention. */
-function refusalNotices({ rollout, results }: Release) {
-  return [...results.refusals]
-    .filter(([, { status }]) => status !== 429 && status !== 409)
-    .map(([write, { status, message }]) => ({
-      ...warning(rollout, 'ReconciliationError', `The API server refused to ${write}: ${message}`),
-      id: `${write} ${status} ${rollout.metadata.generation}`,
-    }));
 }

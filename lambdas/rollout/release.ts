@@ -3,14 +3,32 @@ import type { Rollout, RolloutStatus } from '../../shared/api/argo/rollout.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 import type { KubeEvent, Results } from '../../shared/runtime/controller.ts';
 import { eventAbout } from '../../shared/runtime/writes.ts';
-import type { Verdict } from '../../shared/traffic/verification.ts';
+import type { Settling } from '../../shared/traffic/settling.ts';
+import type { Answer } from './calls.ts';
 import type { Observed } from './snapshot.ts';
 import { oldestFirst, type Version } from './version.ts';
 
-/** A valid Rollout whose template has a ReplicaSet: everything that a decision may depend on. */
+/** Why the spec cannot be acted on for now. It stops progress, and never a retreat or a change of size. */
+export type Obstacle =
+  | { kind: 'invalid'; problem: string }
+  /** The template's ReplicaSet was refused, or the request got no answer. */
+  | { kind: 'refused'; name: string; refusal: string }
+  /** Another request failed, which may pass by itself. */
+  | { kind: 'trouble'; problem: string }
+  /** The routes of the terms in force are being taken down, to make way for those of this Rollout. */
+  | { kind: 'rewiring'; to: Rollout }
+  /** A new template is about to start. */
+  | { kind: 'starting' };
+
+/** A Rollout and the versions that it runs: everything that a decision may depend on. */
 export interface Release extends Observed {
   now: Date;
-  results: Results<Verdict>;
+  results: Results<Answer>;
+  settling: Settling;
+  /** While there is one, `rollout` has the terms in force, and `current` is the last version that started. */
+  obstacle?: Obstacle;
+  /** Whether the abort in the status was sent after the template, which has yet to start. */
+  isAbortedAhead?: boolean;
   /** The stored status, plus the transitions made so far in this pass. */
   status: RolloutStatus;
   replicas: number;
@@ -43,9 +61,17 @@ export function frozenBy(release: Release): string | undefined {
   return isPromoted(release) || status.abort || isRepair ? undefined : freeze;
 }
 
-/** Stopped from outside, by `spec.paused` or a RolloutBlock. */
+/** Stopped so firmly that a promote gains the update nothing. */
+export const isFrozen = (release: Release): boolean => Boolean(release.obstacle ?? frozenBy(release));
+
+/** Stopped from outside, by `spec.paused`, a RolloutBlock or an obstacle. */
 export const isSuspended = (release: Release): boolean =>
-  Boolean(release.rollout.spec.paused || frozenBy(release));
+  Boolean(release.rollout.spec.paused) || isFrozen(release);
+
+export const isRewiring = ({ obstacle }: Release): boolean => obstacle?.kind === 'rewiring';
+
+/** Whether a Service, a router's object or an Experiment could not be read, so that traffic may be anywhere. */
+export const isBlind = ({ unread }: Release): boolean => unread.some(({ hidesTraffic }) => hidesTraffic);
 
 export const isPaused = (release: Release): boolean =>
   isSuspended(release) || Boolean(release.status.pauseConditions?.length);

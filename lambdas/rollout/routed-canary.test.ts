@@ -61,13 +61,17 @@ describe('a routed canary', () => {
     expect(app.sizes).toEqual({ v1: 4, v2: 2 });
   });
 
-  it('swaps the roles of ping and pong instead of moving a selector', async () => {
+  it('swaps the roles of ping and pong, and moves only the selector that has no traffic', async () => {
     const app = await anUpdate(canary(halfway, via.albPingPong));
     const { stablePingPong } = app.status.canary;
-    const selected = follow(app, () => [app.selectedBy('ping'), app.selectedBy('pong')]);
+    const selected = follow(app, () => [app.selectedBy('ping'), app.selectedBy('pong'), app.traffic]);
     await command(app, 'promote');
     expect(app.status.canary.stablePingPong).not.toBe(stablePingPong);
-    expect(selected).toHaveLength(1);
+    expect(selected).toEqual([
+      ['v1', 'v2', { v1: 50, v2: 50 }],
+      ['v1', 'v2', { v2: 100 }],
+      ['v2', 'v2', { v2: 100 }],
+    ]);
   });
 
   it('splits a load balancer between ping and pong, and a mesh beside it between stable and canary', async () => {
@@ -81,7 +85,7 @@ describe('a routed canary', () => {
     await command(app, 'promote');
     expect([shares(), selected()]).toEqual([
       [100, 100],
-      ['v1', 'v2', 'v2', 'v2'],
+      ['v2', 'v2', 'v2', 'v2'],
     ]);
   });
 

@@ -1,40 +1,59 @@
-import type { Rollout, RolloutStatus } from '../../shared/api/argo/rollout.ts';
+import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import type { LabelSelector, Pod, PodTemplate, ReplicaSet } from '../../shared/api/core.ts';
 import type { ObjectSet } from '../../shared/kube/object-set.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 import type { Rival } from '../../shared/kube/rival.ts';
 import type { Trials } from './analysis/observe.ts';
+import type { DryRun } from './revisions/dry-run.ts';
+import type { Terms } from './terms.ts';
 
 export type Snapshot =
   /** Deleted, or out of scope. */
   | { state: 'gone' }
   /** Argo's controller may be running it. */
   | { state: 'contested'; rival: Rival }
-  /** Too broken to tell what it wants. */
-  | { state: 'unreadable'; object: KubeObject; status: RolloutStatus; problem: string }
+  /** No telling what it wants. With no `problem`, that is because its `workloadRef` is among the unread. */
+  | ({ state: 'unreadable'; problem?: string } & Live)
   | Observed;
 
-export interface Observed {
-  state: 'observed';
+/** A read that failed. What it was for is left out of the snapshot, and must not be taken to be absent. */
+export interface Unread {
+  problem: string;
+  hidesTraffic?: boolean;
+}
+
+/** What is running, which can be read whatever is wrong with the spec. */
+export interface Live {
+  /** If it cannot be parsed, its spec has only `replicas`. */
   rollout: Rollout;
-  /** The template exactly as stored, in the Rollout or in the workload it refers to. */
-  template: PodTemplate;
   /** Of the template alone. A ReplicaSet's own hash may also depend on a name collision, or be Argo's. */
-  templateHash: string;
-  selector: LabelSelector;
-  /** The Rollout's own, and orphans that it may adopt. */
-  replicaSets: ReplicaSet[];
+  templateHash?: string;
   /** The object that `workloadRef` names. */
   workload?: KubeObject;
-  /** Services and router objects. */
+  /** The Rollout's own, and orphans that it may adopt. */
+  replicaSets: ReplicaSet[];
+  /** The last that were accepted. Absent until some have been. */
+  terms?: Terms;
+  /** The Services and router objects that the spec names, and those that the terms do. */
   objects: ObjectSet;
   trials: Trials;
-  /** The API server's view of the template. Asked for only when no ReplicaSet is known to run it. */
-  dryRun?: { defaulted: PodTemplate } | { problem: string };
   /** Why no update may move on, if a RolloutBlock applies. */
   freeze?: string;
-  /** Read only for a restart or for ephemeral metadata. */
+  /** Read only for a restart, for ephemeral metadata, or if a Service does not fit a pod template. */
   pods?: Pod[];
+  unread: Unread[];
   /** Whether load balancer changes count only once AWS confirms them. */
   verifyTargetGroups?: boolean;
+}
+
+export interface Observed extends Live {
+  state: 'observed';
+  /** The template exactly as stored, in the Rollout or in the workload it refers to. */
+  template: PodTemplate;
+  templateHash: string;
+  selector: LabelSelector;
+  /** Each names a field that we do not know, and have left out of `rollout`. */
+  unknownFields: string[];
+  /** The API server's view of the template. Asked for only when no ReplicaSet is known to run it. */
+  dryRun?: DryRun | { verdict: 'slow' };
 }

@@ -7,6 +7,10 @@ export const ownAnnotations = {
   templateHash: 'towpath.dev/template-hash',
   /** Present while one of `spec.replicas` is a spare pod that covers a restart. */
   restartSpare: 'towpath.dev/restart-spare',
+  /** The `Terms` in force, as JSON. Only the newest revision's counts. */
+  terms: 'towpath.dev/strategy',
+  /** The hash of a template that was aborted before it could start. Only the newest revision's counts. */
+  abortedTemplate: 'towpath.dev/aborted-template',
 } as const;
 
 /** One revision's ReplicaSet, in the terms that planning needs. Its status lags our writes; these allow for that. */
@@ -70,6 +74,8 @@ export function versionOf(replicaSet: ReplicaSet, availablePods = Infinity): Ver
     scaleDownAt: Number.isNaN(scaleDownAt.getTime()) ? undefined : scaleDownAt,
   };
 }
+
+export const newestFirst = (a: Version, b: Version): number => b.revision - a.revision;
 
 /** Creation times have whole seconds, so the first revision number breaks ties. */
 export const oldestFirst = (a: Version, b: Version): number =>

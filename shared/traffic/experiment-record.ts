@@ -8,6 +8,12 @@ import type { Routing, Split } from './router.ts';
 /** Stored in clusters: never rename it. */
 const ANNOTATION = 'towpath.dev/experiment-services';
 
+/**
+ * On an Experiment, the templates that its Rollout will give weight, as JSON. Its clock and its analyses start when
+ * they have it. Stored in clusters: never rename it.
+ */
+export const WEIGHTED_TEMPLATES = 'towpath.dev/weighted-templates';
+
 const recordedOn = ({ metadata }: KubeObject): string[] =>
   metadata.annotations?.[ANNOTATION]?.split(',') ?? [];
 

@@ -91,8 +91,8 @@ it('keeps the old version past its delay while the stable Service selects it', a
 
 it('hands ALB weight to the stable target group only once it has healthy targets', async () => {
   let areTargetsHealthy = false;
-  const perform = async ({ check }: Verification) => ({
-    verified: check === 'weights' || areTargetsHealthy,
+  const perform = async (call: Verification) => ({
+    verified: call.check === 'weights' || call.service === 'canary' || areTargetsHealthy,
     message: '0 of 4 healthy',
   });
   const world = aWorld({ perform });

@@ -1,7 +1,7 @@
 import { abort } from '../progress/commands.ts';
 import { pause, type Transition, type Wait } from '../progress/transition.ts';
 import { isSuspended, type Release, wasResumed } from '../release.ts';
-import type { Course } from '../strategies/course.ts';
+import { type Course, hasMoveToMake } from '../strategies/course.ts';
 import { currentStep } from '../strategies/steps.ts';
 import { currentExperiment, experimentEnding, experimentName } from './experiment.ts';
 import { isTaken, unusedName } from './names.ts';
@@ -16,7 +16,7 @@ export function judgeExperiment(release: Release, course: Course): Transition | 
   if (!name && release.status.canary?.currentExperiment) {
     return { reason: 'the Experiment is no longer needed', changes: naming(release, undefined) };
   }
-  const mayStart = course.move.length === 0 && !isSuspended(release);
+  const mayStart = !hasMoveToMake(course) && !isSuspended(release);
   if (currentStep(release)?.experiment && mayStart && (!name || isTaken(release, 'experiment', name))) {
     const next = unusedName(release, 'experiment', experimentEnding(release));
     return { reason: `start Experiment ${next}`, changes: naming(release, next) };

@@ -1,3 +1,4 @@
+import { isFinished } from '../../../shared/analysis/run.ts';
 import type { Experiment } from '../../../shared/api/argo/experiment.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { argoAnnotations, argoLabels } from '../../../shared/api/argo/names.ts';
@@ -6,6 +7,7 @@ import type { Parsed } from '../../../shared/api/parse.ts';
 import { controllerReference } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { create } from '../../../shared/runtime/writes.ts';
+import { WEIGHTED_TEMPLATES } from '../../../shared/traffic/experiment-record.ts';
 import type { Split } from '../../../shared/traffic/router.ts';
 import { normal, type Release } from '../release.ts';
 import { currentStep, stepIndex } from '../strategies/steps.ts';
@@ -37,12 +39,13 @@ export function currentExperiment(release: Release): Experiment | undefined {
 /** The weighted templates that can carry their share now. */
 export function experimentRoutes(release: Release): Split['experiments'] {
   const experiment = currentExperiment(release);
-  if (experiment?.status?.phase !== 'Running' || experiment.spec.terminate) return [];
+  if (!experiment || isFinished(experiment.status?.phase) || experiment.spec.terminate) return [];
   return (currentStep(release)?.experiment?.templates ?? []).flatMap(({ name, weight, replicas = 1 }) => {
     const live = experiment.status?.templateStatuses?.find((template) => template.name === name);
     const hasPods = (live?.availableReplicas ?? 0) >= Math.max(replicas, 1);
     if (!weight || !hasPods || !live?.serviceName || !live.podTemplateHash) return [];
-    return [{ service: live.serviceName, hash: live.podTemplateHash, weight }];
+    const template = experiment.spec.templates.find((each) => each.name === name)?.template;
+    return [{ service: live.serviceName, hash: live.podTemplateHash, weight, template }];
   });
 }
 
@@ -59,13 +62,19 @@ export function createExperiment(release: Release): Parsed<Write[]> {
     if (!args.ok) return args;
     analyses.push({ ...analysis, args: args.value });
   }
+  const weighted = step.templates.filter(({ weight, replicas = 1 }) => weight && replicas > 0);
   const experiment = {
     metadata: {
       name,
       namespace: rollout.metadata.namespace,
       ownerReferences: [controllerReference(argoKinds.rollout, rollout)],
       labels: { ...rollout.metadata.labels, [argoLabels.podHash]: current.hash },
-      annotations: { [argoAnnotations.revision]: String(current.revision) },
+      annotations: {
+        [argoAnnotations.revision]: String(current.revision),
+        ...(weighted.length > 0 && {
+          [WEIGHTED_TEMPLATES]: JSON.stringify(weighted.map(({ name }) => name)),
+        }),
+      },
     },
     spec: {
       ...step,

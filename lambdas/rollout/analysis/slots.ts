@@ -2,7 +2,7 @@ import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
 import type { RolloutAnalysis, RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import { isFastTracked, isPromoted, isSuspended, type Release } from '../release.ts';
 import { isApproved } from '../strategies/blue-green.ts';
-import type { Course } from '../strategies/course.ts';
+import { type Course, hasMoveToMake } from '../strategies/course.ts';
 import { canaryOf, currentStep, stepIndex } from '../strategies/steps.ts';
 import { isAttempt } from './names.ts';
 
@@ -74,6 +74,6 @@ export function openSlots(release: Release, course: Course): Slot[] {
   const index = stepIndex(release);
   return [
     ...(index >= (background?.startingStep ?? 0) ? slot('Background', background, '') : []),
-    ...slot('Step', currentStep(release)?.analysis, `-${index}`, course.move.length === 0),
+    ...slot('Step', currentStep(release)?.analysis, `-${index}`, !hasMoveToMake(course)),
   ];
 }

@@ -37,7 +37,7 @@ export function advance(from: Release): Progress {
 
 function moveOn(release: Release, course: Course): Transition | Wait {
   const { rollout, status } = release;
-  if (isPromoted(release)) return { waitingFor: course.waitingFor };
+  if (isPromoted(release) || release.obstacle) return { waitingFor: course.waitingFor };
   if (status.abort) return { waitingFor: course.waitingFor ?? 'a retry or a new template' };
   if (frozenBy(release)) return { waitingFor: 'a RolloutBlock to be deleted or overridden' };
   if (rollout.spec.paused) return { waitingFor: 'spec.paused to be cleared' };

@@ -5,7 +5,7 @@ import { currentExperiment } from '../analysis/experiment.ts';
 import { openSlots } from '../analysis/slots.ts';
 import { awaitRun } from '../analysis/verdicts.ts';
 import { isFastTracked, normal, pausedFor, type Release, wasResumed } from '../release.ts';
-import type { Course } from '../strategies/course.ts';
+import { type Course, hasMoveToMake } from '../strategies/course.ts';
 import { currentStep, describeStep, pauseSeconds, stepIndex, stepsOf } from '../strategies/steps.ts';
 import { pause, promote, type Transition, unpaused, type Wait } from './transition.ts';
 
@@ -48,7 +48,8 @@ function awaitPause(
   if (!paused) {
     // Whoever sees the pause may look up the run that the status names.
     const isRunMissing = openSlots(release, course).some(({ record, run }) => record && !run);
-    return course.move.length > 0 || isRunMissing ? {} : pause(release, 'CanaryPauseStep');
+    if (course.isSettling) return { waitingFor: course.waitingFor };
+    return hasMoveToMake(course) || isRunMissing ? {} : pause(release, 'CanaryPauseStep');
   }
 
   if (duration === undefined) return { waitingFor: 'a promote command' };

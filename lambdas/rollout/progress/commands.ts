@@ -1,4 +1,5 @@
 import { stepHash } from '../../../shared/api/argo/hash.ts';
+import { routingOf } from '../../../shared/api/argo/rollout-references.ts';
 import { withCondition } from '../../../shared/api/condition-list.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
 import {
@@ -11,11 +12,14 @@ import {
   wasResumed,
 } from '../release.ts';
 import { isRestartDone } from '../restart.ts';
+import { pointerNamed } from '../strategies/services.ts';
+import { oldestFirst, type Version } from '../version.ts';
 import { cleanSlate, promote, stepIndexOf, type Transition, unpaused } from './transition.ts';
 
 /** What a user has asked for since the last pass, in order of precedence. No command is dropped without an Event. */
 export const obeyCommands = (release: Release): Transition | undefined =>
   startOver(release) ??
+  findStableAgain(release) ??
   firstDeploy(release) ??
   nothingToCommand(release) ??
   newAbort(release) ??
@@ -41,11 +45,11 @@ function startOver(release: Release): Transition | undefined {
   const canary = rollout.spec.strategy?.canary;
   const currentStepHash = canary && stepHash(canary.steps);
   const isNewTemplate = status.currentPodHash !== current.hash;
-  if (!isNewTemplate && (status.currentStepHash || undefined) === currentStepHash) return undefined;
+  const isSame = !isNewTemplate && (status.currentStepHash || undefined) === currentStepHash;
+  if (isSame || release.obstacle) return undefined;
 
   const skipsSteps = isPromoted(release) || isInRollbackWindow(release);
-  // An abort that found no update under way can only have been meant for this one. So can one beside an edit.
-  const keepsAbort = isNewAbort(release) && (!isNewTemplate || status.currentPodHash === status.stableRS);
+  const keepsAbort = isNewTemplate ? release.isAbortedAhead : isNewAbort(release);
   const why = `revision ${current.revision} started over before it took effect`;
   return {
     reason: isNewTemplate ? `start revision ${current.revision}` : 'start over with the edited steps',
@@ -71,6 +75,26 @@ function isStillStandingBy({ rollout, current, stable, now }: Release): boolean 
   const predatesStable = (current.earlierRevisions.at(-1) ?? Infinity) < (stable?.revision ?? 0);
   const isWaiting = current.scaleDownAt !== undefined && current.scaleDownAt > now;
   return Boolean(rollout.spec.strategy?.blueGreen) && predatesStable && isWaiting;
+}
+
+/** A status that has been lost, or that names a ReplicaSet which is gone, is no reason to skip the steps. */
+function findStableAgain(release: Release): Transition | undefined {
+  const { rollout, status, current, stable, others } = release;
+  if (stable) return undefined;
+  const { canary, blueGreen } = rollout.spec.strategy ?? {};
+  const service =
+    blueGreen?.activeService ?? routingOf(rollout, status)?.stableService ?? canary?.stableService;
+  const selected = pointerNamed(release, service)?.hash;
+  const isServing = ({ hash, scaleDownAt }: Version) =>
+    selected ? hash === selected : !status.stableRS && !scaleDownAt;
+  const [serving] = others.filter((version) => version.available > 0 && isServing(version)).sort(oldestFirst);
+  if (!serving) return undefined;
+  const message = `Revision ${serving.revision} is serving, so it counts as stable until revision ${current.revision} is promoted`;
+  return {
+    reason: message,
+    changes: { stableRS: serving.hash },
+    events: [warning(rollout, 'StableRecovered', message)],
+  };
 }
 
 function firstDeploy(release: Release): Transition | undefined {
@@ -139,6 +163,6 @@ function dropPausesToPromote({ status }: Release): Transition | undefined {
 }
 
 function finishRestart(release: Release): Transition | undefined {
-  if (!isRestartDone(release)) return undefined;
+  if (release.obstacle || !isRestartDone(release)) return undefined;
   return { reason: 'every pod has been restarted', changes: { restartedAt: release.rollout.spec.restartAt } };
 }

@@ -15,7 +15,7 @@ export function findCurrent(observed: Observed, versions: Version[]): Version | 
   const rank = ({ hash }: Version) =>
     [rollout.status?.stableRS, rollout.status?.currentPodHash].indexOf(hash);
   const candidates = versions.toSorted((a, b) => rank(b) - rank(a) || oldestFirst(a, b));
-  const wanted = dryRun && 'defaulted' in dryRun ? dryRun.defaulted : template;
+  const wanted = dryRun?.verdict === 'valid' ? dryRun.defaulted : template;
 
   return (
     candidates.find(({ replicaSet }) => isKnownToRun(replicaSet, observed.templateHash)) ??

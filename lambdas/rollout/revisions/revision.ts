@@ -4,10 +4,11 @@ import { argoAnnotations, argoLabels } from '../../../shared/api/argo/names.ts';
 import type { Rollout } from '../../../shared/api/argo/rollout.ts';
 import { fitName } from '../../../shared/delivery/names.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import { controllerReference, type KubeObject, type NewObject } from '../../../shared/kube/object.ts';
+import { controllerReference, type KubeObject, type NewObject, refTo } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
-import { create, edit, patch } from '../../../shared/runtime/writes.ts';
+import { edit, merged, patch } from '../../../shared/runtime/writes.ts';
 import { HAS_TRIALS, hasTrials } from '../analysis/observe.ts';
+import { type Memory, memoryAnnotations, memoryNote } from '../memory.ts';
 import { normal, type Release, replicasOf } from '../release.ts';
 import type { Observed } from '../snapshot.ts';
 import { ownAnnotations, type Version } from '../version.ts';
@@ -20,6 +21,7 @@ const notInherited = new Set<string>([
   'notified.notifications.argoproj.io',
   ...Object.values(argoAnnotations),
   ...Object.values(ownAnnotations),
+  ...memoryAnnotations,
   HAS_TRIALS,
 ]);
 
@@ -57,14 +59,17 @@ export function replicaSetFor(
   };
 }
 
-export function createRevision(observed: Observed, versions: Version[]): Write[] {
+export function createRevision(observed: Observed, versions: Version[], memory: Memory): Write {
   const revision = nextRevision(versions);
-  const replicaSet = replicaSetFor(observed, revision);
-  const message = `Created ReplicaSet ${replicaSet.metadata.name} (revision ${revision})`;
-  return create(kinds.replicaSet, replicaSet, {
+  const object = merged(replicaSetFor(observed, revision), { metadata: { annotations: memoryNote(memory) } });
+  const message = `Created ReplicaSet ${object.metadata.name} (revision ${revision})`;
+  return {
+    op: 'create',
+    target: refTo(kinds.replicaSet, object),
+    object,
     reason: `create revision ${revision}`,
     events: [normal(observed.rollout, 'NewReplicaSetCreated', message)],
-  });
+  };
 }
 
 /** An object with one field of its spec, which spares every pass a comparison of pod templates. */
@@ -74,14 +79,10 @@ const only = <Spec>({ metadata, spec }: KubeObject & { spec: Spec }, field: keyo
 });
 
 /** Makes the current ReplicaSet the newest revision, renumbering it if the template is an old one come back. */
-export function numberRevision({
-  rollout,
-  templateHash,
-  workload,
-  versions,
-  trials,
-  current,
-}: Release): Write[] {
+export function numberRevision(
+  { rollout, templateHash, workload, versions, trials, current }: Release,
+  memory: Memory,
+): Write[] {
   const revision = Math.max(current.revision, nextRevision(versions.filter((other) => other !== current)));
   const [first, ...later] = [...current.earlierRevisions, current.revision].filter((number) => number > 0);
   const history = [first, ...later.slice(1 - REMEMBERED_REVISIONS)].join(',');
@@ -92,6 +93,7 @@ export function numberRevision({
         ...inheritedAnnotations(rollout),
         [argoAnnotations.revision]: String(revision),
         ...(revision > current.revision && history && { [argoAnnotations.revisionHistory]: history }),
+        ...(revision > current.revision && memoryNote(memory)),
         [ownAnnotations.templateHash]: templateHash,
       },
     },

@@ -9,6 +9,7 @@ import { isPaused, isPromoted, type Release } from '../release.ts';
 import type { Course } from '../strategies/course.ts';
 import { hasProgressed, isUp } from './counts.ts';
 import { deadlineMessage, isPastDeadline, wasOurDelay } from './deadline.ts';
+import { wasObstructed } from './obstacle.ts';
 
 const truth = (holds: boolean) => (holds ? 'True' : 'False');
 
@@ -19,7 +20,12 @@ export function conditionsFor(release: Release, status: RolloutStatus, course: C
     progressing(release, status, course),
     available(release, status),
     completed(release),
-    onceTrue(status, 'Healthy', 'RolloutHealthy', isUp(release, status) && !isPaused(release)),
+    onceTrue(
+      status,
+      'Healthy',
+      'RolloutHealthy',
+      isUp(release, status) && !isPaused(release) && !course.isHandingOver,
+    ),
     onceTrue(status, 'Paused', 'RolloutPaused', isPaused(release)),
     failure,
   ];
@@ -56,8 +62,7 @@ function progressing(release: Release, status: RolloutStatus, course: Course): C
   if (before === 'NewReplicaSetAvailable') {
     return says('True', 'ReplicaSetNotAvailable', `ReplicaSet "${name}" is not at its full size`);
   }
-  const wasBlocked = before === 'ReplicaSetCreateError' || conditionOf(status, 'InvalidSpec');
-  if (!before || wasBlocked || wasOurDelay(release, course) || hasProgressed(release, status)) {
+  if (!before || wasObstructed(status) || wasOurDelay(release, course) || hasProgressed(release, status)) {
     return says('True', 'ReplicaSetUpdated', `ReplicaSet "${name}" is making progress`, true);
   }
   return isPastDeadline(release)

@@ -1,4 +1,3 @@
-import { argoLabels } from '../../../shared/api/argo/names.ts';
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import { selectorString } from '../../../shared/api/selector.ts';
 import { isPromoted, type Release, versionWithHash } from '../release.ts';
@@ -17,7 +16,6 @@ export function withObservations(release: Release, { seen }: Course): RolloutSta
   // Autoscalers must measure only the pods that serve: for blue-green, the active ones.
   const active = versionWithHash(release, seen?.blueGreen?.activeSelector);
   const serving = active ? [active] : versions;
-  const matchLabels = { ...selector.matchLabels, ...(active && { [argoLabels.podHash]: active.hash }) };
   return {
     ...status,
     observedGeneration: String(rollout.metadata.generation),
@@ -27,7 +25,7 @@ export function withObservations(release: Release, { seen }: Course): RolloutSta
     readyReplicas: sum(serving, 'readyReplicas'),
     availableReplicas: sum(serving, 'availableReplicas'),
     HPAReplicas: sum(serving, 'replicas'),
-    selector: selectorString({ ...selector, matchLabels }),
+    selector: selectorString(active?.replicaSet.spec.selector ?? selector),
     canary: { ...status.canary, weights: seen?.canary?.weights },
     blueGreen: {
       ...status.blueGreen,

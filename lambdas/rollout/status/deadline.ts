@@ -5,6 +5,7 @@ import { isPaused, type Release } from '../release.ts';
 import { type Course, isRefused } from '../strategies/course.ts';
 import { currentStep } from '../strategies/steps.ts';
 import { hasProgressed, withObservations } from './counts.ts';
+import { wasObstructed } from './obstacle.ts';
 
 const deadlineSeconds = ({ rollout }: Release) => rollout.spec.progressDeadlineSeconds ?? 600;
 
@@ -28,6 +29,7 @@ export function progressDeadline(release: Release): Date | undefined {
     Boolean(step?.pause ?? step?.analysis ?? step?.experiment) ||
     isAnalysingBlueGreen(release);
   if (!progressing || notCounting.has(progressing.reason) || waitsOnPurpose) return undefined;
+  if (wasObstructed(release.status)) return undefined;
   if (progressing.reason === 'ProgressDeadlineExceeded') return new Date(progressing.lastUpdateTime);
   // From the end of a scale-down delay, and not from the scale-down: a Service may still hold that version.
   const delays = release.others.flatMap(
@@ -44,11 +46,13 @@ export function isPastDeadline(release: Release): boolean {
 
 /**
  * A move that is still ours to make when the deadline passes means that we were away, not that the update is
- * stuck. Nor was it stuck during a scale-down delay that has just run out. The countdown starts again.
+ * stuck. Nor is it stuck while proxies catch up, or during a scale-down delay that has just run out. The countdown
+ * starts again.
  */
 export function wasOurDelay(release: Release, course: Course): boolean {
   const progressing = conditionOf(release.status, 'Progressing');
   if (!progressing || progressing.reason === 'ProgressDeadlineExceeded') return false;
+  if (course.isSettling && course.move.length === 0) return isPastDeadline(release);
   const countingSince = new Date(progressing.lastUpdateTime);
   const hasWaitedSince = release.others.some(
     ({ scaleDownAt }) => scaleDownAt && countingSince < scaleDownAt && scaleDownAt <= release.now,

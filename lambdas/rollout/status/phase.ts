@@ -3,21 +3,25 @@ import { conditionOf } from '../../../shared/api/condition-list.ts';
 import { frozenBy, isPromoted, type Release } from '../release.ts';
 import { isRestartPending } from '../restart.ts';
 import { syncEphemeralMetadata } from '../revisions/ephemeral-metadata.ts';
+import type { Course } from '../strategies/course.ts';
 
 type Phase = Pick<RolloutStatus, 'phase' | 'message'>;
 
 /** The summary that the kubectl plugin and Argo CD show. They and their users match on these exact words. */
-export function phaseOf(release: Release, status: RolloutStatus): Phase {
+export function phaseOf(release: Release, status: RolloutStatus, course: Course): Phase {
   const progressing = conditionOf(status, 'Progressing');
   if (progressing?.status === 'False') {
     return { phase: 'Degraded', message: `${progressing.reason}: ${progressing.message}` };
   }
+  if (course.noPodsSelected)
+    return { phase: 'Degraded', message: `NoPodsSelected: ${course.noPodsSelected}` };
   // The latest reason, since an inconclusive verdict holds a timed pause beyond its end.
   const pause =
     frozenBy(release) ??
     (release.rollout.spec.paused ? 'manually paused' : status.pauseConditions?.at(-1)?.reason);
   if (pause) return { phase: 'Paused', message: pause };
-  const message = unfinished(release, status);
+  const handover = course.isHandingOver ? 'waiting for post-promotion verification to complete' : undefined;
+  const message = unfinished(release, status) ?? handover;
   return { phase: message ? 'Progressing' : 'Healthy', message };
 }
 

@@ -5,6 +5,7 @@ import type { KubeEvent, Write } from '../../../shared/runtime/controller.ts';
 import { patchStatus } from '../../../shared/runtime/writes.ts';
 import type { Progress } from '../progress/advance.ts';
 import { frozenBy, normal, type Release, warning } from '../release.ts';
+import { withAlerts } from './alerts.ts';
 import { conditionsFor } from './conditions.ts';
 import { withObservations } from './counts.ts';
 import { phaseOf } from './phase.ts';
@@ -14,12 +15,14 @@ export function report({ release, transitions, course }: Progress): Write[] {
   const { rollout } = release;
   const before = rollout.status ?? {};
   const observed = withObservations(release, course);
-  const judged = { ...observed, conditions: conditionsFor(release, observed, course) };
-  const after = { ...judged, ...phaseOf(release, judged) };
+  const alerts = withAlerts(release, course, { conditions: conditionsFor(release, observed, course) });
+  const judged = { ...observed, conditions: alerts.conditions };
+  const after = { ...judged, ...phaseOf(release, judged, course) };
 
   const events = [
     ...transitions.flatMap(({ events = [] }) => events),
     ...changeEvents(release, before, after),
+    ...alerts.events,
   ];
   const reason = transitions.map((transition) => transition.reason).join('; ') || 'report what was observed';
   return patchStatus(argoKinds.rollout, rollout, { before, after }, { reason, events });

@@ -1,17 +1,18 @@
 import type { Write } from '../../../shared/runtime/controller.ts';
 import type { Pointer } from '../../../shared/traffic/pointer.ts';
+import { settledCount } from '../../../shared/traffic/settling.ts';
 import { isHalted, type Release, versionWithHash } from '../release.ts';
 import { total, type Version } from '../version.ts';
 import { closestCounts, type Counts, type Limits, limitsFor } from './arithmetic.ts';
-import { type Course, firstMove, missingPods } from './course.ts';
+import { missingPods, type Proposal } from './course.ts';
 import { resize } from './resize.ts';
-import { pointerNamed } from './services.ts';
+import { couldSelect, noPodsSelected, pointerNamed, selectorsFact } from './services.ts';
 import { canaryOf, enoughOf, stepWeight } from './steps.ts';
 
 type Targets = (version: Version) => number;
 
 /** With no router, traffic follows pod counts: versions trade pods within the surge and unavailability limits. */
-export function basicCanary(release: Release, stable: Version): Course {
+export function basicCanary(release: Release, stable: Version): Proposal {
   const { canaryService, stableService, ...strategy } = canaryOf(release);
   const { current } = release;
   const limits = limitsFor(strategy, release.replicas);
@@ -26,14 +27,23 @@ export function basicCanary(release: Release, stable: Version): Course {
   const isStableDown = stable !== current && stable.available === 0 && targets(stable) > 0;
   const sizes = isStableDown ? withStableLast(release, targets, limits) : targets;
 
+  const isSuperseded = release.others.some(({ hash }) => hash === canaryPointer?.hash);
+  const pointers = [stablePointer, canaryPointer].filter((pointer) => pointer !== undefined);
+  const floors = serviceFloors(release, limits, stablePointer, canaryPointer);
+
   return {
-    move: firstMove(release, [
+    routing: [
       follow(release, stablePointer, serving, versionWithHash(release, stablePointer?.hash)),
       follow(release, canaryPointer, previewed),
-      growWithinSurge(release, [stable, current], sizes, limits),
-      shrinkWithinAvailability(release, sizes, limits, stablePointer?.hash),
+      isSuperseded ? follow(release, canaryPointer, stable) : [],
+    ],
+    growth: [growWithinSurge(release, [stable, current], sizes, limits)],
+    cuts: [
+      shrinkWithinAvailability(release, sizes, limits, floors),
       trimToSurge(release, stable, limits, targets(current)),
-    ]),
+    ],
+    facts: Object.fromEntries(pointers.map((pointer) => [selectorsFact([pointer]), 1])),
+    noPodsSelected: noPodsSelected(release, stablePointer, versionWithHash(release, stablePointer?.hash)),
     waitingFor:
       missingPods(current, enoughOf(release, targets(current)), current === stable ? 'stable' : 'canary') ??
       (isStableDown ? undefined : unfinishedTrade(release, stable, targets)),
@@ -80,8 +90,25 @@ function follow(release: Release, pointer: Pointer | undefined, version: Version
   if (!pointer) return [];
   // An unpinned Service also selects pods that are not ours, such as a Deployment's during a migration.
   const needed = pointer.hash === undefined ? version.size : Math.min(from?.available ?? 0, version.size);
-  const canCarry = release.replicas === 0 || version.proven >= Math.max(needed, 1);
+  const canCarry =
+    release.replicas === 0 ||
+    (version.proven >= Math.max(needed, 1) && couldSelect(release, pointer, version));
   return pointer.hash === version.hash || canCarry ? pointer.pointAt(version.hash) : [];
+}
+
+/**
+ * The pods that a version keeps for the Services. One that a Service selects keeps its last pod. Until proxies have
+ * followed a move, any other may be the one that they still send to: it keeps a pod, or all if the move was stable's.
+ */
+function serviceFloors(release: Release, { surge }: Limits, stable?: Pointer, canary?: Pointer): Targets {
+  const { replicas, settling } = release;
+  const isNews = (pointer?: Pointer) => pointer?.hash && !settledCount(settling, selectorsFact([pointer]));
+  const hasRoomForTwo = replicas + surge > 1 && replicas > 0;
+  return ({ hash, size, available }) => {
+    if (isNews(stable) && hash !== stable?.hash && available > 0) return size;
+    const isSelected = hash === stable?.hash || (available > 0 && (hash === canary?.hash || isNews(canary)));
+    return isSelected && hasRoomForTwo ? 1 : 0;
+  };
 }
 
 function growWithinSurge(release: Release, order: Version[], targets: Targets, { surge }: Limits): Write[] {
@@ -102,17 +129,19 @@ function growWithinSurge(release: Release, order: Version[], targets: Targets, {
  * Shrinks one version, superseded ones first. A ReplicaSet drops its unavailable pods first, so any size that
  * keeps the total at the minimum is safe, however unhealthy that version is.
  */
-function shrinkWithinAvailability(release: Release, targets: Targets, limits: Limits, served?: string) {
+function shrinkWithinAvailability(release: Release, targets: Targets, limits: Limits, floors: Targets) {
   const { versions, others, current, stable, replicas } = release;
   const minimum = replicas - limits.unavailable;
   const proven = total(versions, (version) => version.proven);
-  const hasRoomForTwo = replicas + limits.surge > 1 && replicas > 0;
 
   const lowest = (version: Version) => {
     const needed = minimum - (proven - version.proven);
     const isLeaving = version !== stable && targets(version) === 0 && version.settled;
-    const forService = version.hash === served && hasRoomForTwo ? 1 : 0;
-    return Math.max(targets(version), isLeaving ? Math.min(needed, version.available) : needed, forService);
+    return Math.max(
+      targets(version),
+      isLeaving ? Math.min(needed, version.available) : needed,
+      floors(version),
+    );
   };
   const order = [...others, current, ...versions.filter((version) => version === stable)];
   const next = order.find((version) => lowest(version) < version.size);

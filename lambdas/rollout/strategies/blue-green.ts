@@ -1,11 +1,12 @@
 import type { BlueGreenStrategy } from '../../../shared/api/argo/rollout.ts';
 import { earliest } from '../../../shared/runtime/time.ts';
-import { frozenBy, isHalted, isPromoted, type Release, versionWithHash } from '../release.ts';
+import { settledCount } from '../../../shared/traffic/settling.ts';
+import { isFrozen, isHalted, isPromoted, type Release, versionWithHash } from '../release.ts';
 import type { Version } from '../version.ts';
-import { type Course, firstMove, missingPods } from './course.ts';
+import { missingPods, type Proposal } from './course.ts';
 import { grow, shrink } from './resize.ts';
-import { DEFAULT_DELAY_SECONDS, reprieve, retire, retireAll } from './retire.ts';
-import { pointerNamed } from './services.ts';
+import { DEFAULT_DELAY_SECONDS, reprieve, retire, retireAll, together } from './retire.ts';
+import { couldSelect, noPodsSelected, pointerNamed, selectorsFact } from './services.ts';
 import { checkTargets } from './verified.ts';
 
 /** Whether the preview has been passed for production: by its analysis and pause, or by skipping them. */
@@ -13,7 +14,7 @@ export const isApproved = ({ status, current }: Release, activeHash?: string): b
   !status.abort && (Boolean(status.blueGreen?.scaleUpPreviewCheckPoint) || activeHash === current.hash);
 
 /** The new version comes up beside the old, and the active Service moves in one write once it is at full size. */
-export function blueGreen(release: Release, stable: Version, strategy: BlueGreenStrategy): Course {
+export function blueGreen(release: Release, stable: Version, strategy: BlueGreenStrategy): Proposal {
   const { current, others, replicas, status } = release;
   const activePointer = pointerNamed(release, strategy.activeService);
   const previewPointer = pointerNamed(release, strategy.previewService);
@@ -22,7 +23,9 @@ export function blueGreen(release: Release, stable: Version, strategy: BlueGreen
   const isGoingLive = isPromoted(release) || (isApproved(release, active?.hash) && !isHalted(release));
   // Otherwise it stays where it is, even on a version that a newer template has since superseded.
   const nextActive = isGoingLive ? current : status.abort ? stable : (active ?? stable);
-  const maySwitch = nextActive === active || (nextActive.size >= replicas && nextActive.proven >= replicas);
+  const isSelectable = !activePointer || replicas === 0 || couldSelect(release, activePointer, nextActive);
+  const isWhole = nextActive.size >= replicas && nextActive.proven >= replicas;
+  const maySwitch = nextActive === active || (isWhole && isSelectable);
 
   const targets = new Map([[current, isGoingLive ? replicas : previewSize(release, strategy)]]);
   targets.set(stable, replicas);
@@ -42,31 +45,36 @@ export function blueGreen(release: Release, stable: Version, strategy: BlueGreen
   );
   const abortDelay = strategy.abortScaleDownDelaySeconds ?? DEFAULT_DELAY_SECONDS;
   const isRolledBack = status.abort && active !== current && stable.proven >= replicas;
-  const aborted = isRolledBack && abortDelay > 0 ? retire(release, current, abortDelay) : { move: [] };
+  const aborted = isRolledBack && abortDelay > 0 ? retire(release, current, abortDelay) : together();
+  const retirement = together(superseded, aborted);
+
+  const selectors = selectorsFact([activePointer, previewPointer]);
+  const cuts = [[...targets].flatMap(([version, size]) => shrink(release, version, size)), retirement.cut];
 
   const awaited = status.abort ? stable : current;
   return {
-    move: firstMove(release, [
+    routing: [
       maySwitch ? (activePointer?.pointAt(nextActive.hash) ?? []) : [],
       previewPointer?.pointAt(current.hash) ?? [],
-      reprieve(release),
-      [...targets].flatMap(([version, size]) => grow(release, version, size)),
-      [...targets].flatMap(([version, size]) => shrink(release, version, size)),
-      superseded.move,
-      aborted.move,
-    ]),
+    ],
+    growth: [reprieve(release), [...targets].flatMap(([version, size]) => grow(release, version, size))],
+    cuts: [...(settledCount(release.settling, selectors) ? cuts : []), retirement.schedule],
+    facts: { [selectors]: 1 },
+    noPodsSelected:
+      noPodsSelected(release, activePointer, active) ??
+      (isSelectable ? undefined : noPodsSelected(release, activePointer, nextActive)),
     waitingFor:
       missingPods(awaited, targets.get(awaited) ?? 0, awaited === stable ? 'stable' : 'new') ??
       pending?.waitingFor,
     calls: pending?.calls,
-    wakeAt: earliest(superseded.wakeAt, aborted.wakeAt, pending?.wakeAt),
+    wakeAt: earliest(retirement.wakeAt, pending?.wakeAt),
     seen: { blueGreen: { activeSelector: activePointer?.hash, previewSelector: previewPointer?.hash } },
   };
 }
 
 function previewSize(release: Release, { previewReplicaCount }: BlueGreenStrategy): number {
   const { current, replicas, status } = release;
-  if (status.abort || frozenBy(release)) return Math.min(current.size, replicas);
+  if (status.abort || isFrozen(release)) return Math.min(current.size, replicas);
   if (replicas === 0 || isApproved(release)) return replicas;
   return previewReplicaCount ?? replicas;
 }

@@ -1,13 +1,19 @@
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import { type Plan, type Write, writeId } from '../../../shared/runtime/controller.ts';
+import type { Facts } from '../../../shared/traffic/settling.ts';
 import type { Verification } from '../../../shared/traffic/verification.ts';
 import type { Release } from '../release.ts';
 import type { Version } from '../version.ts';
 
-/** A strategy's answer to: given where the status says we are, what must pods and traffic do next? */
-export interface Course {
-  /** One move of traffic or capacity. Empty when all is in place, or when nothing is safe yet. */
-  move: Write[];
+interface Findings {
+  /** What proxies must learn before we rely on it. */
+  facts?: Facts;
+  /** Set until the promoted version has all its traffic through the stable side. */
+  isHandingOver?: boolean;
+  /** Set once the old routes are gone, and the spec's terms may take over. */
+  isRewired?: boolean;
+  /** Why a Service or subset that should carry traffic has no pods, if it is the user's to mend. */
+  noPodsSelected?: string;
   /** What the current step still lacks. Absent when pods and traffic are where it wants them. */
   waitingFor?: string;
   calls?: Plan<Verification>['calls'];
@@ -16,14 +22,35 @@ export interface Course {
   seen?: Pick<RolloutStatus, 'canary' | 'blueGreen' | 'alb' | 'albs'>;
 }
 
-export const isRefused = ({ results }: Release, move: Write[]): boolean =>
+/** A strategy's answer to: given where the status says we are, which moves are safe and wanted? */
+export interface Proposal extends Findings {
+  /** Of selectors and weights. Each list is in order of precedence, and so are the three. */
+  routing: Write[][];
+  growth: Write[][];
+  cuts: Write[][];
+}
+
+/** What pods and traffic must do next. */
+export interface Course extends Findings {
+  /** One move of traffic or capacity. Empty when all is in place, or when nothing is safe yet. */
+  move: Write[];
+  /** Whether the next move waits only for proxies to catch up. */
+  isSettling?: boolean;
+}
+
+export const hasMoveToMake = ({ move, isSettling }: Course): boolean =>
+  move.length > 0 || Boolean(isSettling);
+
+type Refusals = Pick<Release, 'results'>;
+
+export const isRefused = ({ results }: Refusals, move: Write[]): boolean =>
   move.some((write) => results.refusals.has(writeId(write)));
 
 /**
  * The first move, in order of precedence, that has anything to write. Each is safe by itself, so one that the
  * server has refused lets the others go ahead of it.
  */
-export function firstMove(release: Release, moves: Write[][]): Write[] {
+export function firstMove(release: Refusals, moves: Write[][]): Write[] {
   const pending = moves.filter((move) => move.length > 0);
   return pending.find((move) => !isRefused(release, move)) ?? pending[0] ?? [];
 }

@@ -1,15 +1,15 @@
 import { isControlledBy } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { replicasOf } from '../release.ts';
-import type { Observed } from '../snapshot.ts';
+import type { Live } from '../snapshot.ts';
 import type { Version } from '../version.ts';
 import { resize } from './resize.ts';
 
 /**
- * While the spec cannot be acted on, the stable version still follows the replica count, so that a typo does
- * not switch off the autoscaler. It shrinks only when it is alone, since nothing is known about the traffic.
+ * For a Rollout that was invalid before any terms were recorded. The stable version still follows the replica count.
+ * It shrinks only when it is alone, since nothing is known about the traffic.
  */
-export function keepServing({ rollout }: Observed, versions: Version[]): Write[] {
+export function keepServing({ rollout }: Live, versions: Version[]): Write[] {
   const replicas = replicasOf(rollout);
   const stable = versions.find(({ hash }) => hash === rollout.status?.stableRS);
   if (!stable || !isControlledBy(stable.replicaSet, rollout) || replicas < 0) return [];

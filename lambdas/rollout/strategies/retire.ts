@@ -8,15 +8,23 @@ import { type Release } from '../release.ts';
 import type { Version } from '../version.ts';
 import { shrink } from './resize.ts';
 
-// A version that has lost its traffic keeps its pods for a while: proxies are slow to hear of a change, and a
-// way back is quickest while they run. Callers pass only versions that nothing points at.
+// A version that has lost its traffic keeps its pods for a while, since a way back is quickest while they run.
+// Callers pass only versions that nothing points at.
 
 export const DEFAULT_DELAY_SECONDS = 30;
 
 export interface Retirement {
-  move: Write[];
+  /** Starts the delay, which may run beside the settle time. */
+  schedule: Write[];
+  cut: Write[];
   wakeAt?: Date;
 }
+
+export const together = (...each: Retirement[]): Retirement => ({
+  schedule: each.flatMap(({ schedule }) => schedule),
+  cut: each.flatMap(({ cut }) => cut),
+  wakeAt: earliest(...each.map(({ wakeAt }) => wakeAt)),
+});
 
 function setDeadline({ replicaSet, name }: Version, deadline: Date | null): Write[] {
   const annotations = { [argoAnnotations.scaleDownDeadline]: deadline && timestamp(deadline) };
@@ -26,12 +34,12 @@ function setDeadline({ replicaSet, name }: Version, deadline: Date | null): Writ
 
 export function retire(release: Release, version: Version, delaySeconds: number): Retirement {
   const { scaleDownAt, size } = version;
-  if (size === 0) return { move: [] };
+  if (size === 0) return together();
   if (delaySeconds === 0 || (scaleDownAt && scaleDownAt <= release.now)) {
-    return { move: shrink(release, version, 0) };
+    return { schedule: [], cut: shrink(release, version, 0) };
   }
-  const move = scaleDownAt ? [] : setDeadline(version, secondsAfter(release.now, delaySeconds));
-  return { move, wakeAt: scaleDownAt };
+  const schedule = scaleDownAt ? [] : setDeadline(version, secondsAfter(release.now, delaySeconds));
+  return { schedule, cut: [], wakeAt: scaleDownAt };
 }
 
 /** Retires versions, newest first. Those past `limit` do not wait. */
@@ -45,7 +53,7 @@ export function retireAll(
   const each = running.map((version) =>
     retire(release, version, waiting.includes(version) ? policy.delayFor(version) : 0),
   );
-  return { move: each.flatMap(({ move }) => move), wakeAt: earliest(...each.map(({ wakeAt }) => wakeAt)) };
+  return together(...each);
 }
 
 /** Takes the deadline off versions that are wanted again. */

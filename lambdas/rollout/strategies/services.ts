@@ -1,16 +1,68 @@
-import type { Service } from '../../../shared/api/core.ts';
+import { argoAnnotations } from '../../../shared/api/argo/names.ts';
+import { lanesOf, managedServices } from '../../../shared/api/argo/rollout-references.ts';
+import type { ReplicaSet, Service } from '../../../shared/api/core.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { lookup } from '../../../shared/kube/object-set.ts';
 import { type Pointer, servicePointer } from '../../../shared/traffic/pointer.ts';
-import { ownerOf } from '../release.ts';
-import type { Observed } from '../snapshot.ts';
+import { routers } from '../../../shared/traffic/routers.ts';
+import { podsOf } from '../pods.ts';
+import { ownerOf, type Release } from '../release.ts';
+import { roleMetadata } from '../revisions/ephemeral-metadata.ts';
+import type { Live } from '../snapshot.ts';
+import type { Version } from '../version.ts';
 
-export function serviceNamed({ rollout, objects }: Observed, name?: string): Service | undefined {
+type Wiring = Pick<Live, 'rollout' | 'objects'>;
+
+export function serviceNamed({ rollout, objects }: Wiring, name?: string): Service | undefined {
   if (!name) return undefined;
   return lookup<Service>(objects, { kind: kinds.service, namespace: rollout.metadata.namespace, name });
 }
 
-export function pointerNamed(observed: Observed, name?: string): Pointer | undefined {
-  const service = serviceNamed(observed, name);
-  return service && servicePointer(service, ownerOf(observed));
+/** Absent if the Service does not exist, or belongs to another Rollout. */
+export function pointerNamed(wiring: Wiring, name?: string): Pointer | undefined {
+  const service = serviceNamed(wiring, name);
+  const manager = service?.metadata.annotations?.[argoAnnotations.managedBy];
+  if (!service || (manager && manager !== wiring.rollout.metadata.name)) return undefined;
+  return servicePointer(service, ownerOf(wiring));
+}
+
+/** Names the fact that these pointers are where they are now. */
+export const selectorsFact = (pointers: (Pointer | undefined)[]): string =>
+  pointers
+    .flatMap((pointer) => (pointer ? `${pointer.name} at ${pointer.hash ?? 'any'}` : []))
+    .sort()
+    .join(', ');
+
+/** Whether, the hash aside, a pointer picks a version's pods. Admission may give them labels and ports of its own. */
+export const selects = ({ pods }: Release, pointer: Pointer, { replicaSet }: Version): boolean =>
+  pointer.selects(replicaSet.spec.template) || podsOf(pods, replicaSet).some((pod) => pointer.selects(pod));
+
+/** Whether only the pods themselves can tell if every Service and subset picks each running version. */
+export function missesATemplate(wiring: Wiring, replicaSets: ReplicaSet[]): boolean {
+  const { rollout, objects } = wiring;
+  const subsets = lanesOf(rollout)
+    .filter(({ config }) => config.istio?.destinationRule)
+    .flatMap((routing) => Object.values(routers.read(routing, objects).pointers ?? {}));
+  const services = managedServices(rollout).flatMap(({ name }) => pointerNamed(wiring, name) ?? []);
+  return [...services, ...subsets].some((pointer) =>
+    replicaSets.some(({ spec }) => spec.replicas !== 0 && !pointer.selects(spec.template)),
+  );
+}
+
+/** The same as `selects`, or once the pods have the ephemeral labels of their next role. */
+export function couldSelect(release: Release, pointer: Pointer, version: Version): boolean {
+  const { metadata, spec } = version.replicaSet.spec.template;
+  return (
+    selects(release, pointer, version) ||
+    Object.values(roleMetadata(release.rollout)).some(
+      (role) =>
+        role && pointer.selects({ spec, metadata: { labels: { ...metadata?.labels, ...role.labels } } }),
+    )
+  );
+}
+
+/** Words for a pointer that passes over the pods of a version that it should pick. */
+export function noPodsSelected(release: Release, pointer?: Pointer, version?: Version): string | undefined {
+  if (!pointer || !version?.available || selects(release, pointer, version)) return undefined;
+  return `${pointer.name} selects none of the pods of revision ${version.revision}: they lack a label or a named port that it asks for`;
 }

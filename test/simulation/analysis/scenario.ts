@@ -1,6 +1,6 @@
 import { World } from '../model/world.ts';
 import type { AppSpec } from '../rollout/app.ts';
-import { deploy, wait } from '../rollout/scenario.ts';
+import { deploy, QUICK_PROXIES, wait } from '../rollout/scenario.ts';
 import { installJudges, JudgedApp } from './judged-app.ts';
 import { VerdictMonitor } from './verdicts.ts';
 
@@ -9,7 +9,7 @@ export { check, INTERVAL_SECONDS, trial, watch } from './judged-app.ts';
 /** A Rollout at rest, beside the analysis and experiment controllers. */
 export async function aJudgedApp(strategy: object, spec: Partial<AppSpec> = {}) {
   const world = new World({ seed: 1, watch: 20, replicaSetSync: 20, podStart: 200 }, installJudges);
-  const app = new JudgedApp(world, { strategy, ...spec });
+  const app = new JudgedApp(world, { strategy, ...QUICK_PROXIES, ...spec });
   await wait(app);
   return app;
 }

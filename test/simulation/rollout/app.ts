@@ -9,10 +9,13 @@ import { HASH, NAMESPACE, named, routerObjects, serviceFor, serviceNames, templa
 /** A Rollout's spec, with an image in place of the template. */
 export interface AppSpec {
   image?: string;
+  /** The annotation. Absent means each router's default. */
+  settleSeconds?: number;
   strategy: any;
   [field: string]: unknown;
 }
 
+export const SETTLE = 'towpath.dev/settle-seconds';
 const ROLLOUT = named(argoKinds.rollout);
 
 /** One Rollout as its user knows it: the commands of the kubectl plugin, and versions named by their image. */
@@ -21,7 +24,7 @@ export class App {
   /** How often somebody else has rewritten a Service or a router object. */
   drifts = 0;
 
-  constructor(world: World, { image = 'v1', ...spec }: AppSpec) {
+  constructor(world: World, { image = 'v1', settleSeconds, ...spec }: AppSpec) {
     this.world = world;
     for (const name of serviceNames(spec.strategy)) world.store.create(kinds.service, serviceFor(name));
     for (const [kind, object] of routerObjects(spec.strategy)) world.store.create(kind, object);
@@ -30,7 +33,7 @@ export class App {
       template: templateFor(image),
     };
     world.store.create(argoKinds.rollout, {
-      metadata: { name: 'web', namespace: NAMESPACE },
+      metadata: { name: 'web', namespace: NAMESPACE, annotations: { [SETTLE]: settleSeconds?.toString() } },
       spec: { replicas: 4, ...pods, ...spec },
     });
   }

@@ -156,7 +156,7 @@ function checkPaused(app: App): void {
     "the canary has the step's weight",
   );
   const stableSize = strategy.canary.dynamicStableScale
-    ? Math.ceil((replicas * (100 - share)) / 100)
+    ? Math.max(Math.ceil((replicas * (100 - share)) / 100), Math.min(replicas, 1))
     : replicas;
   expectThat(app, app.pods(stable).length === stableSize, 'the stable version has its size');
   const header = strategy.canary.steps

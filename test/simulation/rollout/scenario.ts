@@ -15,6 +15,8 @@ export const blueGreen = (rest: object = {}) => ({
 
 /** Time enough for pods to start and for the controller to act, and well short of any default delay. */
 export const A_MOMENT = 5;
+/** Short enough that a whole update fits in a moment. */
+export const QUICK_PROXIES = { settleSeconds: 0.25 };
 
 export const aWorld = (
   overrides: Partial<Controller<any, any, any>> = {},
@@ -30,7 +32,7 @@ export async function aRollout(
   spec: Partial<AppSpec> = {},
   world = aWorld(),
 ): Promise<App> {
-  const app = monitoredApp(world, { strategy, ...spec });
+  const app = monitoredApp(world, { strategy, ...QUICK_PROXIES, ...spec });
   await wait(app);
   return app;
 }

@@ -12,6 +12,9 @@ function podsForWeight(release: Release, weight: number): number {
   return pods === 0 ? 0 : Math.max(pods, Math.min(canaryOf(release).minPodsPerReplicaSet ?? 0, replicas));
 }
 
+/** Some proxies drop a whole route if it names a Service with no pod, even at weight 0. */
+const lastPod = ({ replicas }: Release) => Math.min(replicas, 1);
+
 /** The size that the latest `setCanaryScale` asks for, if it asks for one. */
 function scaleSetBy(release: Release, steps: CanaryStep[]): number | undefined {
   const scale = steps.findLast((step) => step.setCanaryScale)?.setCanaryScale;
@@ -35,8 +38,8 @@ export function sizeForLiveTraffic(release: Release, traffic: Traffic, version: 
   const isSizedByHand =
     version === release.current && scaleSetBy(release, stepsInForce(release)) !== undefined;
   const weight = Math.min(asStable + (isSizedByHand ? 0 : asCanary), routing.maxWeight);
-  const isReached = asCanary > 0 || (touches(canary, version) && canary.hasMatchRoutes);
-  return Math.max(podsForWeight(release, weight), Math.min(isReached ? 1 : 0, release.replicas));
+  const isNamed = touches(stable, version) || touches(canary, version);
+  return Math.max(podsForWeight(release, weight), isNamed ? lastPod(release) : 0);
 }
 
 /** How long an aborted canary keeps its pods. Undefined if it shrinks as its traffic falls instead. */
@@ -59,5 +62,5 @@ export function canaryTarget(release: Release, weight: number): number {
 
 export const stableTarget = (release: Release, canaryWeight: number): number =>
   canaryOf(release).dynamicStableScale
-    ? podsForWeight(release, maxWeightOf(release) - canaryWeight)
+    ? Math.max(podsForWeight(release, maxWeightOf(release) - canaryWeight), lastPod(release))
     : release.replicas;

@@ -1,15 +1,23 @@
 import type { Pointer } from '../../../../shared/traffic/pointer.ts';
 import type { LiveSplit, Routing } from '../../../../shared/traffic/router.ts';
 import { hasRouter, routers } from '../../../../shared/traffic/routers.ts';
-import { isPromoted, type Release, versionWithHash } from '../../release.ts';
+import { type Facts, settledCount } from '../../../../shared/traffic/settling.ts';
+import { isPromoted, isRewiring, type Release, versionWithHash } from '../../release.ts';
 import type { Version } from '../../version.ts';
-import { pointerNamed } from '../services.ts';
+import { pointerNamed, selectorsFact, selects } from '../services.ts';
 
 /** One of the two destinations of a split. */
 export interface Side {
   pointers: Pointer[];
   /** The most that any route sends it. Routes differ only after drift or a crash between two writes. */
   weight: number;
+  /** The pods that it really selects, counted as a `Version` counts its own. */
+  available: number;
+  proven: number;
+  /** Those of the available pods that proxies have had time to learn of, or all if weight must not wait. */
+  learned: number;
+  /** Whether its requests are sure to fail. */
+  isEmpty: boolean;
 }
 
 /** Where requests go now, read from the routers and Services themselves and never from our status. */
@@ -26,32 +34,98 @@ export function liveTraffic(release: Release, routing: Routing): Traffic {
   const { canaryWeights, hasMatchRoutes, experimentWeight, pointers } = hasRouter(routing.config)
     ? routers.read(routing, release.objects)
     : UNSPLIT;
-  const pointersTo = (service?: string, subset?: Pointer) =>
-    [pointerNamed(release, service), subset].filter((pointer) => pointer !== undefined);
+  const canary = {
+    ...sideOf(release, routing.canaryService, pointers?.canary),
+    weight: Math.max(...canaryWeights),
+    hasMatchRoutes,
+  };
+  const stable = {
+    ...sideOf(release, routing.stableService, pointers?.stable),
+    weight: routing.maxWeight - Math.min(...canaryWeights),
+  };
+  const traffic = { routing, experimentWeight, stable, canary };
   return {
-    routing,
-    experimentWeight,
-    stable: {
-      pointers: pointersTo(routing.stableService, pointers?.stable),
-      weight: routing.maxWeight - Math.min(...canaryWeights),
-    },
-    canary: {
-      pointers: pointersTo(routing.canaryService, pointers?.canary),
-      weight: Math.max(...canaryWeights),
-      hasMatchRoutes,
-    },
+    ...traffic,
+    stable: isLent(release, stable)
+      ? { ...stable, proven: 0, learned: 0 }
+      : hurried(stable, isUrgent(release, traffic)),
+    canary: hurried(canary, stable.isEmpty),
   };
 }
 
-export const isOn = (side: Side, version: Version): boolean =>
-  side.pointers.every(({ hash }) => hash === version.hash);
+const hurried = <T extends Side>(side: T, isHurried: boolean): T =>
+  isHurried ? { ...side, learned: side.available } : side;
+
+/** Whether weight leaves the canary side without waiting for proxies: it is aborted, or has no pod. */
+export const isUrgent = ({ status, stable }: Release, { canary }: Traffic): boolean =>
+  canary.isEmpty || Boolean(status.abort && stable && !isOn(canary, stable));
+
+function sideOf(release: Release, service?: string, subset?: Pointer): Omit<Side, 'weight'> {
+  const named = pointerNamed(release, service);
+  const pointers = [named, subset].filter((pointer) => pointer !== undefined);
+  // A Service that the same edit has dropped and deleted must not hold up the end of its routes.
+  const isMissing = Boolean(service) && !named && !isRewiring(release);
+  const count = (pods: (version: Version) => number) =>
+    isMissing ? 0 : Math.min(...pointers.map((pointer) => podsBehind(release, pointer, pods)));
+  const available = count((version) => version.available);
+  const isPinned = pointers.every(({ hash }) => hash);
+  return {
+    pointers,
+    available,
+    proven: count(({ proven }) => proven),
+    learned:
+      available === Infinity ? available : settledCount(release.settling, podsFact(pointers), available),
+    isEmpty: release.replicas > 0 && available === 0 && isPinned,
+  };
+}
+
+/**
+ * An unpinned pointer picks every version's pods, and others besides, but during an update only the stable
+ * version's are sure to stay.
+ */
+function podsBehind(release: Release, pointer: Pointer, pods: (version: Version) => number): number {
+  if (!pointer.hash && isPromoted(release)) return Infinity;
+  const version = pointer.hash ? versionWithHash(release, pointer.hash) : release.stable;
+  return version && selects(release, pointer, version) ? pods(version) : 0;
+}
+
+const podsFact = (pointers: Pointer[]) => `pods of ${selectorsFact(pointers)}`;
+
+/** The pods of each side that may be given weight next. */
+export function podFacts(release: Release, { stable, canary }: Traffic): Facts {
+  const isTrying = !isPromoted(release) && !release.status.abort && isOn(canary, release.current);
+  const sides = [...(canary.weight > 0 ? [stable] : []), ...(isTrying ? [canary] : [])];
+  return Object.fromEntries(
+    sides.flatMap(({ pointers, available }) =>
+      available < Infinity ? [[podsFact(pointers), available]] : [],
+    ),
+  );
+}
+
+/** Names the fact that routes are as they are now. It holds when ping and pong swap roles. */
+export function weightsFact(lanes: Traffic[]): string {
+  const weights = lanes.flatMap(({ routing, stable, canary, experimentWeight }) => [
+    `${routing.stableService ?? 'stable'} ${stable.weight}`,
+    `${routing.canaryService ?? 'canary'} ${canary.weight}`,
+    ...(canary.hasMatchRoutes ? ['match routes'] : []),
+    ...(experimentWeight > 0 ? [`experiments ${experimentWeight}`] : []),
+  ]);
+  return `weights of ${weights.sort().join(', ')}`;
+}
+
+export const isOn = ({ pointers }: Pick<Side, 'pointers'>, version: Version): boolean =>
+  pointers.every(({ hash }) => hash === version.hash);
 
 export const touches = (side: Side, version: Version): boolean =>
   side.pointers.some(({ hash }) => hash === version.hash);
 
+/** Whether the stable side is on a version that has not been promoted, for want of a stable pod. It gains no weight. */
+export const isLent = ({ versions, stable }: Release, side: Side): boolean =>
+  versions.some((version) => version.revision > (stable?.revision ?? Infinity) && touches(side, version));
+
 export const isCanaryIdle = ({ canary }: Traffic): boolean => canary.weight === 0 && !canary.hasMatchRoutes;
 
-/** Whether both sides pick the same pods, as just after a promotion. Weight then moves between them freely. */
+/** Whether both sides pick the same pods, as just after a promotion. */
 export const isOneVersion = ({ stable, canary }: Traffic): boolean =>
   new Set([...stable.pointers, ...canary.pointers].map(({ hash }) => hash)).size === 1;
 
@@ -59,15 +133,4 @@ export const isOneVersion = ({ stable, canary }: Traffic): boolean =>
 export function stableNeeds({ replicas }: Release, { routing }: Traffic, weight: number): number {
   if (weight === 0 || replicas === 0) return 0;
   return Math.max(1, Math.floor((replicas * weight) / routing.maxWeight));
-}
-
-/**
- * The pods known to be behind the stable side. An unpinned pointer picks every version's, and others besides,
- * but during an update only the stable version's are sure to stay.
- */
-export function provenBehindStable(release: Release, { stable }: Traffic): number {
-  const unpinned = isPromoted(release) ? Infinity : (release.stable?.proven ?? 0);
-  return Math.min(
-    ...stable.pointers.map(({ hash }) => (hash ? (versionWithHash(release, hash)?.proven ?? 0) : unpinned)),
-  );
 }

@@ -1,33 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Split } from '../../../../shared/traffic/router.ts';
 import type { Release } from '../../release.ts';
 import type { Course } from '../course.ts';
 import { askAws, type Check } from '../verified.ts';
+import type { Entry } from './experiments.ts';
 import type { Traffic } from './traffic.ts';
-
-type Destination = { weight: number; serviceName?: string };
-
-export const isOnRecord = ({ rollout }: Release, { service }: Split['experiments'][number]): boolean =>
-  rollout.status?.canary?.weights?.additional?.some(({ serviceName }) => serviceName === service) ?? false;
 
 /** The live weights as status and, where the load balancer is asked, whether it has them too. */
 export function observeWeights(
   release: Release,
   { routing, stable, canary, experimentWeight }: Traffic,
-  experiments: Split['experiments'],
+  additional: Entry[],
 ): Pick<Course, 'seen'> & Pick<Check, 'pending'> {
   const { config, stableService = '', canaryService = '', namespace, maxWeight } = routing;
-  // An Experiment keeps its pods while it is named here, so an entry comes before its route and goes after it.
-  const wanted = experiments.map(({ service, hash, weight }) => ({
-    weight,
-    serviceName: service,
-    podTemplateHash: hash,
-  }));
-  const leaving = (release.status.canary?.weights?.additional ?? []).filter(({ serviceName }) =>
-    wanted.every((entry) => entry.serviceName !== serviceName),
-  );
-  const isOnlyWanted = [0, wanted.reduce((sum, { weight }) => sum + weight, 0)].includes(experimentWeight);
-  const additional = isOnlyWanted ? wanted : [...wanted, ...leaving];
   const weights = {
     canary: {
       weight: canary.weight,
@@ -43,7 +27,7 @@ export function observeWeights(
   };
   if (!release.verifyTargetGroups || !config.alb) return { seen: { canary: { weights } } };
 
-  const byService = (split: { canary: Destination; stable: Destination; additional?: Destination[] }) =>
+  const byService = (split: { canary: Entry; stable: Entry; additional?: Entry[] }) =>
     Object.fromEntries(
       [split.canary, split.stable, ...(split.additional ?? [])].map((to) => [
         to.serviceName ?? '',

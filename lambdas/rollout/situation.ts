@@ -1,0 +1,51 @@
+import type { Rollout } from '../../shared/api/argo/rollout.ts';
+import { matchesSelector } from '../../shared/api/selector.ts';
+import type { Results, Write } from '../../shared/runtime/controller.ts';
+import { type Settling, type Sightings, withFacts } from '../../shared/traffic/settling.ts';
+import type { Answer } from './calls.ts';
+import { type Memory, memoryOf } from './memory.ts';
+import { isAvailable, podsOf } from './pods.ts';
+import { isBlind, type Release, replicasOf } from './release.ts';
+import { isRestartPending } from './restart.ts';
+import type { Live, Observed } from './snapshot.ts';
+import { type Course, isRefused } from './strategies/course.ts';
+import { settleSeconds } from './strategies/steer.ts';
+import { newestFirst, type Version, versionOf } from './version.ts';
+
+/** What every plan starts from, whether or not the spec can be acted on. */
+export interface Situation<Snapshot extends Live = Live> {
+  live: Snapshot;
+  /** Newest revision first. */
+  versions: Version[];
+  memory: Memory;
+  now: Date;
+  results: Results<Answer>;
+}
+
+export function situationOf<Snapshot extends Live>(live: Snapshot, now: Date, results: Results<Answer>) {
+  const { rollout, replicaSets, pods, selector }: Live & Partial<Observed> = live;
+  const isRestarting = pods && isRestartPending(rollout, rollout.status);
+  const versions = replicaSets
+    .map((replicaSet) => {
+      const isListed =
+        isRestarting && matchesSelector(selector ?? {}, replicaSet.spec.template.metadata?.labels);
+      const available = podsOf(pods, replicaSet).filter((pod) => isAvailable(pod, replicaSet, now));
+      return versionOf(replicaSet, isListed ? available.length : undefined);
+    })
+    .sort(newestFirst);
+  return { live, versions, memory: memoryOf(live, versions), now, results } satisfies Situation<Snapshot>;
+}
+
+/** With no replicas there is no traffic to wait for. */
+export const settlingFor = ({ live, memory, now }: Situation, rollout: Rollout): Settling => ({
+  sightings: memory.sightings,
+  seconds: replicasOf(rollout) === 0 ? 0 : settleSeconds({ ...live, rollout }),
+  now,
+});
+
+export const sightingsAfter = (release: Release, { facts = {} }: Course): Sightings =>
+  withFacts(release.settling, isBlind(release) ? {} : facts);
+
+/** The note goes ahead of a move, so that a route which changes and changes back is never taken to have held. */
+export const notedFirst = (release: Release, note: Write[], moves: Write[]): Write[] =>
+  isRefused(release, note) && moves.length > 0 ? moves : [...note, ...moves];
