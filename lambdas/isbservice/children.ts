@@ -5,10 +5,10 @@ import { controllerOf, controllerReference, type NewMeta, timestamp } from '../.
 import type { KubeEvent, Write } from '../../shared/runtime/controller.ts';
 import { create, difference, patch } from '../../shared/runtime/writes.ts';
 import type { Draft } from './draft.ts';
-import { reasonOf, type RetireReason, stateOf } from './family.ts';
+import { isRecyclable, reasonOf, type RetireReason, stateOf } from './family.ts';
+import { writtenFrom } from './likeness.ts';
+import { nextNumber } from './numbers.ts';
 import type { Shape } from './risk.ts';
-
-const NUMBERS = 1000;
 
 const creation = ({ side }: Draft, name: string): string => `create ${side.childKind.kind} ${name}`;
 
@@ -18,17 +18,14 @@ export function wasRefused(draft: Draft, { namespace, name }: NewMeta): boolean 
 }
 
 /** Takes the next free number. One whose child was refused is kept, or every retry would use up another. */
-export function takeName(draft: Draft): NewMeta {
-  const { name: rollout, namespace } = draft.object.metadata;
-  const numbered = (count: number) => ({ namespace, name: `${rollout}-${(count + NUMBERS) % NUMBERS}` });
-  const isTaken = (count: number) =>
-    draft.neighbours.some(({ metadata }) => metadata.name === numbered(count).name);
-  const first = draft.saved.nameCount ?? 0;
-  if (wasRefused(draft, numbered(first - 1)) && !isTaken(first - 1)) return numbered(first - 1);
-  let count = first;
-  while (isTaken(count) && count < first + NUMBERS) count++;
-  draft.status.nameCount = (count + 1) % NUMBERS;
-  return numbered(count);
+export function takeName(draft: Draft, numbers: number): NewMeta {
+  const { object, saved, neighbours } = draft;
+  const { name: rollout, namespace } = object.metadata;
+  const last = { namespace, name: `${rollout}-${((saved.nameCount ?? 0) + numbers - 1) % numbers}` };
+  if (wasRefused(draft, last) && !neighbours.some(({ metadata }) => metadata.name === last.name)) return last;
+  const number = nextNumber(object, saved, neighbours, numbers);
+  draft.status.nameCount = (number + 1) % numbers;
+  return { namespace, name: `${rollout}-${number}` };
 }
 
 export function createChild(
@@ -53,7 +50,7 @@ export function createChild(
 }
 
 /** Creates the first child, or the successor of one that was recreated or lost. A block stops only the first. */
-export function createPromoted(draft: Draft, define: (name: NewMeta) => Shape): void {
+export function createPromoted(draft: Draft, numbers: number, define: (name: NewMeta) => Shape): void {
   if (draft.status.upgradeInProgress === PROGRESSIVE) {
     draft.status.upgradeInProgress = undefined;
     if (draft.upgrading) draft.upgrading.discontinued = true;
@@ -61,7 +58,7 @@ export function createPromoted(draft: Draft, define: (name: NewMeta) => Shape): 
   const predecessor = draft.family.all.find((child) => reasonOf(child) === 'delete-recreate');
   if (predecessor) return draft.wait(`${predecessor.metadata.name} to go`);
   if (draft.saved.nameCount === undefined && draft.isBlocked()) return;
-  createChild(draft, define(takeName(draft)), 'promoted');
+  createChild(draft, define(takeName(draft, numbers)), 'promoted');
 }
 
 export interface Revision {
@@ -70,12 +67,21 @@ export interface Revision {
   /** These two are merged in, and a null removes an entry. */
   labels?: Record<string, string | null>;
   annotations?: Record<string, string | null>;
+  /** Set if the revision makes the child what its rollout asks for, which is this. */
+  wanted?: Shape;
 }
 
 export function revise(draft: Draft, child: NumaflowObject, revision: Revision, reason: string): Write[] {
-  const { spec = child.spec, labels, annotations } = revision;
-  const changes = { metadata: { labels, annotations }, spec: difference(child.spec, spec) };
-  return patch(draft.side.childKind, child, changes, { reason });
+  const { spec = child.spec, labels, annotations, wanted } = revision;
+  const change = difference(child.spec, spec);
+  const { generation = 0 } = child.metadata;
+  // A note that names a generation must not outlive that generation: a restored backup counts from 1 again.
+  const isOutdated = change && child.metadata.annotations?.[numaAnnotations.writtenFrom]?.includes('@');
+  const note = wanted
+    ? writtenFrom(wanted, change ? generation + 1 : generation)
+    : isOutdated && { [numaAnnotations.writtenFrom]: null };
+  const metadata = { labels, annotations: note ? { ...annotations, ...note } : annotations };
+  return patch(draft.side.childKind, child, { metadata, spec: change }, { reason });
 }
 
 export function retire(draft: Draft, child: NumaflowObject, reason: RetireReason | (string & {})): Write[] {
@@ -86,6 +92,22 @@ export function retire(draft: Draft, child: NumaflowObject, reason: RetireReason
     annotations: { [numaAnnotations.recyclableSince]: since },
   };
   return revise(draft, child, revision, `retire ${name} (${reason})`);
+}
+
+/** A child that has lost its label is still there, so its rollout must not take it for gone and start afresh. */
+function relabel(draft: Draft, child: NumaflowObject): Write[] {
+  const { family, object, saved, upgrading } = draft;
+  const { name, annotations = {} } = child.metadata;
+  const isOnTrial =
+    saved.upgradeInProgress === PROGRESSIVE && upgrading?.name === name && family.promoted !== undefined;
+  const wasRetired = numaAnnotations.recyclableSince in annotations;
+  const lost = wasRetired ? 'recyclable' : isOnTrial ? 'trial' : family.promoted ? 'recyclable' : 'promoted';
+  const isPlaced = isRecyclable(child) || [family.promoted, family.trial, ...family.surplus].includes(child);
+  const labels = {
+    [numaLabels.parent]: object.metadata.name,
+    ...(!isPlaced && { [numaLabels.state]: lost }),
+  };
+  return revise(draft, child, { labels }, `put back the labels of ${name}`);
 }
 
 /** Adopts orphans, and leaves one promoted child and one trial at most. Returns whether there was nothing to do. */
@@ -109,6 +131,8 @@ export function tidy(draft: Draft): boolean {
     );
   };
   const writes = [
+    // One at a time and the oldest first, which is the one that was promoted.
+    ...family.mislabelled.slice(-1).map((child) => relabel(draft, child)),
     ...family.surplus.map((child) => retire(draft, child, reasonFor(child))),
     ...family.all.filter((child) => !controllerOf(child) && !child.metadata.deletionTimestamp).map(adopt),
   ];

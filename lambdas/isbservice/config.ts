@@ -37,7 +37,7 @@ const controllerConfig = z.object({
       recycleScaleFactor: scaleFactor.default(50),
       maxRecyclableDurationMinutes: z.int32().min(0).default(60),
       forceDrainFailureWaitDuration: z.int32().min(0).default(15),
-      keepUndrainedPipelines: z.boolean().default(false),
+      keepUndrainedPipelines: z.boolean().default(true),
     })
     .prefault({}),
 });
@@ -50,8 +50,12 @@ const builtIn = controllerConfig.parse({
   pipeline: { maxRecyclableDurationMinutes: 240 },
 });
 
+export const builtInRecycling = builtIn.pipeline;
+
 export interface Config {
   strategy: z.infer<typeof strategy>;
+  /** Whether somebody chose `no-strategy`. Getting it because a setting was left out is no consent to lose data. */
+  acceptsLoss: boolean;
   service: ChildRules;
   pipeline: ChildRules;
   permittedRiders: string[];
@@ -101,9 +105,10 @@ function combine(main: ConfigMap | undefined, fieldLists: ConfigMap[], local: Co
       schedule: schedule?.ok ? schedule.value : defaults.schedule,
     };
   };
+  const chosen = lookUp(local, 'upgradeStrategy', strategy) ?? settings.defaultUpgradeStrategy;
   return {
-    strategy:
-      lookUp(local, 'upgradeStrategy', strategy) ?? (settings.defaultUpgradeStrategy || 'no-strategy'),
+    strategy: chosen || 'no-strategy',
+    acceptsLoss: chosen === 'no-strategy',
     service: rulesFor('service', serviceDefaults),
     pipeline: rulesFor('pipeline', pipelineDefaults),
     permittedRiders: settings.permittedRiders,

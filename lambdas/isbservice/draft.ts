@@ -48,6 +48,8 @@ export class Draft<Child extends NumaflowObject = NumaflowObject> {
   problem?: Problem;
   /** Why a change that is due is not being made. */
   held?: { reason: string; message: string };
+  /** What Numaflow says of a promoted child that it cannot run. */
+  failure?: { reason: string; message: string };
   /** Set while the children are not yet as the spec asks. */
   waitingFor?: string;
   /** What is still to come once they are, such as the end of a retired child. It does not affect the phase. */
@@ -111,6 +113,11 @@ export class Draft<Child extends NumaflowObject = NumaflowObject> {
     return this.saved.phase === 'Failed' && this.saved.message?.startsWith(opening)
       ? this.saved.message
       : undefined;
+  }
+
+  /** Whether the server has refused one of these in this invocation. */
+  isRefused(writes: Write[]): boolean {
+    return writes.some((write) => this.scene.results.refusals.has(writeId(write)));
   }
 
   /** Returns whether the condition now says something new. */

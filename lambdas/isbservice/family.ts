@@ -16,6 +16,8 @@ export interface Family<Child> {
   /** Labelled promoted or trial, but older than another that is. */
   surplus: Child[];
   recyclable: Child[];
+  /** With a label of ours removed or garbled. */
+  mislabelled: Child[];
   all: Child[];
 }
 
@@ -29,8 +31,10 @@ export const isRecyclable = (child: KubeObject): boolean =>
   stateOf(child) === 'recyclable' || isExpired(child);
 
 /** An orphan counts, and is adopted. The child of an earlier rollout of the same name does not. */
-export const isChildOf = (child: KubeObject, { metadata: { name, uid } }: KubeObject): boolean =>
-  child.metadata.labels?.[numaLabels.parent] === name && (controllerOf(child)?.uid ?? uid) === uid;
+export function isChildOf(child: KubeObject, { metadata: { name, uid } }: KubeObject): boolean {
+  const owner = controllerOf(child);
+  return owner ? owner.uid === uid : child.metadata.labels?.[numaLabels.parent] === name;
+}
 
 const newestFirst = ({ metadata: a }: KubeObject, { metadata: b }: KubeObject): number =>
   Date.parse(b.creationTimestamp) - Date.parse(a.creationTimestamp) ||
@@ -43,5 +47,10 @@ export function familyOf<Child extends KubeObject>(rollout: KubeObject, candidat
   const [promoted, ...formerlyPromoted] = labelled('promoted');
   const [trial, ...olderTrials] = labelled('trial', 'in-progress');
   const surplus = [...formerlyPromoted, ...olderTrials];
-  return { promoted, trial, surplus, recyclable: living.filter(isRecyclable), all };
+  const recyclable = living.filter(isRecyclable);
+  const placed = new Set([promoted, trial, ...surplus, ...recyclable]);
+  const mislabelled = living.filter(
+    (child) => !placed.has(child) || child.metadata.labels?.[numaLabels.parent] !== rollout.metadata.name,
+  );
+  return { promoted, trial, surplus, recyclable, mislabelled, all };
 }

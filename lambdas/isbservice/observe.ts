@@ -6,17 +6,20 @@ import type {
   ServiceStatefulSet,
   Vertex,
 } from '../../shared/api/numaplane/numaflow.ts';
+import type { Parsed } from '../../shared/api/parse.ts';
 import { BLOCKS_CONTROLLER, readBlocks } from '../../shared/blocks/index.ts';
 import type { Reads } from '../../shared/kube/api.ts';
+import { ConnectionError, KubeError } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
+import type { KubeObject } from '../../shared/kube/object.ts';
 import { rivalHolding } from '../../shared/kube/rival.ts';
 import type { Key } from '../../shared/runtime/key.ts';
 import { coversNamespace } from '../../shared/runtime/scope.ts';
 import type { Settings } from '../../shared/runtime/settings.ts';
-import { readConfig } from './config.ts';
+import { type Config, readConfig } from './config.ts';
 import { enrolledWith, serviceNamedBy } from './enrol.ts';
 import { kindsToRead } from './service/riders.ts';
-import type { Observed, ServiceRollout, Snapshot } from './snapshot.ts';
+import type { Observed, Problem, Rollout, ServiceRollout, Snapshot } from './snapshot.ts';
 import { asPipelineRollout, asServiceRollout } from './validate.ts';
 import { vetPipeline, vetService } from './vet.ts';
 
@@ -51,45 +54,64 @@ async function readAll(
   const [root, pipelineRollouts, config, blocks, services, pipelines] = await Promise.all([
     reads.get({ kind: numaplaneKinds.serviceRollout, namespace, name }),
     reads.list(numaplaneKinds.pipelineRollout, { namespace }),
-    readConfig(reads, namespace),
-    BLOCKS_CONTROLLER in queues ? readBlocks(reads, namespace) : [],
+    attempt("Numaplane's ConfigMaps", readConfig(reads, namespace)),
+    attempt('RolloutBlocks', BLOCKS_CONTROLLER in queues ? readBlocks(reads, namespace) : []),
     reads.list<NumaflowObject>(numaflowKinds.service, { namespace }),
     reads.list<Pipeline>(numaflowKinds.pipeline, { namespace }),
   ]);
   const naming = pipelineRollouts.filter((rollout) => serviceNamedBy(rollout) === name);
   const members = naming.filter((rollout) => enrolledWith(rollout) === name);
   if (!root && members.length === 0) return undefined;
-  const service = root && (await vetService(reads, asServiceRollout(root, config), services));
+  const interpret = <Spec>(
+    object: KubeObject,
+    as: (object: KubeObject, config: Parsed<Config>) => Rollout<Spec>,
+  ) => halted(as(object, config.value ?? { ok: false, problem: '' }), config.problem ?? blocks.problem);
+  const service = root && (await vetService(reads, interpret(root, asServiceRollout), services));
 
   // After their owners: Numaflow updates these first, so none can be older than a status that we have read.
   const ofPipelines = { namespace, labelSelector: numaflowLabels.pipeline };
-  const [statefulSets, vertices, pods, attachments, vetted] = await Promise.all([
+  const [statefulSets, vertices, attachments, vetted] = await Promise.all([
     reads.list<ServiceStatefulSet>(kinds.statefulSet, { namespace, labelSelector: numaflowLabels.service }),
-    members.length > 0 ? reads.list<Vertex>(numaflowKinds.vertex, ofPipelines) : [],
-    members.length > 0 ? reads.list(kinds.pod, { ...ofPipelines, metadataOnly: true }) : [],
-    service ? readAttachments(reads, namespace, service) : [],
-    Promise.all(members.map((rollout) => vetPipeline(reads, asPipelineRollout(rollout, config), pipelines))),
+    pipelines.length > 0 ? reads.list<Vertex>(numaflowKinds.vertex, ofPipelines) : [],
+    attempt('riders', service ? readAttachments(reads, namespace, service) : []),
+    Promise.all(
+      members.map((rollout) =>
+        vetPipeline(reads, interpret(rollout, asPipelineRollout), { name, services, pipelines }),
+      ),
+    ),
   ]);
   return {
     name,
-    service,
+    service: service && halted(service, attachments.problem),
     members: vetted,
     newcomers: naming.filter((rollout) => !members.includes(rollout)).map(({ metadata }) => metadata.name),
     services,
     pipelines,
     statefulSets,
     vertices,
-    pods,
-    attachments,
-    blocks,
+    attachments: attachments.value,
+    blocks: blocks.value ?? [],
   };
 }
+
+/** For a read that only progress depends on. If it fails, what is running must still be cared for. */
+async function attempt<T>(what: string, read: T | Promise<T>): Promise<{ value?: T; problem?: Problem }> {
+  try {
+    return { value: await read };
+  } catch (error) {
+    if (!(error instanceof KubeError || error instanceof ConnectionError)) throw error;
+    return { problem: { reason: 'Unreachable', message: `cannot read ${what}: ${error.message}` } };
+  }
+}
+
+const halted = <Spec>(rollout: Rollout<Spec>, problem: Problem | undefined): Rollout<Spec> =>
+  problem ? { object: rollout.object, status: rollout.status, problem } : rollout;
 
 async function readAttachments(
   reads: Reads,
   namespace: string,
   { intent }: ServiceRollout,
-): Promise<Observed['attachments']> {
+): Promise<NonNullable<Observed['attachments']>> {
   const lists = (intent ? kindsToRead(intent.spec) : [riderKinds.budget]).map(async (kind) =>
     (await reads.list(kind, { namespace })).map((object) => ({ kind, object })),
   );

@@ -55,12 +55,11 @@ describe('pause-and-drain', () => {
       'pause orders-0',
       'retire buffer-0 (delete-recreate)',
       'retire orders-0 (delete-recreate)',
-      'delete orders-0, which is being recreated',
+      'delete orders-0, which has drained',
       'delete buffer-0, which no pipeline uses',
       'create InterStepBufferService buffer-1',
       'keep the disruption budget of buffer-1',
       'create Pipeline orders-1',
-      'resume orders-1',
     ]);
   });
 
@@ -107,6 +106,7 @@ describe('a trial service', () => {
       'promote buffer-1',
       'retire buffer-0 (progressive-success)',
       'stop the sources of orders-0',
+      'note that orders-1 has its pods',
       'drain orders-0',
       'delete orders-0, which has drained',
       'delete buffer-0, which no pipeline uses',
@@ -128,7 +128,9 @@ describe('a trial service', () => {
     const { stream, moves } = await aStream('progressive');
     await stream.service({ version: 'bad' });
     expect(await moves(100)).not.toContain('give its share to orders-0');
-    await stream.judges('buffer', { failureReasons: ['Pipeline orders failed'] });
+    await stream.judges('buffer', {
+      failureReasons: ['Pipeline orders failed', expect.stringContaining('there is no version')],
+    });
   });
 
   it.each([
@@ -300,7 +302,7 @@ it("moves a stream to another instance of Numaflow, whose webhook wants a pipeli
   const INSTANCE = 'numaflow.numaproj.io/instance';
   const instanceOf = ({ metadata }: any) => metadata.annotations?.[INSTANCE] ?? '';
   admit((object) => {
-    const name = object.spec.interStepBufferServiceName;
+    const name = object.spec.vertices && object.spec.interStepBufferServiceName;
     const service = name && world.store.get({ kind: numaflowKinds.service, namespace: NAMESPACE, name });
     return service && instanceOf(service) !== instanceOf(object) ? 'another instance' : undefined;
   });

@@ -2,8 +2,9 @@ import type { Plan, Results } from '../../shared/runtime/controller.ts';
 import { earliest } from '../../shared/runtime/time.ts';
 import { enrol } from './enrol.ts';
 import { planPipeline } from './pipeline/plan.ts';
+import { willEmptyBuffers } from './service/define.ts';
 import { planService } from './service/plan.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { Observed, Scene, Snapshot } from './snapshot.ts';
 
 const WAITS_SHOWN = 3;
 
@@ -12,6 +13,12 @@ const WAITS_SHOWN = 3;
  * pipeline cannot resume in the pass that changes its service.
  */
 export function plan(snapshot: Snapshot, now: Date, results: Results): Plan {
+  const sceneOf = (observed: Observed): Scene => ({
+    ...observed,
+    now,
+    results,
+    mustDrain: willEmptyBuffers(observed),
+  });
   if (snapshot.state === 'gone') return { writes: [] };
   if (snapshot.state === 'contested') {
     const { lease, expiresAt } = snapshot.rival;
@@ -21,11 +28,11 @@ export function plan(snapshot: Snapshot, now: Date, results: Results): Plan {
   if (snapshot.state === 'enrolling') {
     const { rollout, observed } = snapshot;
     const member = observed?.members.find(({ object }) => object.metadata.uid === rollout.metadata.uid);
-    const waitingFor = observed && member && planPipeline({ ...observed, now, results }, member).waitingFor;
+    const waitingFor = observed && member && planPipeline(sceneOf(observed), member).waitingFor;
     return { ...enrol(rollout), waitingFor };
   }
 
-  const scene = { ...snapshot, now, results };
+  const scene = sceneOf(snapshot);
   const ofService = scene.service ? planService(scene, scene.service) : { writes: [] };
   if (ofService.writes.length > 0) return ofService;
 
@@ -40,6 +47,7 @@ export function plan(snapshot: Snapshot, now: Date, results: Results): Plan {
     wakeAt: earliest(...plans.map(({ wakeAt }) => wakeAt)),
     waitingFor: inWords(ofService.waitingFor, waits),
     terminal: plans.find(({ terminal }) => terminal)?.terminal,
+    trouble: plans.find(({ trouble }) => trouble)?.trouble,
   };
 }
 

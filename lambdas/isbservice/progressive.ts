@@ -3,6 +3,7 @@ import type { NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
 import type { UpgradingStatus } from '../../shared/api/numaplane/pipeline-rollout.ts';
 import { PROGRESSIVE } from '../../shared/api/numaplane/status.ts';
 import { type NewMeta, timestamp } from '../../shared/kube/object.ts';
+import type { Write } from '../../shared/runtime/controller.ts';
 import { secondsAfter } from '../../shared/runtime/time.ts';
 import { createChild, retire, type Revision, revise, takeName, wasRefused } from './children.ts';
 import type { Draft } from './draft.ts';
@@ -25,12 +26,15 @@ export interface Unfit {
 /** What a service and a pipeline each bring to a progressive upgrade. Its methods may add to the draft. */
 export interface Contest<Child> {
   schedule: Schedule;
+  numbers: number;
   /** Why the spec wants every trial promoted without an assessment. */
   forcedBy?: string;
   /** Whether a child is other than the spec asks. */
   differs(child: Child): boolean;
   /** What must happen before a trial is worth starting. */
   prerequisite?: string;
+  /** What must end before a trial can be judged fairly. */
+  outage?: string;
   /** Defines the trial, and records what must be known before it exists. */
   define(name: NewMeta, promoted: Child, record: UpgradingStatus): Shape;
   /** Keeps both sides as a trial needs them. Returns whether they already are. */
@@ -42,6 +46,8 @@ export interface Contest<Child> {
   crown?(trial: Child): Revision;
   /** Undoes what `equip` did to the promoted child. Returns whether it is already undone. */
   release?(promoted: Child): boolean;
+  /** Takes the work from a trial that nothing will judge, and gives it back to the promoted child. */
+  standDown?(): void;
 }
 
 /** Takes a progressive upgrade one step on. There must be a promoted child or a trial. */
@@ -81,7 +87,7 @@ function finish(draft: Draft, event: string, message: string): void {
 }
 
 function start<Child extends NumaflowObject>(draft: Draft<Child>, contest: Contest<Child>, promoted: Child) {
-  const name = takeName(draft);
+  const name = takeName(draft, contest.numbers);
   const trial = contest.define(name, promoted, openRecord(draft, name.name));
   const started = draft.event('UpgradeStarted', `Trying ${name.name} beside ${promoted.metadata.name}`);
   createChild(draft, trial, 'trial', [started]);
@@ -105,16 +111,11 @@ function runTrial<Child extends NumaflowObject>(draft: Draft<Child>, contest: Co
 
   const isOutdated = contest.differs(trial);
   if (promoted ? isOutdated && !contest.differs(promoted) : isOutdated || !forcedBy) {
-    return draft.write(retire(draft, trial, 'discontinue-progressive'));
+    return dismiss(draft, contest, retire(draft, trial, 'discontinue-progressive'));
   }
   if (isOutdated) {
-    if (!draft.isBlocked()) {
-      draft.write(retire(draft, trial, hasFailed ? 'progressive-replaced-failed' : 'progressive-replaced'));
-    } else if (promoted) {
-      // Nothing will judge this trial, so it cannot be trusted with the promoted child's pods.
-      contest.release?.(promoted);
-    }
-    return;
+    const reason = hasFailed ? 'progressive-replaced-failed' : 'progressive-replaced';
+    return draft.isBlocked() ? contest.standDown?.() : dismiss(draft, contest, retire(draft, trial, reason));
   }
 
   if (!contest.equip(trial, record)) return draft.wait(`${name} to be set up`);
@@ -126,7 +127,18 @@ function runTrial<Child extends NumaflowObject>(draft: Draft<Child>, contest: Co
     );
     return draft.wait(`a new spec or a forced promotion, since ${name} failed`);
   }
-  assess(draft, contest, trial, record);
+  if (!contest.outage) return assess(draft, contest, trial, record);
+  suspendAssessment(draft);
+  draft.wait(contest.outage);
+}
+
+function dismiss<Child extends NumaflowObject>(
+  draft: Draft<Child>,
+  contest: Contest<Child>,
+  retiring: Write[],
+) {
+  draft.write(retiring);
+  if (draft.isRefused(retiring)) contest.standDown?.();
 }
 
 /** For a time in which nobody watches the trial, or it cannot run. That counts neither for it nor against it. */
@@ -153,7 +165,11 @@ function assess<Child extends NumaflowObject>(
   record.basicAssessmentEndTime =
     verdict.result === 'Unknown' ? undefined : (record.basicAssessmentEndTime ?? timestamp(now));
   if (verdict.result === 'Success') return promote(draft, contest, trial, record);
-  if (verdict.result === 'Unknown') return draft.wait(verdict.waitingFor, secondsAfter(now, interval));
+  if (verdict.result === 'Unknown') {
+    const unfit = contest.unfit?.(trial);
+    if (unfit?.hasFailed) draft.hold('TrialUnhealthy', unfit.message);
+    return draft.wait(verdict.waitingFor, secondsAfter(now, interval));
+  }
 
   Object.assign(record, { failureReasons: verdict.reasons, childStatus: trial.status });
   const message = `${record.name} failed its assessment: ${verdict.reasons.join('; ')}`;

@@ -1,7 +1,8 @@
+import { isObserved, type NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
 import type { PauseTimes } from '../../shared/api/numaplane/status.ts';
 import { timestamp } from '../../shared/kube/object.ts';
 import { refId } from '../../shared/kube/object-set.ts';
-import { type Plan, type Write, writeId } from '../../shared/runtime/controller.ts';
+import type { Plan, Write } from '../../shared/runtime/controller.ts';
 import { secondsAfter } from '../../shared/runtime/time.ts';
 import { patchStatus } from '../../shared/runtime/writes.ts';
 import type { Draft, Health } from './draft.ts';
@@ -10,6 +11,8 @@ import { DEPLOYED } from './snapshot.ts';
 /** For what no watch reports: a mended ConfigMap, a change of mind in a webhook, or the end of a pipeline that is not ours. */
 export const RECHECK_SECONDS = 20;
 const UNWATCHED: (string | undefined)[] = ['InvalidConfig', 'ChildRefused', 'InUse'];
+
+const HEALTHY = 'ChildResourcesHealthy';
 
 /** The status goes first. It holds the intent, and its guard stops every write that rests on an older spec. */
 export function report(draft: Draft): Plan {
@@ -25,16 +28,17 @@ export function report(draft: Draft): Plan {
     { before: draft.saved, after: draft.status },
     { reason: `record ${object.metadata.name} as ${draft.status.phase}`, events: draft.events },
   );
-  const isRefused = saving.some((write) => scene.results.refusals.has(writeId(write)));
+  const isRefused = draft.isRefused(saving);
   // A write to the rollout itself would conflict with the one to its status, and needs none before it.
   const toItself = moves.filter(({ target }) => target.kind === side.kind);
   const writes = toItself.length > 0 ? toItself : isRefused ? [] : [...saving, ...moves];
   const { problem, wakeAt, waitingFor, afterwards } = draft;
-  const terminal = problem?.reason === 'WriteRefused' ? undefined : problem?.message;
+  const mayPass = problem?.reason === 'WriteRefused' || problem?.reason === 'Unreachable';
   return {
     writes,
     wakeAt,
-    terminal,
+    terminal: mayPass ? undefined : problem?.message,
+    trouble: problem?.reason === 'Unreachable' ? problem.message : undefined,
     waitingFor: problem ? `this to be mended: ${problem.message}` : (waitingFor ?? afterwards),
   };
 }
@@ -50,7 +54,7 @@ function sendable(draft: Draft): Write[] {
       // An earlier invocation's refusal stands in the status while the write is tried again.
       const message = draft.refusalOf(write);
       if (message) draft.problem ??= { reason: 'WriteRefused', message };
-      if (draft.scene.results.refusals.has(writeId(write)) || writes.has(refId(write.target))) break;
+      if (draft.isRefused([write]) || writes.has(refId(write.target))) break;
       writes.set(refId(write.target), write);
     }
   }
@@ -58,7 +62,7 @@ function sendable(draft: Draft): Write[] {
 }
 
 function setPhase(draft: Draft): void {
-  const { status, problem, held, events } = draft;
+  const { status, problem, held, failure, events } = draft;
   status.observedGeneration = draft.object.metadata.generation;
   if (problem) {
     Object.assign(status, { phase: 'Failed', message: problem.message });
@@ -72,6 +76,10 @@ function setPhase(draft: Draft): void {
   } else if (draft.waitingFor || status.upgradeInProgress) {
     Object.assign(status, { phase: 'Pending', message: 'Progressing' });
     status.conditions = status.conditions?.filter((each) => each.type !== DEPLOYED || each.status === 'True');
+  } else if (failure) {
+    Object.assign(status, { phase: 'Failed', message: failure.message });
+    if (draft.setCondition(DEPLOYED, ['False', failure.reason, failure.message]))
+      status.lastFailureTime = timestamp(draft.scene.now);
   } else {
     Object.assign(status, { phase: 'Deployed', message: 'Deployed' });
     draft.setCondition(DEPLOYED, ['True', 'Successful', 'Successful']);
@@ -80,10 +88,20 @@ function setPhase(draft: Draft): void {
   }
 }
 
-export function reportHealth(draft: Draft, health: Health): void {
-  const [status, , message] = health;
-  draft.setCondition('ChildResourcesHealthy', health);
+/**
+ * Reports on the promoted child, with a Warning for each new failure.
+ * @param isStarting Whether the cause is a service whose servers are not yet ready, as at every start and restart.
+ */
+export function reportHealth(draft: Draft, child: NumaflowObject, health: Health, isStarting: boolean): void {
+  const [status, reason, message] = health;
+  const wasHealthy = draft.saved.conditions?.some((each) => each.type === HEALTHY && each.status === 'True');
+  const isNew = draft.setCondition(HEALTHY, health);
   if (status === 'False') draft.afterwards ??= `a healthy child: ${message}`;
+  if (!reason.endsWith('Failed')) return;
+  if (isNew && (wasHealthy || !isStarting)) draft.events.push(draft.event(reason, message, 'Warning'));
+  if (child.status?.phase !== 'Failed' || !isObserved(child)) return;
+  if (isStarting) draft.wait(`its service to be ready: ${message}`);
+  else draft.failure = { reason, message };
 }
 
 /** Stamps the beginning or the end of a pause, going by the condition that was last saved for it. */

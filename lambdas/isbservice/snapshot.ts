@@ -35,14 +35,17 @@ export interface Observed {
   pipelines: Pipeline[];
   statefulSets: ServiceStatefulSet[];
   vertices: Vertex[];
-  /** Of pipelines. Metadata only. */
-  pods: KubeObject[];
-  /** Of every kind that a rider can have. */
-  attachments: { kind: Kind; object: KubeObject }[];
+  /** Of every kind that a rider can have. Absent if they could not be read. */
+  attachments?: { kind: Kind; object: KubeObject }[];
   blocks: KubeObject[];
 }
 
-export type Scene = Observed & { now: Date; results: Results };
+export interface Scene extends Observed {
+  now: Date;
+  results: Results;
+  /** Whether a pause for the service's sake must also drain, since the change empties its buffers. */
+  mustDrain: boolean;
+}
 
 export type RolloutStatus = ServiceRolloutStatus & PipelineRolloutStatus;
 
@@ -50,7 +53,8 @@ export type RolloutStatus = ServiceRolloutStatus & PipelineRolloutStatus;
 export const DEPLOYED = 'ChildResourceDeployed';
 
 export interface Problem {
-  reason: 'InvalidSpec' | 'InvalidConfig' | 'ChildRefused' | 'ServiceNotFound' | 'WriteRefused';
+  reason:
+    'InvalidSpec' | 'InvalidConfig' | 'ChildRefused' | 'ServiceNotFound' | 'Unreachable' | 'WriteRefused';
   message: string;
 }
 
@@ -58,6 +62,10 @@ export interface Problem {
 export interface Intent<Spec> extends ChildRules {
   spec: Spec;
   config: Config;
+  /** How many numbers its children can have. */
+  numbers: number;
+  /** What the server would store for each child, by its name. Absent while some child is known to match the spec. */
+  stored?: Map<string, NumaflowObject['spec']>;
 }
 
 export type Rollout<Spec> = { object: KubeObject; status: RolloutStatus } & (

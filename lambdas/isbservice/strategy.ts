@@ -5,11 +5,22 @@ import type { Risk } from './risk.ts';
 
 export type Strategy = typeof PROGRESSIVE | typeof PAUSE_AND_DRAIN | 'Direct';
 
+export interface Change {
+  risk: Risk;
+  /** Whether making it in place, or by recreation, empties a buffer. */
+  destroys: boolean;
+}
+
 /** An upgrade that is under way ends by the strategy that it began with. */
-export function strategyFor({ family, saved }: Draft, risk: Risk, { strategy }: Config): Strategy {
+export function strategyFor(
+  { family, saved }: Draft,
+  { risk, destroys }: Change,
+  { strategy, acceptsLoss }: Config,
+): Strategy {
   if (family.trial || saved.upgradeInProgress === PROGRESSIVE) return PROGRESSIVE;
   if (saved.upgradeInProgress === PAUSE_AND_DRAIN) return PAUSE_AND_DRAIN;
-  const canLoseData = risk === 'recreate' || risk === 'dataLoss';
+  const canLoseData = destroys || risk === 'recreate' || risk === 'dataLoss';
   if (strategy === 'progressive' && (canLoseData || risk === 'progressive')) return PROGRESSIVE;
-  return strategy === 'pause-and-drain' && canLoseData ? PAUSE_AND_DRAIN : 'Direct';
+  const needsPause = strategy === 'pause-and-drain' ? canLoseData : destroys && !acceptsLoss;
+  return needsPause ? PAUSE_AND_DRAIN : 'Direct';
 }

@@ -38,9 +38,9 @@ describe('an ISBServiceRollout', () => {
   it("needs a name that leaves room for a child's number", () => {
     const problemOf = (length: number) =>
       asServiceRollout(stored(serviceSpec({}), 'a'.repeat(length)), config).problem;
-    expect([problemOf(59), problemOf(60)]).toEqual([
+    expect([problemOf(40), problemOf(41)]).toEqual([
       undefined,
-      refusal('metadata.name: over the limit of 59'),
+      refusal('metadata.name: over the limit of 40'),
     ]);
   });
 });

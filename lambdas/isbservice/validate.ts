@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { numaAnnotations, numaLabels } from '../../shared/api/numaplane/names.ts';
-import { pipelineSpec, serviceSpec } from '../../shared/api/numaplane/numaflow.ts';
+import { type PipelineSpec, pipelineSpec, serviceSpec } from '../../shared/api/numaplane/numaflow.ts';
 import {
   pipelineRolloutSchema,
   type PipelineRolloutSpec,
@@ -15,20 +15,26 @@ import { type Parsed, parseObject } from '../../shared/api/parse.ts';
 import { type Problems, under } from '../../shared/api/problems.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 import { type Config, scaleFactor } from './config.ts';
+import { MAX_SERVICE_NAME, maxPipelineName, numbersWithin } from './numbers.ts';
 import { fillIn, type Template } from './render.ts';
 import { schedules } from './schedule.ts';
 import { riderProblems } from './service/riders.ts';
 import type { Intent, PipelineRollout, Rollout, RolloutStatus, ServiceRollout } from './snapshot.ts';
 
-/** A child's name, which adds up to `-999`, must fit in a label. */
-const MAX_NAME_LENGTH = 59;
-
 const { parent, state, stateReason, result, serviceRollout, service } = numaLabels;
-const { recyclableSince, requiresDrain, failingSince, forceDrainsStarted, forceDrainsCompleted, key } =
-  numaAnnotations;
 const RESERVED = {
   labels: [parent, state, stateReason, result, serviceRollout, service],
-  annotations: [recyclableSince, requiresDrain, failingSince, forceDrainsStarted, forceDrainsCompleted, key],
+  annotations: [
+    numaAnnotations.recyclableSince,
+    numaAnnotations.requiresDrain,
+    numaAnnotations.failingSince,
+    numaAnnotations.forceDrainsStarted,
+    numaAnnotations.forceDrainsCompleted,
+    numaAnnotations.key,
+    numaAnnotations.writtenFrom,
+    numaAnnotations.podsOwed,
+    numaAnnotations.ownGrace,
+  ],
 };
 
 const serviceTemplate = z.object({ spec: serviceSpec });
@@ -39,13 +45,16 @@ interface Rules<Spec> {
   schema: z.ZodType<{ spec: Spec }>;
   status: z.ZodType<RolloutStatus>;
   child: 'service' | 'pipeline';
-  problems(intent: Intent<Spec>): Problems;
+  problems(asked: Pick<Intent<Spec>, 'spec' | 'config'>): Problems;
+  /** The longest name that Numaflow can run a child under. The spec has no problems. */
+  maxChildName(spec: Spec): number;
 }
 
 const serviceRules: Rules<ServiceRolloutSpec> = {
   schema: serviceRolloutSchema.omit({ status: true }),
   status: serviceRolloutStatus,
   child: 'service',
+  maxChildName: () => MAX_SERVICE_NAME,
   *problems({ spec, config }) {
     yield* under(
       'interStepBufferService',
@@ -59,6 +68,7 @@ const pipelineRules: Rules<PipelineRolloutSpec> = {
   schema: pipelineRolloutSchema.omit({ status: true }),
   status: pipelineRolloutStatus,
   child: 'pipeline',
+  maxChildName: ({ pipeline }) => maxPipelineName((pipeline.spec as PipelineSpec).vertices),
   *problems({ spec: { pipeline, riders, strategy = {} } }) {
     if (riders?.length) yield 'riders: not supported on a PipelineRollout';
     if (Object.values(strategy.analysis ?? {}).some((list) => list.length > 0)) {
@@ -87,9 +97,6 @@ function interpret<Spec extends ServiceRolloutSpec | PipelineRolloutSpec>(
     problem: { reason: 'InvalidSpec', message },
   });
   if (!config.ok) return { object, status, problem: { reason: 'InvalidConfig', message: config.problem } };
-  if (object.metadata.name.length > MAX_NAME_LENGTH) {
-    return invalid(`metadata.name: over the limit of ${MAX_NAME_LENGTH} characters`);
-  }
   const parsed = parseObject(rules.schema, object);
   if (!parsed.ok) return invalid(parsed.problem);
 
@@ -101,7 +108,15 @@ function interpret<Spec extends ServiceRolloutSpec | PipelineRolloutSpec>(
   const defaults = config.value[rules.child];
   const intent = { ...defaults, schedule: own?.value ?? defaults.schedule, spec, config: config.value };
   const [problem] = under('spec', rules.problems(intent));
-  return problem ? invalid(problem) : { object, status, intent };
+  if (problem) return invalid(problem);
+
+  const longest = rules.maxChildName(spec);
+  const numbers = numbersWithin(object.metadata.name, longest);
+  if (numbers > 0) return { object, status, intent: { ...intent, numbers } };
+  const limit = longest - '-0'.length;
+  return invalid(
+    `metadata.name: over the limit of ${limit} characters, past which Numaflow's own names do not fit`,
+  );
 }
 
 function* inTemplate(template: Template, prefix: 'isbsvc' | 'pipeline', schema: z.ZodType): Problems {

@@ -97,9 +97,8 @@ export const isbservice: ControllerEntry = {
       verbs: ['list', 'create', 'patch', 'delete'],
       why: 'run each version',
     })),
-    { kind: numaflowKinds.vertex, verbs: ['list', 'patch'], why: 'assess a pipeline; resume it gradually' },
+    { kind: numaflowKinds.vertex, verbs: ['list', 'patch'], why: 'assess a pipeline; give its pods back' },
     { kind: kinds.statefulSet, verbs: ['list'], why: 'see that a service has taken a change' },
-    { kind: kinds.pod, verbs: ['list'], why: "split a vertex's pods between two pipelines" },
     ...Object.values(riderKinds).map((kind): Access => ({
       kind,
       verbs: ['list', 'create', 'patch', 'delete'],

@@ -4,7 +4,8 @@ import { pipelineDefaults, serviceDefaults } from '../../lambdas/isbservice/defa
 import { riskOf } from '../../lambdas/isbservice/risk.ts';
 import { numaflowKinds, numaplaneKinds } from '../../shared/api/numaplane/kinds.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
-import { BRISK, scenarios } from '../e2e/isbservice-scenarios.ts';
+import { BRISK, scenarios } from '../e2e/isbservice/scenarios.ts';
+import { startNumaflow } from '../support/numaflow/index.ts';
 import { SCENARIO_TIMEOUT_MS, useStreams } from '../support/numaflow/sandbox.ts';
 import { corpusObjects } from './corpus.ts';
 
@@ -19,9 +20,10 @@ const configMaps = objects('examples', 'ConfigMap').map((map) => ({
 }));
 
 describe("under upstream's CRDs and ConfigMaps", () => {
-  const runScenario = useStreams(objects('crds', 'CustomResourceDefinition'), BRISK, async (kube) => {
+  const runScenario = useStreams(objects('crds', 'CustomResourceDefinition'), BRISK, async ({ kube }) => {
     await kube.create(kinds.namespace, { metadata: { name: 'numaplane-system' } });
     for (const map of configMaps) await kube.create(kinds.configMap, map);
+    return startNumaflow(kube);
   });
 
   it.concurrent.each(Object.entries(scenarios))('%s', (_, scenario) => runScenario(scenario));

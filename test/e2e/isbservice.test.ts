@@ -1,8 +1,9 @@
 import { jest } from '@jest/globals';
 import { numaplaneKinds } from '../../shared/api/numaplane/kinds.ts';
 import { numaflowCrds } from '../support/numaflow/index.ts';
+import { nickname } from '../support/numaflow/manifests.ts';
 import { SCENARIO_TIMEOUT_MS, useStreams } from '../support/numaflow/sandbox.ts';
-import { BRISK, coreScenarios } from './isbservice-scenarios.ts';
+import { BRISK, coreScenarios } from './isbservice/scenarios.ts';
 
 jest.setTimeout(SCENARIO_TIMEOUT_MS);
 
@@ -13,8 +14,8 @@ it.concurrent.each(coreScenarios)('%s', (_, scenario) => runScenario(scenario));
 it.concurrent("the guide's example takes a new version", () =>
   runScenario(async (stream, cluster) => {
     const on = (state: string, version: string) => [
-      `${state} service ${version}`,
-      `${state} example.com/orders:v1 on ${version}`,
+      `${state} service ${nickname(version)}`,
+      `${state} example.com/orders:v1 on ${nickname(version)}`,
     ];
     await cluster.applyFile('examples/buffer-service.yaml');
     await stream.has(...on('promoted', '2.10.17'));

@@ -1,5 +1,5 @@
 import { jest } from '@jest/globals';
-import { BRISK, otherScenarios } from '../e2e/isbservice-scenarios.ts';
+import { BRISK, otherScenarios } from '../e2e/isbservice/scenarios.ts';
 import { numaflowCrds } from '../support/numaflow/index.ts';
 import { SCENARIO_TIMEOUT_MS, useStreams } from '../support/numaflow/sandbox.ts';
 

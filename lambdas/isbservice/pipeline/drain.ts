@@ -5,53 +5,74 @@ import { timestamp } from '../../../shared/kube/object.ts';
 import { secondsAfter } from '../../../shared/runtime/time.ts';
 import { remove } from '../../../shared/runtime/writes.ts';
 import type { Revision } from '../children.ts';
+import { builtInRecycling } from '../config.ts';
 import type { Draft } from '../draft.ts';
 import { isExpired, reasonOf } from '../family.ts';
 import type { Intent } from '../snapshot.ts';
-import { isPaused, mustPause, reshape, steer } from './lifecycle.ts';
-import { asksToPause, canIngest, pinned, withPhase } from './spec.ts';
-
-const DEFAULT_GRACE_SECONDS = 30;
+import {
+  awaitDrain,
+  dropsBuffers,
+  notDrained,
+  openWindowsIn,
+  whyDrained,
+  whyUndrainable,
+} from './contents.ts';
+import { failsForService } from './health.ts';
+import { allowsDataLoss, mustPause, reshape, steer } from './lifecycle.ts';
+import { asksToPause, canIngest, graceOf, pinned, withGrace, withPhase } from './spec.ts';
 
 export interface Recycling {
   draft: Draft<Pipeline>;
-  intent: Intent<PipelineRolloutSpec>;
+  /** Absent while the rollout is invalid. The pipeline is then still drained, but its time does not run out. */
+  intent?: Intent<PipelineRolloutSpec>;
   pipeline: Pipeline;
-  /** Whether its service is being recreated, which loses the buffers anyway. */
-  isDoomed: boolean;
+  /** Whether it is making way for a successor, which cannot start until it has gone. */
+  isRecreated: boolean;
   /** The promoted pipeline, if it is what the rollout asks for. Its spec may drain what this one's cannot. */
   helper?: Pipeline;
 }
 
+const settingsOf = ({ intent }: Recycling) => intent?.config.recycling ?? builtInRecycling;
+
 /** Takes a recyclable pipeline one step towards being drained and deleted. */
 export function recycle(job: Recycling): void {
   const { draft, intent, pipeline } = job;
-  const why = reasonToDelete(job);
+  const drained = whyDrained(draft.scene, pipeline);
+  const windows = allowsDataLoss(draft) ? undefined : openWindowsIn(draft.scene, pipeline);
+  const why = consentToDelete(job) ?? (windows ? undefined : drained);
   if (why) return discard(job, why);
   if (isExpired(pipeline)) return stop(job);
+  if (drained && windows) return keep(job, windows);
 
-  const { maxRecyclableDurationMinutes, keepUndrainedPipelines } = intent.config.recycling;
   const since = timeIn(pipeline, numaAnnotations.recyclableSince);
   if (!since) return stamp(job, numaAnnotations.recyclableSince);
-  if (hasPassed(draft, secondsAfter(since, maxRecyclableDurationMinutes * 60)))
-    return expire(job, keepUndrainedPipelines);
+  const { maxRecyclableDurationMinutes: minutes, keepUndrainedPipelines } = settingsOf(job);
+  if (intent && hasPassed(draft, secondsAfter(since, minutes * 60))) {
+    if (keepUndrainedPipelines && !allowsDataLoss(draft)) return keep(job, 'it did not drain in time');
+    return discard(job, 'did not drain in time', true);
+  }
 
-  if (mustPause(draft)) steer(draft, pipeline, true);
-  else if (canIngest(intent.spec.pipeline.spec as PipelineSpec)) drainOrForce(job);
+  if (mustPause(draft)) pauseForService(job);
+  else if (!intent || canIngest(intent.spec.pipeline.spec as PipelineSpec)) drainOrForce(job);
   else stop(job);
 }
 
-function reasonToDelete({ intent, pipeline, isDoomed }: Recycling): string | undefined {
-  const { annotations = {} } = pipeline.metadata;
-  const reason = reasonOf(pipeline);
-  if (annotations[numaAnnotations.markedForDeletion] === 'true') return 'is marked for deletion';
-  if (isExpired(pipeline)) return undefined;
-  if (isDoomed || reason === 'delete-recreate') return 'is being recreated';
-  if (reason === 'purge') return 'is surplus';
-  if (intent.spec.strategy?.progressive?.forcePromote) return 'forcePromote does not drain';
-  if (annotations[numaAnnotations.requiresDrain] !== 'true' && !canIngest(pipeline.spec))
-    return 'never took in data';
-  return isPaused(pipeline) && pipeline.status?.drainedOnPause ? 'has drained' : undefined;
+/** The user's word that this pipeline may go with whatever it holds. */
+function consentToDelete({ draft, intent, pipeline, isRecreated }: Recycling): string | undefined {
+  if (pipeline.metadata.annotations?.[numaAnnotations.markedForDeletion] === 'true')
+    return 'is marked for deletion';
+  if (isExpired(pipeline)) return allowsDataLoss(draft) ? 'may lose its data' : undefined;
+  return isRecreated && (allowsDataLoss(draft) || intent?.config.acceptsLoss)
+    ? 'is being recreated'
+    : undefined;
+}
+
+function pauseForService({ draft, pipeline, isRecreated }: Recycling): void {
+  steer(draft, pipeline, true, { mustDrain: isRecreated });
+  if (!isRecreated) return;
+  const obstacle = whyUndrainable(draft.scene, pipeline);
+  if (obstacle) draft.hold('NotDrained', obstacle);
+  else awaitDrain(draft, pipeline);
 }
 
 function discard({ draft, pipeline }: Recycling, why: string, isLoss = false): void {
@@ -60,14 +81,20 @@ function discard({ draft, pipeline }: Recycling, why: string, isLoss = false): v
   draft.write(remove(draft.side.childKind, pipeline, { reason: `delete ${name}, which ${why}`, events }));
 }
 
-function expire(job: Recycling, isKept: boolean): void {
-  if (isKept) stop(job, { labels: { [numaLabels.state]: 'recyclable-expired' } });
-  else discard(job, 'did not drain in time', true);
+/** Stops trying to drain the pipeline, and leaves it to a person. */
+function keep({ draft, pipeline }: Recycling, why: string): void {
+  const revision = {
+    labels: { [numaLabels.state]: 'recyclable-expired' },
+    spec: pinned(pipeline.spec, () => 0),
+  };
+  const events = [draft.event('NotDrained', notDrained(pipeline, `it is kept, since ${why}`), 'Warning')];
+  const writes = reshape(draft, pipeline, revision, `keep ${pipeline.metadata.name}, which may hold data`);
+  draft.write(writes.map((write) => ({ ...write, events })));
 }
 
 /** A pipeline gets one try with its own spec, and then one with that of each promoted pipeline. */
 function drainOrForce(job: Recycling): void {
-  const { draft, intent, pipeline, helper } = job;
+  const { draft, pipeline, helper } = job;
   const started = namesIn(pipeline, numaAnnotations.forceDrainsStarted);
   const completed = namesIn(pipeline, numaAnnotations.forceDrainsCompleted);
   const failingSince = timeIn(pipeline, numaAnnotations.failingSince);
@@ -76,7 +103,7 @@ function drainOrForce(job: Recycling): void {
   const hasEnded =
     (asksToPause(pipeline.spec) && phase === 'Paused' && !drainedOnPause) ||
     (failingSince &&
-      hasPassed(draft, secondsAfter(failingSince, intent.config.recycling.forceDrainFailureWaitDuration)));
+      hasPassed(draft, secondsAfter(failingSince, settingsOf(job).forceDrainFailureWaitDuration)));
   const isForcing = started.some((name) => !completed.includes(name));
   const hasOwnTry = started.length === 0 && reasonOf(pipeline) !== 'progressive-replaced-failed';
 
@@ -86,7 +113,9 @@ function drainOrForce(job: Recycling): void {
   if (!helper || started.includes(helper.metadata.name)) return stop(job);
 
   const { interStepBufferServiceName } = pipeline.spec;
-  const spec = forDraining(job, withPhase({ ...helper.spec, interStepBufferServiceName }, 'Running'));
+  // Numaflow deletes the buffers that a new spec has no use for. Then the pipeline's own gets another try instead.
+  const base = dropsBuffers(pipeline.spec, helper.spec) ? pipeline.spec : helper.spec;
+  const spec = forDraining(job, withPhase({ ...base, interStepBufferServiceName }, 'Running'));
   const annotations = {
     [numaAnnotations.forceDrainsStarted]: listOf([...started, helper.metadata.name]),
     [numaAnnotations.failingSince]: null,
@@ -98,9 +127,12 @@ function drainOrForce(job: Recycling): void {
 function drain(job: Recycling, wasFailing: boolean): void {
   const { draft, pipeline } = job;
   const phase = isObserved(pipeline) ? pipeline.status?.phase : undefined;
-  if (phase === 'Failed' && !wasFailing) return stamp(job, numaAnnotations.failingSince);
-  const spec = forDraining(job, pipeline.spec);
-  const annotations = phase && phase !== 'Failed' ? { [numaAnnotations.failingSince]: null } : undefined;
+  // While its service is unhealthy every pipeline has failed, which says nothing about its own spec.
+  const isFailing = phase === 'Failed' && !failsForService(pipeline);
+  if (isFailing && !wasFailing) return stamp(job, numaAnnotations.failingSince);
+  // Numaflow stops any vertex that changes during a pause.
+  const spec = asksToPause(pipeline.spec) ? pipeline.spec : forDraining(job, pipeline.spec);
+  const annotations = phase && !isFailing ? { [numaAnnotations.failingSince]: null } : undefined;
   const preparing = reshape(
     draft,
     pipeline,
@@ -110,13 +142,12 @@ function drain(job: Recycling, wasFailing: boolean): void {
   if (preparing.length > 0 || asksToPause(spec) || phase !== 'Running') return draft.write(preparing);
 
   // It has fewer pods than it used to, and so gets more time.
-  const grace = spec.lifecycle?.pauseGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS;
-  const lifecycle = { ...spec.lifecycle, pauseGracePeriodSeconds: Math.ceil((grace * 100) / percentOf(job)) };
-  update(job, { spec: withPhase({ ...spec, lifecycle }, 'Paused') }, 'drain');
+  const grace = Math.ceil((graceOf(spec) * 100) / percentOf(job));
+  update(job, { spec: withPhase(withGrace(spec, grace), 'Paused') }, 'drain');
 }
 
-const percentOf = ({ intent }: Recycling): number =>
-  intent.spec.strategy?.recycleStrategy?.scaleFactor ?? intent.config.recycling.recycleScaleFactor;
+const percentOf = (job: Recycling): number =>
+  job.intent?.spec.strategy?.recycleStrategy?.scaleFactor ?? settingsOf(job).recycleScaleFactor;
 
 function forDraining(job: Recycling, spec: PipelineSpec): PipelineSpec {
   const counts = new Map(Object.entries(job.draft.status.progressiveStatus?.historicalPodCount ?? {}));

@@ -1,4 +1,5 @@
 import { isObserved, type NumaflowObject } from '../../../shared/api/numaplane/numaflow.ts';
+import { complaintOf } from '../complaint.ts';
 import { familyOf } from '../family.ts';
 import { ailmentOf } from '../pipeline/health.ts';
 import { canIngest } from '../pipeline/spec.ts';
@@ -13,14 +14,13 @@ export function assessService(scene: Scene, trial: NumaflowObject): Verdict {
     members
       .filter((member) => resultOf(scene, member, trial) === result)
       .map(({ object }) => object.metadata.name);
-  const failed = named('Failure');
-  if (failed.length > 0)
-    return { result: 'Failure', reasons: failed.map((name) => `Pipeline ${name} failed`) };
-
   const { name } = trial.metadata;
+  const failed = named('Failure').map((each) => `Pipeline ${each} failed`);
   const [undecided] = [...named('Unknown'), ...scene.newcomers];
-  if (!undecided && isObserved(trial) && trial.status?.phase === 'Failed') {
-    return { result: 'Failure', reasons: [`InterStepBufferService ${name} failed`] };
+  const hasFailed = isObserved(trial) && trial.status?.phase === 'Failed';
+  if (failed.length > 0 || (hasFailed && !undecided)) {
+    const own = hasFailed ? [`InterStepBufferService ${name} failed: ${complaintOf(trial)}`] : [];
+    return { result: 'Failure', reasons: [...failed, ...own] };
   }
   const unfit = unfitness(scene, trial);
   if (unfit) return { result: 'Unknown', waitingFor: `a healthy trial: ${unfit.message}` };

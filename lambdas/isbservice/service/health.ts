@@ -1,5 +1,6 @@
 import { numaflowLabels } from '../../../shared/api/numaplane/names.ts';
 import { isObserved, type NumaflowObject } from '../../../shared/api/numaplane/numaflow.ts';
+import { complaintOf } from '../complaint.ts';
 import type { Health } from '../draft.ts';
 import type { Unfit } from '../progressive.ts';
 import type { Scene } from '../snapshot.ts';
@@ -9,6 +10,11 @@ const STARTING: (string | undefined)[] = ['GetStatefulSetFailed', 'Unavailable']
 
 const ofServers = ({ status }: NumaflowObject) =>
   status?.conditions?.find(({ type }) => type === 'ChildrenResourcesHealthy');
+
+/** Numaflow does nothing for a pipeline whose service is not: it neither starts, pauses, resumes nor scales it. */
+export const isReady = (service: NumaflowObject | undefined): boolean =>
+  service?.status?.phase === 'Running' &&
+  (service.status.conditions ?? []).every(({ status }) => status === 'True');
 
 /** What remains before every server of a service runs its present spec. Undefined when nothing does. */
 export function unsettled({ statefulSets }: Scene, service: NumaflowObject): string | undefined {
@@ -28,7 +34,8 @@ export function serviceHealth(scene: Scene, service: NumaflowObject): Health {
   const { status = 'True', reason } = ofServers(service) ?? {};
   if (status !== 'True' && reason === 'Progressing')
     return ['False', 'Progressing', `${name} is progressing`];
-  if (phase === 'Failed' || status === 'False') return ['False', 'ISBSvcFailed', `${name} has failed`];
+  if (phase === 'Failed' || status === 'False')
+    return ['False', 'ISBSvcFailed', `${name} has failed: ${complaintOf(service)}`];
   if (phase === 'Pending' || status === 'Unknown') return ['False', 'ISBSvcPending', `${name} is pending`];
   if (!phase) return ['Unknown', 'ISBSvcUnknown', `${name} has no phase`];
   const remaining = unsettled(scene, service);

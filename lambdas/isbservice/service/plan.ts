@@ -1,5 +1,4 @@
 import type { NumaflowObject } from '../../../shared/api/numaplane/numaflow.ts';
-import type { ServiceRolloutSpec } from '../../../shared/api/numaplane/service-rollout.ts';
 import { PAUSE_AND_DRAIN, PROGRESSIVE } from '../../../shared/api/numaplane/status.ts';
 import type { NewMeta } from '../../../shared/kube/object.ts';
 import type { Plan } from '../../../shared/runtime/controller.ts';
@@ -8,18 +7,19 @@ import { patch, remove } from '../../../shared/runtime/writes.ts';
 import { createPromoted, retire, revise, tidy } from '../children.ts';
 import { Draft, sides } from '../draft.ts';
 import { finalize, withFinalizer } from '../finalizer.ts';
+import { noteMatch, riskIn, writtenFrom } from '../likeness.ts';
+import { awaitDrain } from '../pipeline/contents.ts';
 import { type Contest, progress } from '../progressive.ts';
-import { render } from '../render.ts';
+import { isRestingFromChangeTo } from '../refused-change.ts';
 import { pauseTimes, RECHECK_SECONDS, report, reportHealth } from '../report.ts';
-import { type Risk, riskOf } from '../risk.ts';
-import type { Intent, Scene, ServiceRollout } from '../snapshot.ts';
-import { strategyFor } from '../strategy.ts';
+import type { Risk, Shape } from '../risk.ts';
+import type { Scene, ServiceRollout } from '../snapshot.ts';
+import { type Change, strategyFor } from '../strategy.ts';
 import { assessService } from './assess.ts';
+import { compareService, defineService, emptiesBuffers, type ServiceIntent } from './define.ts';
 import { serviceHealth, unfitness, unsettled } from './health.ts';
 import { keepBudget, riderChanges } from './riders.ts';
-import { hasUnwatchedUser, obstacleTo, stillRunning, useOf } from './users.ts';
-
-type ServiceIntent = Intent<ServiceRolloutSpec>;
+import { hasUnwatchedUser, obstacleTo, stillBusy, useOf } from './users.ts';
 
 const PAUSING = 'PausingPipelines';
 
@@ -33,38 +33,46 @@ export function planService(scene: Scene, rollout: ServiceRollout): Plan {
   } else {
     const why = { reason: `add the finalizer to ${object.metadata.name}` };
     draft.write(patch(sides.service.kind, object, { metadata: withFinalizer(object) }, why));
-    if (!intent) endPause(draft);
-    else if (tidy(draft)) upgrade(draft, intent);
+    if (tidy(draft) && intent) upgrade(draft, intent);
+    else if (!intent || draft.isRefused(draft.sequences.flat())) endPause(draft);
     for (const service of [promoted, trial]) if (service) draft.write(keepBudget(scene, service));
     for (const service of recyclable) recycle(draft, service);
   }
-  if (promoted) reportHealth(draft, serviceHealth(scene, promoted));
+  if (promoted) {
+    const isStarting = unfitness(scene, promoted)?.hasFailed === false;
+    reportHealth(draft, promoted, serviceHealth(scene, promoted), isStarting);
+  }
   reportPause(draft);
   return report(draft);
 }
 
-const define = ({ spec }: ServiceIntent, name: NewMeta) =>
-  render(spec.interStepBufferService, 'isbsvc', name);
-
 function riskTo({ scene }: Draft, intent: ServiceIntent, service: NumaflowObject): Risk {
-  const risk = riskOf(service, define(intent, service.metadata), intent.fields);
+  const risk = riskIn(compareService(intent, service), intent);
   const isMild = risk === 'none' || risk === 'plain';
   const isForTrial =
     intent.config.strategy === 'progressive' && riderChanges(scene, intent.spec, service).needsTrial;
   return isMild && isForTrial ? 'progressive' : risk;
 }
 
+function defineNew(intent: ServiceIntent, name: NewMeta): Shape {
+  const wanted = defineService(intent, name);
+  const annotations = { ...wanted.metadata.annotations, ...writtenFrom(wanted, 1) };
+  return { ...wanted, metadata: { ...wanted.metadata, annotations } };
+}
+
 function upgrade(draft: Draft, intent: ServiceIntent): void {
   const { promoted, trial } = draft.family;
-  if (!promoted && !trial) return createPromoted(draft, (name) => define(intent, name));
-  const risk = promoted ? riskTo(draft, intent, promoted) : 'none';
-  const strategy = strategyFor(draft, risk, intent.config);
-  if (!promoted || strategy === PROGRESSIVE) return progress(draft, contestFor(draft, intent));
+  if (!promoted && !trial) return createPromoted(draft, intent.numbers, (name) => defineNew(intent, name));
+  for (const child of [promoted, trial]) if (child) noteMatch(draft, compareService(intent, child), intent);
+  if (!promoted) return progress(draft, contestFor(draft, intent));
+  const risk = riskTo(draft, intent, promoted);
+  const change = { risk, destroys: emptiesBuffers(promoted, risk) };
+  const strategy = strategyFor(draft, change, intent.config);
+  if (strategy === PROGRESSIVE) return progress(draft, contestFor(draft, intent));
 
-  const mayChange =
-    risk !== 'none' && !draft.isBlocked() && !isObstructed(draft, promoted, risk, strategy !== 'Direct');
-  if (!mayChange) endPause(draft);
-  else if (strategy === 'Direct' || havePaused(draft, promoted)) change(draft, intent, promoted, risk);
+  const needsPause = strategy === PAUSE_AND_DRAIN;
+  if (!mayChange(draft, promoted, change, needsPause)) endPause(draft);
+  else if (!needsPause || havePaused(draft, promoted, change)) apply(draft, intent, promoted, risk);
 
   const riders = riderChanges(draft.scene, intent.spec, promoted);
   if (riders.writes.length === 0) {
@@ -75,19 +83,23 @@ function upgrade(draft: Draft, intent: ServiceIntent): void {
   }
 }
 
-function isObstructed(draft: Draft, service: NumaflowObject, risk: Risk, needsPause: boolean): boolean {
-  const obstacle =
-    (needsPause || risk === 'recreate') && obstacleTo(draft.scene, service, risk === 'recreate');
-  if (obstacle) draft.hold('InUse', obstacle);
-  return Boolean(obstacle);
+function mayChange(draft: Draft, service: NumaflowObject, change: Change, needsPause: boolean): boolean {
+  if (change.risk === 'none' || draft.isBlocked()) return false;
+  if (needsPause && isRestingFromChangeTo(draft, service.metadata.name)) return false;
+  const obstacle = obstacleTo(draft.scene, service, change, needsPause);
+  if (obstacle) draft.hold(obstacle.reason, obstacle.message);
+  return !obstacle;
 }
 
 /** Raises the pause request. Pipelines count as paused only under a request that was saved before they were read. */
-function havePaused(draft: Draft, service: NumaflowObject): boolean {
+function havePaused(draft: Draft, service: NumaflowObject, change: Change): boolean {
   draft.status.upgradeInProgress = PAUSE_AND_DRAIN;
-  const [running] = stillRunning(draft.scene, service);
-  if (running) draft.wait(`Pipeline ${running.metadata.name} to pause`);
-  return !running && draft.saved.upgradeInProgress === PAUSE_AND_DRAIN;
+  const busy = stillBusy(draft.scene, service, change);
+  for (const pipeline of busy) {
+    if (change.destroys) awaitDrain(draft, pipeline);
+    else draft.wait(`Pipeline ${pipeline.metadata.name} to pause`);
+  }
+  return busy.length === 0 && draft.saved.upgradeInProgress === PAUSE_AND_DRAIN;
 }
 
 /** Lowers the pause request, unless the service is in the middle of a change. */
@@ -100,25 +112,29 @@ function endPause(draft: Draft): void {
   else draft.status.upgradeInProgress = undefined;
 }
 
-function change(draft: Draft, intent: ServiceIntent, service: NumaflowObject, risk: Risk): void {
-  const { metadata, spec } = define(intent, service.metadata);
+function apply(draft: Draft, intent: ServiceIntent, service: NumaflowObject, risk: Risk): void {
+  const wanted = defineService(intent, service.metadata);
+  const { name } = service.metadata;
+  // With the dry run's spec, what a webhook added at creation is not taken away.
+  const spec = intent.stored?.get(name) ?? wanted.spec;
   draft.write(
     risk === 'recreate'
       ? retire(draft, service, 'delete-recreate')
-      : revise(draft, service, { ...metadata, spec }, `update ${metadata.name}`),
+      : revise(draft, service, { ...wanted.metadata, spec, wanted }, `update ${name}`),
   );
-  draft.wait(`${metadata.name} to be changed`);
+  draft.wait(`${name} to be changed`);
 }
 
 function contestFor(draft: Draft, intent: ServiceIntent): Contest<NumaflowObject> {
   const { scene } = draft;
   return {
     schedule: intent.schedule,
+    numbers: intent.numbers,
     forcedBy: intent.spec.strategy?.progressive?.forcePromote ? 'rollout_configuration' : undefined,
     differs: (service) => riskTo(draft, intent, service) !== 'none',
     define(name, promoted) {
       draft.progress.promotedISBServiceStatus = { name: promoted.metadata.name };
-      return define(intent, name);
+      return defineNew(intent, name);
     },
     equip(trial, record) {
       const { writes, statuses } = riderChanges(scene, intent.spec, trial);

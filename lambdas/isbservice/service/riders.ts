@@ -81,7 +81,7 @@ export function riderChanges(
   service: NumaflowObject,
 ): RiderChanges {
   const hashOf = ({ metadata }: KubeObject) => metadata.annotations?.[numaAnnotations.hash];
-  const existing = scene.attachments.filter(
+  const existing = (scene.attachments ?? []).filter(
     ({ object }) => isControlledBy(object, service) && hashOf(object),
   );
   const wanted = riders
@@ -146,11 +146,14 @@ const ownedBy = (service: NumaflowObject, name: string) => ({
 
 /** Lets a node drain take one of a service's servers at a time. */
 export function keepBudget({ attachments }: Scene, service: NumaflowObject): Write[] {
+  if (!attachments) return [];
   const { name } = service.metadata;
   const why = { reason: `keep the disruption budget of ${name}` };
   const live = attachments.find(
     ({ kind, object }) => isSameKind(kind, riderKinds.budget) && object.metadata.name === name,
   );
+  // Somebody else's budget of that name is theirs to keep.
+  if (live && !isControlledBy(live.object, service)) return [];
   if (live) return patch(live.kind, live.object, { spec: { maxUnavailable: 1 } }, why);
   const matchLabels = { 'app.kubernetes.io/component': 'isbsvc', [numaflowLabels.service]: name };
   const spec = { maxUnavailable: 1, selector: { matchLabels } };

@@ -21,8 +21,15 @@ export const numaAnnotations = {
   forceDrainsStarted: 'numaplane.numaproj.io/force-drain-specs-started',
   forceDrainsCompleted: 'numaplane.numaproj.io/force-drain-specs-completed',
   instance: 'numaflow.numaproj.io/instance',
+  pausedAt: 'numaflow.numaproj.io/pause-timestamp',
   /** Ours. On a PipelineRollout and its pipelines: the ISBServiceRollout under whose key they are reconciled. */
   key: 'towpath.dev/isbservice',
+  /** Ours. On a child: hashes that tell whether it is the server's form of what its rollout asks for. */
+  writtenFrom: 'towpath.dev/written-from',
+  /** Ours. On a pipeline, as JSON: the sizes that its vertices have yet to get back. */
+  podsOwed: 'towpath.dev/pods-owed',
+  /** Ours. On a pipeline whose pause must last until it has drained, as JSON: its own `pauseGracePeriodSeconds`. */
+  ownGrace: 'towpath.dev/own-pause-grace',
 } as const;
 
 /** What Numaflow puts on the objects that it makes. */

@@ -24,7 +24,18 @@ export const serviceSpec = z
 
 export const scale = z.looseObject({ min: count, max: count, disabled: z.boolean() }).partial();
 
-const vertex = z.looseObject({ name: objectName, source: freeForm.optional(), scale: scale.optional() });
+const ordered = z.looseObject({ enabled: z.boolean().optional() }).optional();
+
+const groupBy = z.looseObject({ keyed: z.boolean(), storage: freeForm }).partial();
+
+const vertex = z.looseObject({
+  name: objectName,
+  source: freeForm.optional(),
+  udf: z.looseObject({ groupBy: groupBy.optional() }).optional(),
+  scale: scale.optional(),
+  partitions: count.optional(),
+  ordered,
+});
 
 export const pipelineSpec = z.looseObject({
   interStepBufferServiceName: objectName.or(z.literal('')).optional(),
@@ -32,6 +43,7 @@ export const pipelineSpec = z.looseObject({
     .array(vertex)
     .min(1)
     .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'two have the same name'),
+  ordered,
   lifecycle: z
     .looseObject({ desiredPhase: z.enum(['', 'Running', 'Paused']), pauseGracePeriodSeconds: count })
     .partial()
@@ -46,6 +58,7 @@ export interface NumaflowObject extends KubeObject {
   spec: Record<string, unknown>;
   status?: {
     phase?: string;
+    message?: string;
     observedGeneration?: number;
     conditions?: Condition[];
     drainedOnPause?: boolean;
@@ -57,7 +70,8 @@ export interface Pipeline extends NumaflowObject {
 }
 
 export interface Vertex extends KubeObject {
-  status?: { desiredReplicas?: number; readyReplicas?: number };
+  spec: VertexSpec & { replicas?: number; lifecycle?: { desiredPhase?: string } };
+  status?: NumaflowObject['status'] & { desiredReplicas?: number; readyReplicas?: number };
 }
 
 export interface ServiceStatefulSet extends KubeObject {

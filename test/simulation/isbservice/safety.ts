@@ -3,12 +3,11 @@ import { numaflowKinds, numaplaneKinds } from '../../../shared/api/numaplane/kin
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { isControlledBy } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
+import { hasBacklog } from '../../support/numaflow/messages.ts';
 import type { Change } from '../model/store.ts';
 import { demand, type Monitor, type World } from '../model/world.ts';
 
 const N = 'numaplane.numaproj.io/';
-/** With no ConfigMap. */
-const EXPIRY_MS = 240 * 60_000;
 
 const labelOf = (object: any, name: string): string | undefined => object?.metadata.labels?.[N + name];
 const annotationOf = (object: any, name: string): string | undefined =>
@@ -25,6 +24,7 @@ interface Seen {
   vertices: any[];
   statefulSets: any[];
   strategy: string;
+  letsExpire: boolean;
 }
 
 /** Checks each write to a service or a pipeline. It shares no code with the planner. */
@@ -52,6 +52,9 @@ export class Safety implements Monitor {
       strategy:
         store.all(kinds.configMap).find(({ data }) => data.upgradeStrategy)?.data.upgradeStrategy ??
         'progressive',
+      letsExpire: store
+        .all(kinds.configMap)
+        .some(({ data }) => data['config.yaml']?.includes('keepUndrainedPipelines: false')),
     };
   }
 
@@ -93,10 +96,17 @@ export class Safety implements Monitor {
       'No data-loss change under a running pipeline',
       () => `${running.metadata.name} runs on ${name}`,
     );
+    if (before.spec.jetstream.persistence) return;
+    // Its servers restart, and take the buffers with them.
+    const full = this.#seen.pipelines
+      .filter(isUser)
+      .find((each) => this.#mustPause(each) && this.#holdsData(each));
+    demand(!full, 'No buffer is emptied undrained', () => `${full.metadata.name} holds data on ${name}`);
   }
 
   #ofPipeline(before: any, after: any): void {
     if (!after) return this.#ofDeletion(before);
+    if (before) this.#ofBuffers(before, after);
     if (isAskedToPause(after) || (before && !isAskedToPause(before))) return;
     const { name } = after.metadata;
     this.#started.set(name, after);
@@ -122,25 +132,38 @@ export class Safety implements Monitor {
     );
   }
 
+  /** Numaflow deletes the buffer of a vertex that a pipeline's spec loses. */
+  #ofBuffers(before: any, after: any): void {
+    const isKept = (vertex: any) => after.spec.vertices.some(({ name }: any) => name === vertex.spec.name);
+    const wasKept = (vertex: any) => before.spec.vertices.some(({ name }: any) => name === vertex.spec.name);
+    const lost = this.#verticesOf(before).find((each) => wasKept(each) && !isKept(each) && hasBacklog(each));
+    const isAllowed = () => !this.#mustPause(before) || this.#seen.strategy === 'no-strategy';
+    demand(!lost || isAllowed(), 'No buffer is dropped undrained', () => `${lost.metadata.name} holds data`);
+  }
+
   #ofDeletion(pipeline: any): void {
-    const parent = this.#parentOf(pipeline);
     const isRecreated = [pipeline, this.#serviceOf(pipeline)].some(
       (each) => labelOf(each, 'upgrade-state-reason') === 'delete-recreate',
     );
-    const excuses = [
-      !pipeline.status?.backlog,
-      parent.metadata.deletionTimestamp,
-      parent.spec.strategy?.progressive?.forcePromote,
-      annotationOf(pipeline, 'marked-for-deletion'),
-      this.#world.clock.now >= Date.parse(annotationOf(pipeline, 'recyclable-start-time')!) + EXPIRY_MS,
-      // Whether it had to pause first was checked when its service was retired.
-      isRecreated,
-    ];
+    const hasUsersWord =
+      this.#parentOf(pipeline).metadata.deletionTimestamp ||
+      annotationOf(pipeline, 'marked-for-deletion') ||
+      !this.#mustPause(pipeline) ||
+      this.#seen.letsExpire ||
+      (isRecreated && this.#seen.strategy === 'no-strategy');
     demand(
-      excuses.some(Boolean),
+      hasUsersWord || !this.#holdsData(pipeline),
       'No pipeline is deleted undrained',
       () => `${pipeline.metadata.name} holds data`,
     );
+  }
+
+  #verticesOf(pipeline: any): any[] {
+    return this.#seen.vertices.filter((vertex) => isControlledBy(vertex, pipeline));
+  }
+
+  #holdsData(pipeline: any): boolean {
+    return this.#verticesOf(pipeline).some(hasBacklog);
   }
 
   #parentOf(pipeline: any): any {
@@ -158,7 +181,6 @@ export class Safety implements Monitor {
   /** By its vertices, which the planner does not consult. */
   #isRunning(pipeline: any): boolean {
     if (!isAskedToPause(pipeline)) return true;
-    const vertices = this.#seen.vertices.filter((vertex) => isControlledBy(vertex, pipeline));
-    return pipeline.status?.phase !== 'Failed' && !vertices.every(isAskedToPause);
+    return pipeline.status?.phase !== 'Failed' && !this.#verticesOf(pipeline).every(isAskedToPause);
   }
 }

@@ -6,14 +6,20 @@ import type { PipelineOptions } from '../../support/numaflow/manifests.ts';
 import { Stream } from '../../support/numaflow/stream.ts';
 import { apiServer } from '../model/api-server.ts';
 import { World } from '../model/world.ts';
+import type { Habits } from './server.ts';
 import { install, NAMESPACE, populate } from './subject.ts';
 
 const PATIENCE_SECONDS = 400;
 
 /** A stream in virtual time, with the simulation's checks on every write. */
-export function aSimulatedStream(defaults?: PipelineOptions) {
+export function aSimulatedStream(
+  defaults?: PipelineOptions,
+  habits?: Habits,
+  prepare?: (world: World) => void,
+) {
   const world = new World({ seed: 1, watch: 200, replicaSetSync: 5, podStart: 100 }, install);
-  populate(world, 100);
+  prepare?.(world);
+  populate(world, 100, habits);
   const kube = apiServer(world.store, world.workloads, () => {});
 
   async function until(description: string, condition: () => Promise<true>): Promise<void> {

@@ -1,29 +1,55 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { numaflowKinds } from '../../../shared/api/numaplane/kinds.ts';
-import { numaflowLabels } from '../../../shared/api/numaplane/names.ts';
 import type { Kube } from '../../../shared/kube/api.ts';
 import { hasStatus } from '../../../shared/kube/errors.ts';
-import { type NewObject, refTo } from '../../../shared/kube/object.ts';
+import { type Kind, type NewObject, refTo } from '../../../shared/kube/object.ts';
 import { schemalessCrd } from '../schemaless-crd.ts';
-import { type Move, nextMoves, type Sight, watched } from './rules.ts';
+import { type Move, type Sight, watched } from './moves.ts';
+import { nextMoves } from './rules.ts';
 
-/** For the sandbox's `crds`. */
-export const numaflowCrds: NewObject[] = Object.values(numaflowKinds).map((kind) => {
+const open = (properties: object, more?: object) => ({
+  type: 'object',
+  'x-kubernetes-preserve-unknown-fields': true,
+  properties,
+  ...more,
+});
+const number = (value: number) => ({ type: 'integer', default: value });
+
+/** A few of the defaults that Numaflow's full CRDs fill in. */
+const SPECS: Record<string, object> = {
+  InterStepBufferService: open({ jetstream: open({ replicas: number(3) }) }),
+  Pipeline: open({
+    lifecycle: open(
+      { desiredPhase: { type: 'string', default: 'Running' }, pauseGracePeriodSeconds: number(30) },
+      { default: {} },
+    ),
+    limits: open({ readBatchSize: number(500) }, { default: {} }),
+  }),
+};
+
+export function crdWithStatus(kind: Kind): NewObject {
   const crd: any = schemalessCrd(kind);
   crd.spec.versions[0].subresources = { status: {} };
+  crd.spec.versions[0].schema.openAPIV3Schema = open({ spec: SPECS[kind.kind] ?? open({}) });
   return crd;
-});
+}
+
+/** For the sandbox's `crds`. */
+export const numaflowCrds = Object.values(numaflowKinds).map(crdWithStatus);
 
 /**
- * Stands in for Numaflow's controller in every namespace, by the rules in rules.ts. It carries on after a fault,
+ * Stands in for Numaflow's controller in every namespace, by default with every rule. It carries on after a fault,
  * and `stop` then throws the first.
  */
-export function startNumaflow(kube: Kube, { pollMs = 250 } = {}): { stop(): Promise<void> } {
+export function startNumaflow(
+  kube: Kube,
+  { pollMs = 250, rules = nextMoves } = {},
+): { stop(): Promise<void> } {
   const faults: unknown[] = [];
   const stopping = new AbortController();
   const running = (async () => {
     while (!stopping.signal.aborted) {
-      await step(kube).catch((error) => faults.push(error));
+      await step(kube, rules).catch((error) => faults.push(error));
       await sleep(pollMs);
     }
   })();
@@ -36,13 +62,9 @@ export function startNumaflow(kube: Kube, { pollMs = 250 } = {}): { stop(): Prom
   };
 }
 
-async function step(kube: Kube): Promise<void> {
-  const ofPods = { labelSelector: numaflowLabels.pipeline, metadataOnly: true };
-  const lists = Object.entries(watched).map(async ([name, kind]) => [
-    name,
-    await kube.list(kind, name === 'pods' ? ofPods : {}),
-  ]);
-  const moves = nextMoves(Object.fromEntries(await Promise.all(lists)) as Sight, new Date());
+async function step(kube: Kube, rules: typeof nextMoves): Promise<void> {
+  const lists = Object.entries(watched).map(async ([name, kind]) => [name, await kube.list(kind)]);
+  const moves = rules(Object.fromEntries(await Promise.all(lists)) as Sight, new Date());
   const namespaces = new Set(moves.map(({ object }) => object.metadata.namespace));
   await Promise.all(
     [...namespaces].map(async (namespace) => {

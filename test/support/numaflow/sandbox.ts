@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll } from '@jest/globals';
-import type { Kube } from '../../../shared/kube/api.ts';
 import type { NewObject } from '../../../shared/kube/object.ts';
 import { inOwnNamespace } from '../../e2e/routers/scenario.ts';
 import { type Harness, useSandbox } from '../sandbox.ts';
@@ -14,23 +13,24 @@ export const SCENARIO_TIMEOUT_MS = 3 * PATIENCE_MS;
 /** The stand-in shares this process, and eager polling would starve it. */
 const REST_MS = 200;
 
+type Numaflow = ReturnType<typeof startNumaflow>;
+
 /**
- * Call at the top of a test file, for a sandbox with the isbservice controller and the stand-in for Numaflow.
+ * Call at the top of a test file, for a sandbox with the isbservice controller and, by default, the stand-in for Numaflow.
  * The function that it returns runs a scenario in a namespace of its own.
  */
 export function useStreams(
   crds: NewObject[],
   defaults?: PipelineOptions,
-  prepare?: (kube: Kube) => Promise<void>,
+  start: (cluster: Harness) => Promise<Numaflow> = async ({ kube }) => startNumaflow(kube),
 ) {
-  let numaflow: ReturnType<typeof startNumaflow> | undefined;
+  let numaflow: Numaflow | undefined;
   let streams = 0;
   // These run in the order given, and the stand-in must stop while the cluster is still there.
   afterAll(() => numaflow?.stop());
   const shared = useSandbox({ controllers: ['isbservice'], crds });
   beforeAll(async () => {
-    await prepare?.(shared.kube);
-    numaflow = startNumaflow(shared.kube);
+    numaflow = await start(shared);
   });
   return async (scenario: (stream: Stream, cluster: Harness) => Promise<unknown>): Promise<void> => {
     const cluster = await inOwnNamespace(shared, `stream-${++streams}`);

@@ -4,7 +4,9 @@ import { numaflowKinds, numaplaneKinds } from '../../../shared/api/numaplane/kin
 import type { Kube } from '../../../shared/kube/api.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { type Kind, refTo } from '../../../shared/kube/object.ts';
+import { hasBacklog } from './messages.ts';
 import {
+  nickname,
   type PipelineOptions,
   pipelineSpec,
   type ServiceOptions,
@@ -123,9 +125,49 @@ export class Stream {
     return counts;
   }
 
+  hasPods(expected: Record<string, number>): Promise<unknown> {
+    return this.eventually(`the pods are ${JSON.stringify(expected)}`, async () =>
+      expect(await this.pods()).toEqual(expected),
+    );
+  }
+
+  async holdsData(pipeline: string): Promise<boolean> {
+    return (await this.list(numaflowKinds.vertex, `numaflow.numaproj.io/pipeline-name=${pipeline}`)).some(
+      hasBacklog,
+    );
+  }
+
+  allowDataLoss(isAllowed = true): Promise<unknown> {
+    const annotations = { [`${N}allow-data-loss`]: isAllowed ? 'true' : null };
+    return this.patch(pipelineRollout, 'orders', { metadata: { annotations } });
+  }
+
+  /** Makes one server of the first service ready or unready, and waits until Numaflow has noticed. */
+  async setServerReady(isReady: boolean): Promise<void> {
+    const annotations = { 'sandbox.towpath.dev/ready': isReady ? null : 'false' };
+    await this.patch(kinds.pod, 'isbsvc-buffer-0-js-0', { metadata: { annotations } });
+    if (isReady) return;
+    await this.eventually('the service is unhealthy', async () =>
+      expect(conditionOf(await this.child('buffer'), 'ChildrenResourcesHealthy').status).toBe('False'),
+    );
+  }
+
+  /** Waits for a Warning, and for a condition of the rollout, that both give this reason and match. */
+  warns(name: string, reason: string, pattern: RegExp): Promise<unknown> {
+    return this.eventually(`${name} warns of ${reason}`, async () => {
+      const said = { reason, message: expect.stringMatching(pattern) };
+      expect((await this.rollout(name)).status.conditions).toContainEqual(expect.objectContaining(said));
+      const involvedObject = expect.objectContaining({ name });
+      expect(await this.list(kinds.event)).toContainEqual(
+        expect.objectContaining({ ...said, involvedObject, type: 'Warning' }),
+      );
+    });
+  }
+
+  /** The messages of Towpath's own Events. */
   async events(reason: string): Promise<string[]> {
     return (await this.list(kinds.event))
-      .filter((event) => event.reason === reason)
+      .filter((event) => event.reason === reason && event.involvedObject.kind.endsWith('Rollout'))
       .map(({ message }) => message);
   }
 
@@ -137,12 +179,12 @@ export class Stream {
     ]);
     const stateOf = ({ metadata }: any) => metadata.labels?.[`${N}upgrade-state`];
     const versionOf = (name: string) =>
-      services.find(({ metadata }) => metadata.name === name)?.spec.jetstream.version;
+      nickname(services.find(({ metadata }) => metadata.name === name)?.spec.jetstream.version);
     return [
-      ...services.map((each) => `${stateOf(each)} service ${each.spec.jetstream.version}`),
+      ...services.map((each) => `${stateOf(each)} service ${nickname(each.spec.jetstream.version)}`),
       ...pipelines.map(
         (each) =>
-          `${stateOf(each)} ${each.spec.vertices[1].udf.container.image} on ${versionOf(each.spec.interStepBufferServiceName)}`,
+          `${stateOf(each)} ${nickname(each.spec.vertices[1].udf.container.image)} on ${versionOf(each.spec.interStepBufferServiceName)}`,
       ),
     ].sort();
   }
@@ -177,11 +219,19 @@ export class Stream {
     return this.eventually('everything is deployed', async () => {
       for (const [name, { paused, image }] of this.#options as Map<string, PipelineOptions>) {
         const { metadata, status } = await this.rollout(name);
-        expect(status).toMatchObject({ phase: 'Deployed', observedGeneration: metadata.generation });
+        const failed = image?.startsWith('invalid') ? 'Failed' : undefined;
+        expect(status).toMatchObject({
+          phase: failed ?? 'Deployed',
+          observedGeneration: metadata.generation,
+        });
         const child = await this.child(name);
-        const phase = image?.startsWith('invalid') ? 'Failed' : paused ? 'Paused' : 'Running';
+        const phase = failed ?? (paused ? 'Paused' : 'Running');
         expect(child.status).toMatchObject({ phase, observedGeneration: child.metadata.generation });
-        expect(child.status.conditions?.[0].reason ?? '').not.toMatch(/Progressing|Unavailable|StatefulSet/);
+        const faults = child.status.conditions.filter((each: any) => each.status !== 'True');
+        if (!failed)
+          expect(faults.map(({ reason }: any) => reason)).toEqual(
+            image?.startsWith('bad') && !paused ? expect.not.arrayContaining(['Progressing']) : [],
+          );
       }
     });
   }

@@ -1,25 +1,23 @@
 import { expect } from '@jest/globals';
-import { numaflowKinds, numaplaneKinds, riderKinds } from '../../shared/api/numaplane/kinds.ts';
+import { numaflowKinds, numaplaneKinds, riderKinds } from '../../../shared/api/numaplane/kinds.ts';
 import {
   aBudgetRider,
   aScalerRider,
   type PipelineOptions,
   type ServiceOptions,
   type Strategy,
-} from '../support/numaflow/manifests.ts';
-import { conditionOf, N, type Stream } from '../support/numaflow/stream.ts';
+  VERSIONS,
+} from '../../support/numaflow/manifests.ts';
+import { conditionOf, N, type Stream } from '../../support/numaflow/stream.ts';
 
-// Each can run on the real control plane or in the simulation.
-
-type Scenario = (stream: Stream) => Promise<unknown>;
+export type Scenario = (stream: Stream) => Promise<unknown>;
 
 /** A good trial passes as soon as it is healthy. */
 export const BRISK = { schedule: '0,600,0,1', graceSeconds: 1 };
 /** A trial that is not healthy fails in a second. */
-const FAILING = { schedule: '0,1,0,1' };
-const FAILED = { assessmentResult: 'Failure' };
-const FIRST = ['promoted service 1', 'promoted v1 on 1'];
-const LONG_AGO = { annotations: { [`${N}recyclable-start-time`]: new Date(0).toISOString() } };
+export const FAILING = { schedule: '0,1,0,1' };
+export const FAILED = { assessmentResult: 'Failure' };
+export const FIRST = ['promoted service 1', 'promoted v1 on 1'];
 
 const everyChange =
   (strategy: Strategy, names: { afterVersion: string; afterVolume: string }): Scenario =>
@@ -55,7 +53,9 @@ const together =
     const { version = '1' } = change;
     await stream.isDeployed();
     await stream.settles(`promoted service ${version}`, `promoted v2 on ${version}`);
-    expect(JSON.stringify((await stream.child('buffer')).spec)).toContain(`"${Object.values(change)[0]}"`);
+    expect(JSON.stringify((await stream.child('buffer')).spec)).toContain(
+      `"${change.volume ?? change.memory ?? VERSIONS[version]}"`,
+    );
   };
 
 const idle =
@@ -88,7 +88,7 @@ const undoneAtOnce =
     );
   };
 
-export const scenarios: Record<string, Scenario> = {
+export const upgradeScenarios: Record<string, Scenario> = {
   'progressive takes a new version, memory limit and volume': everyChange('progressive', {
     afterVersion: '1',
     afterVolume: '2',
@@ -110,8 +110,8 @@ export const scenarios: Record<string, Scenario> = {
     await stream.judges('orders', { ...FAILED, name: 'orders-2' });
     await stream.mark('orders', 'trial', { labels: { [`${N}force-promote`]: 'true' } });
     await stream.eventually('the bad spec has been tried', async () => {
-      const [{ metadata, status }, ...others] = await stream.children('orders', 'recyclable');
-      expect([metadata.name, status.backlog, others]).toEqual(['orders-1', true, []]);
+      const [{ metadata }, ...others] = await stream.children('orders', 'recyclable');
+      expect([metadata.name, await stream.holdsData('orders-1'), others]).toEqual(['orders-1', true, []]);
       expect(metadata.annotations[`${N}force-drain-specs-completed`]).toBe('orders-2,');
     });
     await stream.pipeline({ image: 'v2', ...BRISK });
@@ -119,27 +119,20 @@ export const scenarios: Record<string, Scenario> = {
     expect(await stream.events('DrainExpired')).toEqual([]);
   },
 
-  async 'a bad service and pipeline fail, corrected ones succeed, and what cannot drain expires'(stream) {
+  async 'a bad service and pipeline fail, and corrected ones succeed'(stream) {
     await stream.start('progressive');
     await stream.pipeline({ image: 'bad', ...FAILING });
     await stream.service({ version: 'bad' });
-    await stream.judges('buffer', { ...FAILED, failureReasons: ['Pipeline orders failed'] });
+    await stream.judges('buffer', {
+      ...FAILED,
+      failureReasons: ['Pipeline orders failed', expect.stringContaining(VERSIONS.bad)],
+    });
     await stream.reports('buffer', { phase: 'Pending', upgradeInProgress: 'Progressive' });
 
     await stream.pipeline({ image: 'v2', ...BRISK });
     await stream.service({ version: '2' });
-    await stream.isDeployed();
-    expect(await stream.summary()).toEqual(
-      expect.arrayContaining(['promoted service 2', 'promoted v2 on 2', 'recyclable service bad']),
-    );
-    await stream.eventually('only pipelines on the bad service are left to drain', async () => {
-      expect((await stream.summary()).filter((line) => line.endsWith(' 1'))).toEqual([]);
-    });
-    await stream.mark('orders', 'recyclable', LONG_AGO);
     await stream.settles('promoted service 2', 'promoted v2 on 2');
-    await stream.eventually('the loss is reported', async () =>
-      expect(await stream.events('DrainExpired')).not.toEqual([]),
-    );
+    expect(await stream.events('DrainExpired')).toEqual([]);
   },
 
   async 'a bad pipeline fails a good service, and labels promote both'(stream) {
@@ -172,10 +165,8 @@ export const scenarios: Record<string, Scenario> = {
       expect(await stream.pods()).toEqual({ 'orders-0': 3 }),
     );
     await stream.service({ version: '1' });
-    await stream.settles(...FIRST, 'recyclable service bad', 'recyclable v1 on bad');
+    await stream.settles(...FIRST);
     await stream.judges('buffer', { discontinued: true });
-    await stream.mark('orders', 'recyclable', { annotations: { [`${N}marked-for-deletion`]: 'true' } });
-    await stream.has(...FIRST);
   },
 
   async 'forcePromote on both promotes a bad image'(stream) {
@@ -209,10 +200,6 @@ export const scenarios: Record<string, Scenario> = {
 
   async 'pause-and-drain waits for a pipeline until it allows data loss'(stream) {
     await stream.start('pause-and-drain', { image: 'stuck', graceSeconds: 600 });
-    const allow = (value: string | null) =>
-      stream.patch(numaplaneKinds.pipelineRollout, 'orders', {
-        metadata: { annotations: { [`${N}allow-data-loss`]: value } },
-      });
     const isPausing = () =>
       stream.eventually('the pipeline is pausing', async () =>
         expect((await stream.child('orders')).status.phase).toBe('Pausing'),
@@ -225,14 +212,14 @@ export const scenarios: Record<string, Scenario> = {
       message: 'Waiting for Pipeline orders-0 to pause',
     });
     await stream.has('promoted service 1', 'promoted stuck on 1');
-    await allow('true');
+    await stream.allowDataLoss();
     await stream.settles('promoted service 2', 'promoted stuck on 2');
 
-    await allow(null);
+    await stream.allowDataLoss(false);
     await stream.pipeline({ image: 'v2' });
     await isPausing();
     await stream.has('promoted service 2', 'promoted stuck on 2');
-    await allow('true');
+    await stream.allowDataLoss();
     await stream.settles('promoted service 2', 'promoted v2 on 2');
   },
 
@@ -253,7 +240,7 @@ export const scenarios: Record<string, Scenario> = {
     ] as const) {
       await stream.pipeline({ image, fastResume });
       await stream.settles('promoted service 1', `promoted ${image} on 1`);
-      expect(await stream.pods()).toEqual({ 'orders-0': pods });
+      await stream.hasPods({ 'orders-0': pods });
     }
   },
 
@@ -322,14 +309,3 @@ export const scenarios: Record<string, Scenario> = {
     memory: '2Gi',
   }),
 };
-
-/** What `npm test` runs on the real control plane. It simulates the others. */
-const CORE = [
-  'pause-and-drain takes a new version, memory limit and volume',
-  'a bad service and pipeline fail, corrected ones succeed, and what cannot drain expires',
-  'a bad pipeline fails a good service, and labels promote both',
-  'edits to children are undone, a user pauses and resumes, and a deleted service outlives its pipelines',
-];
-
-export const coreScenarios = CORE.map((title) => [title, scenarios[title]!] as const);
-export const otherScenarios = Object.entries(scenarios).filter(([title]) => !CORE.includes(title));
