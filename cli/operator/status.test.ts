@@ -10,6 +10,7 @@ import {
   command,
   deploy,
   pause,
+  QUICK_PROXIES,
   via,
   wait,
   weight,
@@ -18,7 +19,7 @@ import { towpath } from '../../test/support/operator.ts';
 
 async function aJudgedUpdate(steps: object[]) {
   const world = new World({ seed: 1, watch: 20, replicaSetSync: 20, podStart: 200 }, installJudges);
-  const app = new JudgedApp(world, { strategy: canary(steps, via.istio) });
+  const app = new JudgedApp(world, { strategy: canary(steps, via.istio), ...QUICK_PROXIES });
   await wait(app);
   await deploy(app, 'v2');
   return app;
