@@ -8,6 +8,7 @@ import { frozenBy, normal, type Release, warning } from '../release.ts';
 import { withAlerts } from './alerts.ts';
 import { conditionsFor } from './conditions.ts';
 import { withObservations } from './counts.ts';
+import { durationOf } from './duration.ts';
 import { phaseOf } from './phase.ts';
 
 /** Writes the whole status: the transitions made, and what was observed. Nothing if it is already so. */
@@ -16,7 +17,7 @@ export function report({ release, transitions, course }: Progress): Write[] {
   const before = rollout.status ?? {};
   const observed = withObservations(release, course);
   const alerts = withAlerts(release, course, { conditions: conditionsFor(release, observed, course) });
-  const judged = { ...observed, conditions: alerts.conditions };
+  const judged = { ...observed, conditions: alerts.conditions, duration: durationOf(release) };
   const after = { ...judged, ...phaseOf(release, judged, course) };
 
   const events = [

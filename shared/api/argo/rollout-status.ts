@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { freeForm, int32, time } from '../fields.ts';
+import { freeForm, int32, int64, time } from '../fields.ts';
 
 // Parsing drops status fields that are not listed here, such as those a newer Argo controller left behind.
 
@@ -76,6 +76,16 @@ const alb = z
   })
   .partial();
 
+const duration = z
+  .object({
+    rolloutStartedAt: time,
+    manualPauseStartedAt: time.describe('Set while the update waits for a person.'),
+    totalManualPauseDurationSeconds: int64.describe('How long the earlier such waits took.'),
+    finishedAt: time.describe('Absent while the attempt goes on.'),
+    completionStatus: z.string().describe('Promoted, FastPromoted, Aborted, RolledBack or FastRolledBack.'),
+  })
+  .partial();
+
 export const rolloutStatusSchema = z
   .object({
     phase: z.string().describe('Healthy, Progressing, Paused or Degraded.'),
@@ -103,6 +113,7 @@ export const rolloutStatusSchema = z
     abort: z.boolean().describe('Set this to go back to the stable version, and clear it to retry.'),
     abortedAt: time,
     restartedAt: time.describe('The last restartAt that was carried out.'),
+    duration: duration.describe('The timing of the latest attempt at an update.'),
 
     canary,
     blueGreen,
