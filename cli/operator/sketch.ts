@@ -38,8 +38,8 @@ export class Sketch implements Reads {
     return [...stored.filter((object) => !this.#changed.has(idOf(refTo(kind, object)))), ...sketched];
   }
 
-  dryRunCreate<T extends KubeObject>(kind: Kind, object: NewObject): Promise<T> {
-    return this.#base.dryRunCreate<T>(kind, object);
+  dryRunCreate<T extends KubeObject>(...request: Parameters<Reads['dryRunCreate']>): Promise<T> {
+    return this.#base.dryRunCreate<T>(...request);
   }
 
   /** Adds an object, with the metadata that a server would give it. */

@@ -78,15 +78,16 @@ function advance(pass: Pass): Plan<Order> {
   const jobWrites = [...next.flatMap(({ writes }) => writes ?? []), ...removeSpentJobs(run, jobs, checks)];
   const dueAt = Math.min(...next.map(({ at }) => at));
   const faults = [jobs.unreadable ?? [], [...results.refusals.values()].map(({ message }) => message)].flat();
+  const notice = (reason: string) => (message: string) => ({
+    ...eventAbout(kind, run, { type: 'Warning', reason, message }),
+    id: message,
+  });
   return {
     writes: [...save, ...unrefused(jobWrites, results)],
     calls: next.flatMap(({ calls }) => calls ?? []),
     wakeAt: Number.isFinite(dueAt) ? new Date(dueAt) : undefined,
     waitingFor: `measurements of ${open.map(({ check }) => check.name).join(', ')}`,
     trouble: jobs.unreadable,
-    notices: faults.map((message) => ({
-      ...eventAbout(kind, run, { type: 'Warning', reason: 'ReconciliationError', message }),
-      id: message,
-    })),
+    notices: [...faults.map(notice('ReconciliationError')), ...jobs.warnings.map(notice('FieldIgnored'))],
   };
 }

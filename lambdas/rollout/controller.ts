@@ -8,6 +8,7 @@ import { warningsFor } from './validation/index.ts';
 export const rolloutController: Controller<Snapshot, Question, Answer> = {
   observe,
   plan,
-  warningsFor: (snapshot) => (snapshot.state === 'observed' ? warningsFor(snapshot) : []),
+  warningsFor: (snapshot) =>
+    snapshot.state === 'observed' ? [...warningsFor(snapshot), ...snapshot.unknownFields] : [],
   perform,
 };

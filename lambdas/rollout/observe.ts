@@ -25,6 +25,7 @@ import { isKnownToRun } from './revisions/identify.ts';
 import type { Live, Observed, Snapshot, Unread } from './snapshot.ts';
 import { missesATemplate } from './strategies/services.ts';
 import { parseTerms, under } from './terms.ts';
+import { withOddValuesMended } from './validation/leniency.ts';
 import { selectorProblem } from './validation/selector.ts';
 import { hashOf, newestFirst, ownAnnotations, versionOf } from './version.ts';
 import { podSource } from './workload.ts';
@@ -53,7 +54,10 @@ export async function observe({ namespace, name }: Key, reads: Reads, settings: 
       ...live,
     };
   }
-  const rollout = { ...parsed.value, spec: { ...parsed.value.spec, template } };
+  const { rollout, warnings } = withOddValuesMended({
+    ...parsed.value,
+    spec: { ...parsed.value.spec, template },
+  });
 
   const unread: Unread[] = [];
   const workloadRef = workloadOf(rollout);
@@ -74,7 +78,7 @@ export async function observe({ namespace, name }: Key, reads: Reads, settings: 
     ...source,
     workload,
     templateHash,
-    unknownFields: parsed.warnings,
+    unknownFields: [...parsed.warnings, ...warnings],
     dryRun: isKnown ? undefined : await hurriedDryRun(reads, { rollout, ...source }),
   };
 }

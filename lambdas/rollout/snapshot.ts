@@ -52,7 +52,7 @@ export interface Observed extends Live {
   template: PodTemplate;
   templateHash: string;
   selector: LabelSelector;
-  /** Each names a field that we do not know, and have left out of `rollout`. */
+  /** Each names a field that `rollout` does not have as it was written: one that we do not know, or an odd value. */
   unknownFields: string[];
   /** The API server's view of the template. Asked for only when no ReplicaSet is known to run it. */
   dryRun?: DryRun | { verdict: 'slow' };

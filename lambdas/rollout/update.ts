@@ -19,7 +19,7 @@ import { report } from './status/report.ts';
 import { firstMove } from './strategies/course.ts';
 import { termsOf } from './terms.ts';
 import type { Version } from './version.ts';
-import { scaleDownWorkload } from './workload.ts';
+import { drainWorkload } from './workload.ts';
 
 /**
  * For a valid Rollout whose template has a ReplicaSet. One thing per pass: intent is saved first, then traffic or
@@ -45,11 +45,12 @@ export function planUpdate(situation: Situation<Observed>, current: Version): Pl
   const status = report(progress);
   const restart = restartPods(release);
   const trials = keepTrials(release, course);
+  const drain = drainWorkload(release, course);
   const whenInPlace = (writes: Write[]) => (course.move.length > 0 ? [] : writes);
 
   const memory = {
     terms: termsOf(rollout),
-    sightings: sightingsAfter(release, course),
+    sightings: sightingsAfter(release, { ...course, facts: { ...course.facts, ...drain.facts } }),
     abortedTemplate: facts.isAbortedAhead ? situation.memory.abortedTemplate : undefined,
   };
   const numbering = numberRevision(stored, memory);
@@ -64,7 +65,7 @@ export function planUpdate(situation: Situation<Observed>, current: Version): Pl
     trials.writes,
     whenInPlace(restart.writes),
     ...versions.map((version) => syncEphemeralMetadata(release, version)),
-    whenInPlace([...scaleDownWorkload(release), ...pruneHistory(release), ...pruneTrials(release)]),
+    whenInPlace([...drain.writes, ...pruneHistory(release), ...pruneTrials(release)]),
     status,
   ]);
   const deadline = progressDeadline(release);
@@ -76,9 +77,10 @@ export function planUpdate(situation: Situation<Observed>, current: Version): Pl
       wait.until,
       course.wakeAt,
       restart.wakeAt,
+      drain.wakeAt,
       deadline && deadline > now ? deadline : undefined,
     ),
-    waitingFor: notices[0]?.message ?? wait.waitingFor ?? restart.waitingFor,
+    waitingFor: notices[0]?.message ?? wait.waitingFor ?? restart.waitingFor ?? drain.waitingFor,
     notices,
   };
 }

@@ -5,6 +5,8 @@ import type { ReplicaSet } from '../../shared/api/core.ts';
 export const ownAnnotations = {
   /** Our hash of the Rollout template that this ReplicaSet runs, whoever chose its name. */
   templateHash: 'towpath.dev/template-hash',
+  /** The fields of that template that the API server does not know, one path on each line. */
+  unknownFields: 'towpath.dev/unknown-fields',
   /** Present while one of `spec.replicas` is a spare pod that covers a restart. */
   restartSpare: 'towpath.dev/restart-spare',
   /** The `Terms` in force, as JSON. Only the newest revision's counts. */

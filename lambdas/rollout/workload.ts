@@ -5,7 +5,11 @@ import { kinds } from '../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 import type { Write } from '../../shared/runtime/controller.ts';
 import { edit } from '../../shared/runtime/writes.ts';
-import type { Release } from './release.ts';
+import { type Facts, nextToSettle, settledCount, withFacts } from '../../shared/traffic/settling.ts';
+import { type Release, replicasOf } from './release.ts';
+import type { Live } from './snapshot.ts';
+import type { Course } from './strategies/course.ts';
+import { total, type Version } from './version.ts';
 
 /** The template and selector, from the Rollout or from the object that its `workloadRef` names. */
 export function podSource(
@@ -22,9 +26,9 @@ export function podSource(
       problem: 'spec.workloadRef: must name an apps/v1 Deployment or ReplicaSet, or a v1 PodTemplate',
     };
   }
-  // Go clients write an empty template back with null fields, which asks for nothing.
+  // Argo's rule. Anything else in the template only gets a warning.
   const { labels, annotations } = template?.metadata ?? {};
-  if (template?.spec?.containers || Object.keys({ ...labels, ...annotations }).length > 0)
+  if (Object.keys({ ...labels, ...annotations }).length > 0)
     return { problem: 'spec.template: must be empty when spec.workloadRef is set' };
   if (!workload) return { problem: `spec.workloadRef: ${workloadRef.kind} "${workloadRef.name}" not found` };
 
@@ -36,16 +40,68 @@ export function podSource(
     : { problem: 'spec.selector: required' };
 }
 
-/** During the first revision, shrinks the referenced Deployment as the Rollout's own pods take over. */
-export function scaleDownWorkload({ rollout, workload, current, replicas }: Release): Write[] {
-  const { scaleDown = 'never', kind } = rollout.spec.workloadRef ?? {};
-  if (!workload || kind !== kinds.deployment.kind || current.revision !== 1 || scaleDown === 'never')
-    return [];
+export interface Drain {
+  writes: Write[];
+  /** What proxies must learn before the Deployment's pods go. */
+  facts: Facts;
+  wakeAt?: Date;
+  waitingFor?: string;
+}
 
-  const missing = replicas - current.proven;
-  const before = (workload as Deployment).spec.replicas ?? 1;
-  const after = missing <= 0 ? 0 : scaleDown === 'progressively' && current.proven > 0 ? missing : before;
-  if (after >= before) return [];
-  const reason = `scale Deployment ${workload.metadata.name} from ${before} to ${after}`;
-  return edit(kinds.deployment, workload, { spec: { replicas: after } }, { reason });
+const STAND_INS = 'pods that stand in for the Deployment';
+
+/** The Deployment that the Rollout is asked to empty, while it has pods. */
+function drainable({ rollout, workload }: Pick<Live, 'rollout' | 'workload'>) {
+  const { scaleDown = '', kind } = rollout.spec.workloadRef ?? {};
+  if (!workload || kind !== kinds.deployment.kind || !['onsuccess', 'progressively'].includes(scaleDown))
+    return undefined;
+  const size = (workload as Deployment).spec.replicas ?? 1;
+  return size > 0 ? { deployment: workload, size, isGradual: scaleDown === 'progressively' } : undefined;
+}
+
+/** Why the Deployment keeps its pods however long one waits: the Rollout is too small to replace them. */
+export function drainHold(live: Pick<Live, 'rollout' | 'workload'>): string | undefined {
+  const { deployment, size = 0 } = drainable(live) ?? {};
+  const replicas = replicasOf(live.rollout);
+  if (!deployment || replicas >= size) return undefined;
+  return `Deployment ${deployment.metadata.name} is not scaled down, since its replica count is ${size} and the Rollout's only ${replicas}. Raise the Rollout's, or lower the Deployment's`;
+}
+
+/** Shrinks the referenced Deployment as far as the Rollout's own pods stand in for it, at any revision. */
+export function drainWorkload(release: Release, course: Course): Drain {
+  const { replicas, settling } = release;
+  const target = drainable(release);
+  if (!target || drainHold(release)) return { writes: [], facts: {} };
+  const { deployment, size, isGradual } = target;
+
+  const serving = servingVersions(release);
+  const count = (pods: (version: Version) => number) => Math.min(total(serving, pods), replicas);
+  const facts = { [STAND_INS]: count(({ available }) => available) };
+  const sizeBeside = (pods: number) =>
+    isGradual || pods === replicas ? Math.min(size, replicas - pods) : size;
+
+  const proven = count((version) => version.proven);
+  // A Service that has only just been pinned to our pods may still be sending requests to the Deployment's.
+  const isFollowed = Object.entries(course.facts ?? {}).every(
+    ([name, value]) => value === 0 || settledCount(settling, name) > 0,
+  );
+  const after = sizeBeside(isFollowed ? settledCount(settling, STAND_INS, proven) : 0);
+  const { name } = deployment.metadata;
+  const reason = `scale Deployment ${name} from ${size} to ${after}`;
+  const writes =
+    after < size ? edit(kinds.deployment, deployment, { spec: { replicas: after } }, { reason }) : [];
+  if (after === sizeBeside(proven)) return { writes, facts };
+  return {
+    writes,
+    facts,
+    wakeAt: nextToSettle({ ...settling, sightings: withFacts(settling, { ...course.facts, ...facts }) }),
+    waitingFor: `proxies to learn of the pods that replace Deployment ${name}'s`,
+  };
+}
+
+/** A preview has no traffic, and a routed canary may have none. */
+function servingVersions({ rollout, stable, current }: Release): Version[] {
+  const { canary } = rollout.spec.strategy ?? {};
+  if (!stable) return [];
+  return canary && !canary.trafficRouting && current !== stable ? [stable, current] : [stable];
 }

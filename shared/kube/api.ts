@@ -13,14 +13,21 @@ export interface ListOptions {
   mayLag?: boolean;
 }
 
+/** What the API server does with a field that it does not know. A real write drops it. */
+export type FieldValidation = 'Strict' | 'Ignore';
+
 /** Consistent reads, unless marked. Anything but a clear answer throws, so unreadable is never mistaken for absent. */
 export interface Reads {
   /** Undefined when the object, or its whole kind, does not exist. */
   get<T extends KubeObject = KubeObject>(ref: Ref): Promise<T | undefined>;
   /** Every page. Empty when the kind is not installed. */
   list<T extends KubeObject = KubeObject>(kind: Kind, options?: ListOptions): Promise<T[]>;
-  /** What the server would store for this object, after defaults and admission. Refuses unknown fields. */
-  dryRunCreate<T extends KubeObject = KubeObject>(kind: Kind, object: NewObject): Promise<T>;
+  /** What the server would store for this object, after defaults and admission. By default it refuses unknown fields. */
+  dryRunCreate<T extends KubeObject = KubeObject>(
+    kind: Kind,
+    object: NewObject,
+    validation?: FieldValidation,
+  ): Promise<T>;
 }
 
 export interface WatchOptions extends ListOptions {

@@ -1,6 +1,14 @@
 import type { IncomingMessage } from 'node:http';
 import type { Operation } from 'rfc6902';
-import type { Kube, ListOptions, Page, ProxyRequest, WatchEvent, WatchOptions } from './api.ts';
+import type {
+  FieldValidation,
+  Kube,
+  ListOptions,
+  Page,
+  ProxyRequest,
+  WatchEvent,
+  WatchOptions,
+} from './api.ts';
 import { hasStatus, OversizedReply, refusal } from './errors.ts';
 import { kinds } from './kinds.ts';
 import { apiVersionOf, type Kind, type KubeObject, type NewObject, type Ref } from './object.ts';
@@ -112,10 +120,14 @@ export class KubeClient implements Kube {
     return this.#json(kind, (served) => creation(served, object));
   }
 
-  async dryRunCreate<T extends KubeObject>(kind: Kind, object: NewObject): Promise<T> {
+  async dryRunCreate<T extends KubeObject>(
+    kind: Kind,
+    object: NewObject,
+    fieldValidation: FieldValidation = 'Strict',
+  ): Promise<T> {
     return this.#transport.json({
       ...creation(kind, object),
-      query: { dryRun: 'All', fieldValidation: 'Strict' },
+      query: { dryRun: 'All', fieldValidation },
     });
   }
 

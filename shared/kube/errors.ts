@@ -101,3 +101,10 @@ function describe(code: string): string {
   if (/ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UNREACH|ETIMEDOUT/.test(code)) return 'Cannot reach';
   return 'No usable answer from';
 }
+
+/** The paths of the fields for which a strict request was refused. Empty for any other error. */
+export function unknownFieldsIn(error: unknown): string[] {
+  if (!(error instanceof KubeError) || error.status !== 400) return [];
+  const [, list = ''] = error.explanation.split('strict decoding error: ');
+  return [...list.matchAll(/unknown field "((?:[^"\\]|\\.)*)"/g)].map(([, path = '']) => path);
+}

@@ -4,7 +4,7 @@ import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
 import type { Condition, LabelSelector } from '../../../shared/api/core.ts';
 import { selectorString } from '../../../shared/api/selector.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
-import { hasStatus } from '../../../shared/kube/errors.ts';
+import { hasStatus, unknownFieldsIn } from '../../../shared/kube/errors.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { isControlledBy, type KubeObject } from '../../../shared/kube/object.ts';
 import { inProgressOf, resultOf } from '../results.ts';
@@ -36,6 +36,8 @@ export interface Jobs {
   pods: JobPod[];
   /** By name, why a Job that is yet to be created cannot be read as one. */
   malformed: Record<string, string>;
+  /** The fields that the API server will drop from the Jobs that are yet to be created. */
+  warnings: string[];
   /** Why the Jobs or their pods could not be read. The other metrics, and an end to the run, go on regardless. */
   unreadable?: string;
 }
@@ -48,7 +50,7 @@ export const ending = ({ status }: Job): Condition | undefined =>
 export const currentJobName = (run: AnalysisRun, check: Check): string =>
   inProgressOf(resultOf(run, check.name))?.metadata?.['job-name'] ?? nextJobName(run, check);
 
-const none = (): Jobs => ({ owned: [], pods: [], malformed: {} });
+const none = (): Jobs => ({ owned: [], pods: [], malformed: {}, warnings: [] });
 
 export async function readJobs(reads: Reads, run: AnalysisRun, checks: Check[]): Promise<Jobs> {
   // The status tells of Jobs whose metric has been edited away.
@@ -81,9 +83,13 @@ async function read(reads: Reads, run: AnalysisRun, checks: Check[]): Promise<Jo
         return;
       }
       if (run.spec.terminate) return;
-      // A real create would drop a misspelled field. It reports any other fault itself.
+      // A real create would drop a misspelled field without a word. It reports any other fault itself.
       await reads.dryRunCreate(kinds.job, nextJob(run, check)).catch((error) => {
-        if (hasStatus(error, 400)) jobs.malformed[name] = error.explanation;
+        const unknown = unknownFieldsIn(error);
+        jobs.warnings.push(
+          ...unknown.map((path) => `metric "${check.name}": job.${path}: unknown field, which has no effect`),
+        );
+        if (unknown.length === 0 && hasStatus(error, 400)) jobs.malformed[name] = error.explanation;
       });
     }),
   );

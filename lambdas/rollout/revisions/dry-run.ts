@@ -1,13 +1,20 @@
 import type { PodTemplate, ReplicaSet } from '../../../shared/api/core.ts';
 import { fitName } from '../../../shared/delivery/names.ts';
-import type { Reads } from '../../../shared/kube/api.ts';
-import { KubeError, mayPass } from '../../../shared/kube/errors.ts';
+import type { FieldValidation, Reads } from '../../../shared/kube/api.ts';
+import { KubeError, mayPass, unknownFieldsIn } from '../../../shared/kube/errors.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import type { NewObject } from '../../../shared/kube/object.ts';
 import type { Observed } from '../snapshot.ts';
+import { ownAnnotations } from '../version.ts';
+import { isKnownToRun } from './identify.ts';
 import { replicaSetFor } from './revision.ts';
 
-export type DryRun =
+export type DryRun = Answer & {
+  /** Paths under `spec`. The API server will drop these fields. */
+  unknownFields?: string[];
+};
+
+type Answer =
   | { verdict: 'valid'; defaulted: PodTemplate }
   | { verdict: 'invalid'; problem: string }
   /** A quota or a policy would refuse the real thing too, and that refusal is what gets reported. */
@@ -25,11 +32,18 @@ export function trialReplicaSet(source: Pick<Observed, 'rollout' | 'template' | 
 }
 
 /** Has the API server validate a template and fill in its defaults, by creating a ReplicaSet as a dry run. */
-export async function dryRun(reads: Reads, replicaSet: NewObject): Promise<DryRun> {
+export async function dryRun(
+  reads: Reads,
+  replicaSet: NewObject,
+  validation?: FieldValidation,
+): Promise<DryRun> {
   try {
-    const { spec } = await reads.dryRunCreate<ReplicaSet>(kinds.replicaSet, replicaSet);
+    const { spec } = await reads.dryRunCreate<ReplicaSet>(kinds.replicaSet, replicaSet, validation);
     return { verdict: 'valid', defaulted: spec.template };
   } catch (error) {
+    const unknownFields = unknownFieldsIn(error).map((path) => path.replace(/^spec\./, ''));
+    if (unknownFields.length > 0 && !validation)
+      return { ...(await dryRun(reads, replicaSet, 'Ignore')), unknownFields };
     if (mayPass(error)) {
       return {
         verdict: 'unanswered',
@@ -42,4 +56,11 @@ export async function dryRun(reads: Reads, replicaSet: NewObject): Promise<DryRu
     const problem = error.explanation.replace(/^ReplicaSet\S* ".*?" is invalid: /, '');
     return { verdict: 'invalid', problem: `spec.template: ${problem}` };
   }
+}
+
+/** A template gets one dry run. From then on, its ReplicaSet remembers what the API server dropped. */
+export function unknownTemplateFields({ dryRun, replicaSets, templateHash }: Observed): string[] {
+  if (dryRun && dryRun.verdict !== 'slow') return dryRun.unknownFields ?? [];
+  const known = replicaSets.find((replicaSet) => isKnownToRun(replicaSet, templateHash));
+  return known?.metadata.annotations?.[ownAnnotations.unknownFields]?.split('\n') ?? [];
 }

@@ -28,6 +28,11 @@ const notInherited = new Set<string>([
 const inheritedAnnotations = ({ metadata }: Rollout) =>
   Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([key]) => !notInherited.has(key)));
 
+/** The annotation to merge in, if the template has just had its dry run. */
+const unknownFieldsNote = (dryRun: Observed['dryRun']) =>
+  dryRun &&
+  dryRun.verdict !== 'slow' && { [ownAnnotations.unknownFields]: dryRun.unknownFields?.join('\n') ?? null };
+
 const nextRevision = (versions: Version[]) => Math.max(0, ...versions.map(({ revision }) => revision)) + 1;
 
 /** An empty ReplicaSet for the template. Anti-affinity and ephemeral metadata are added before it grows. */
@@ -61,7 +66,8 @@ export function replicaSetFor(
 
 export function createRevision(observed: Observed, versions: Version[], memory: Memory): Write {
   const revision = nextRevision(versions);
-  const object = merged(replicaSetFor(observed, revision), { metadata: { annotations: memoryNote(memory) } });
+  const annotations = { ...memoryNote(memory), ...unknownFieldsNote(observed.dryRun) };
+  const object = merged(replicaSetFor(observed, revision), { metadata: { annotations } });
   const message = `Created ReplicaSet ${object.metadata.name} (revision ${revision})`;
   return {
     op: 'create',
@@ -80,7 +86,7 @@ const only = <Spec>({ metadata, spec }: KubeObject & { spec: Spec }, field: keyo
 
 /** Makes the current ReplicaSet the newest revision, renumbering it if the template is an old one come back. */
 export function numberRevision(
-  { rollout, templateHash, workload, versions, trials, current }: Release,
+  { rollout, templateHash, workload, versions, trials, current, dryRun }: Release,
   memory: Memory,
 ): Write[] {
   const revision = Math.max(current.revision, nextRevision(versions.filter((other) => other !== current)));
@@ -95,6 +101,7 @@ export function numberRevision(
         ...(revision > current.revision && history && { [argoAnnotations.revisionHistory]: history }),
         ...(revision > current.revision && memoryNote(memory)),
         [ownAnnotations.templateHash]: templateHash,
+        ...unknownFieldsNote(dryRun),
       },
     },
     spec: { minReadySeconds: rollout.spec.minReadySeconds || null },

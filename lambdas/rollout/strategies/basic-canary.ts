@@ -13,13 +13,12 @@ type Targets = (version: Version) => number;
 
 /** With no router, traffic follows pod counts: versions trade pods within the surge and unavailability limits. */
 export function basicCanary(release: Release, stable: Version): Proposal {
-  const { canaryService, stableService, ...strategy } = canaryOf(release);
+  const strategy = canaryOf(release);
   const { current } = release;
   const limits = limitsFor(strategy, release.replicas);
   const targets = isHalted(release) ? haltedTargets(release, stable) : stepTargets(release, stable);
 
-  const stablePointer = pointerNamed(release, stableService);
-  const canaryPointer = pointerNamed(release, canaryService);
+  const pairs = servicePairs(release).map((names) => names.map((name) => pointerNamed(release, name)));
   // At a weight of 100 the stable version is emptied before it is superseded, so its Service must go ahead.
   const serving = targets(stable) === 0 && targets(current) > 0 ? current : stable;
   const previewed = targets(current) === 0 ? stable : current;
@@ -27,16 +26,18 @@ export function basicCanary(release: Release, stable: Version): Proposal {
   const isStableDown = stable !== current && stable.available === 0 && targets(stable) > 0;
   const sizes = isStableDown ? withStableLast(release, targets, limits) : targets;
 
-  const isSuperseded = release.others.some(({ hash }) => hash === canaryPointer?.hash);
-  const pointers = [stablePointer, canaryPointer].filter((pointer) => pointer !== undefined);
-  const floors = serviceFloors(release, limits, stablePointer, canaryPointer);
+  const isSuperseded = (pointer?: Pointer) => release.others.some(({ hash }) => hash === pointer?.hash);
+  const pointers = pairs.flat().filter((pointer) => pointer !== undefined);
+  const floorsByPair = pairs.map((pair) => serviceFloors(release, limits, ...pair));
+  const floors: Targets = (version) => Math.max(...floorsByPair.map((floor) => floor(version)));
+  const [stablePointer] = pairs[0] ?? [];
 
   return {
-    routing: [
-      follow(release, stablePointer, serving, versionWithHash(release, stablePointer?.hash)),
-      follow(release, canaryPointer, previewed),
-      isSuperseded ? follow(release, canaryPointer, stable) : [],
-    ],
+    routing: pairs.flatMap(([stableSide, canarySide]) => [
+      follow(release, stableSide, serving, versionWithHash(release, stableSide?.hash)),
+      follow(release, canarySide, previewed),
+      isSuperseded(canarySide) ? follow(release, canarySide, stable) : [],
+    ]),
     growth: [growWithinSurge(release, [stable, current], sizes, limits)],
     cuts: [
       shrinkWithinAvailability(release, sizes, limits, floors),
@@ -48,6 +49,16 @@ export function basicCanary(release: Release, stable: Version): Proposal {
       missingPods(current, enoughOf(release, targets(current)), current === stable ? 'stable' : 'canary') ??
       (isStableDown ? undefined : unfinishedTrade(release, stable, targets)),
   };
+}
+
+/** The names of each stable Service and its canary. Ping and pong take turns, as they do under a router. */
+function servicePairs(release: Release): (string | undefined)[][] {
+  const { stableService, canaryService, pingPong } = canaryOf(release);
+  const turns = [pingPong?.pongService, pingPong?.pingService];
+  return [
+    [stableService, canaryService],
+    release.status.canary?.stablePingPong === 'ping' ? turns.toReversed() : turns,
+  ];
 }
 
 const countsFor = (release: Release, replicas: number): Counts =>

@@ -31,10 +31,6 @@ function* specProblems(observed: Observed): Problems {
   if (!matchesSelector(selector, template.metadata?.labels)) {
     yield 'selector: does not match the labels of the pod template';
   }
-  const { scaleDown } = rollout.spec.workloadRef ?? {};
-  if (scaleDown && !['never', 'onsuccess', 'progressively'].includes(scaleDown)) {
-    yield `workloadRef.scaleDown: must be never, onsuccess or progressively, but is ${JSON.stringify(scaleDown)}`;
-  }
 
   const { canary, blueGreen } = rollout.spec.strategy ?? {};
   if (Boolean(canary) === Boolean(blueGreen)) yield 'strategy: must have exactly one of canary and blueGreen';

@@ -27,7 +27,7 @@ function* actionProblems(step: CanaryStep, routing?: TrafficRouting): Problems {
   }
   if (!routing) {
     for (const field of present({ setCanaryScale, setHeaderRoute, setMirrorRoute }))
-      yield `${field}: needs trafficRouting`;
+      yield `${field}: needs a router in trafficRouting`;
     return;
   }
   yield* notNegative({
@@ -67,7 +67,7 @@ function* mirrorRouteProblems(
   route: NonNullable<CanaryStep['setMirrorRoute']>,
   routing: TrafficRouting,
 ): Problems {
-  if (!routing.istio) yield 'match: mirror routes need Istio';
+  if (!routing.istio && !routing.plugins) yield 'match: mirror routes need Istio';
   yield* nameProblems(route.name, routing);
   yield* between('percentage', route.percentage, 0, 100);
   for (const [index, { method, path, headers = {} }] of (route.match ?? []).entries()) {

@@ -26,6 +26,8 @@ export function* canaryProblems(strategy: CanaryStrategy, spec: RolloutSpec): Pr
   if (threshold && !['Percent', 'Pods'].includes(threshold.type)) {
     yield `replicaProgressThreshold.type: must be Percent or Pods, but is ${JSON.stringify(threshold.type)}`;
   }
+  if (strategy.pingPong && !(strategy.pingPong.pingService && strategy.pingPong.pongService))
+    yield 'pingPong: needs both pingService and pongService';
   yield* strategy.trafficRouting ? routedProblems(strategy) : basicProblems(strategy);
   for (const [index, step] of steps.entries()) {
     for (const problem of stepProblems(step, strategy)) yield `steps[${index}]${problem}`;
@@ -50,8 +52,8 @@ function* commonProblems(strategy: CanaryStrategy | BlueGreenStrategy, spec: Rol
   yield* between(`antiAffinity.${field}.weight`, strategy.antiAffinity[field]?.weight, 1, 100);
 }
 
-function* basicProblems({ scaleDownDelaySeconds, dynamicStableScale, pingPong }: CanaryStrategy): Problems {
-  const routedOnly = { scaleDownDelaySeconds, dynamicStableScale: dynamicStableScale || undefined, pingPong };
+function* basicProblems({ scaleDownDelaySeconds, dynamicStableScale }: CanaryStrategy): Problems {
+  const routedOnly = { scaleDownDelaySeconds, dynamicStableScale: dynamicStableScale || undefined };
   for (const field of present(routedOnly)) yield `${field}: needs trafficRouting`;
 }
 
@@ -64,22 +66,24 @@ function* routedProblems(strategy: CanaryStrategy): Problems {
   if (strategy.dynamicStableScale && strategy.scaleDownDelaySeconds !== undefined) {
     yield 'scaleDownDelaySeconds: cannot be used with dynamicStableScale';
   }
-  if (maxTrafficWeight !== undefined && present(builtIn).some((router) => router !== 'nginx')) {
+  if ((maxTrafficWeight ?? 100) !== 100 && present(builtIn).some((router) => router !== 'nginx')) {
     yield 'trafficRouting.maxTrafficWeight: works only with NGINX and Gateway API';
   }
   yield* under('trafficRouting', between('maxTrafficWeight', maxTrafficWeight, 1, 1_000_000_000));
 
   if (pingPong) {
-    if (!builtIn.alb && !builtIn.istio) yield 'pingPong: works only with ALB and Istio';
-    if (!pingPong.pingService || !pingPong.pongService)
-      yield 'pingPong: needs both pingService and pongService';
+    if (!builtIn.alb && !builtIn.istio && Object.keys(plugins).length === 0)
+      yield 'pingPong: works only with ALB, Istio and Gateway API';
     if (builtIn.alb && !builtIn.alb.rootService)
       yield 'trafficRouting.alb.rootService: required with pingPong';
   }
-  const takesOtherPair = (router: string) =>
-    router === 'istio'
-      ? !builtIn.istio?.destinationRule && (!pingPong || Boolean(stableService || canaryService))
-      : router !== 'alb' || !pingPong;
+  // Beside stableService and canaryService, only the load balancer uses ping and pong.
+  const takesOtherPair = (router: string) => {
+    if (router === 'alb') return !pingPong;
+    if (router === 'istio' && builtIn.istio?.destinationRule) return false;
+    const canSwap = router === 'istio' || router in plugins;
+    return !(canSwap && pingPong) || Boolean(stableService || canaryService);
+  };
   if (named.some(takesOtherPair)) {
     if (!stableService) yield 'stableService: required by trafficRouting';
     if (!canaryService) yield 'canaryService: required by trafficRouting';

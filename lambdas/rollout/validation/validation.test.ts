@@ -38,6 +38,7 @@ it.each([
   }),
   { strategy: { blueGreen: { activeService: 'a', previewService: 'b' } } },
   routed({ smi: {} }),
+  routed({ smi: {}, maxTrafficWeight: 100 }),
 ])('accepts %j', (spec) => {
   expect(problemWith(spec)).toBeUndefined();
 });
@@ -45,7 +46,6 @@ it.each([
 it.each([
   ['spec.replicas', { replicas: -1 }],
   ['spec.progressDeadlineSeconds', { minReadySeconds: 600 }],
-  ['spec.workloadRef.scaleDown', { workloadRef: { scaleDown: 'soon' } }],
   ['spec.strategy', { strategy: {} }],
   ['spec.strategy', { strategy: { canary: {}, blueGreen: { activeService: 'a' } } }],
   ['spec.strategy', canary({ canaryMetadata: { labels: { app: 'other' } } })],
@@ -107,7 +107,7 @@ it.each([
 
 it('warns of a field that has no effect', () => {
   const rollout = { spec: { workloadRef: { kind: 'PodTemplate', scaleDown: 'onsuccess' } } };
-  expect(warningsFor({ rollout } as any)).toEqual([
+  expect(warningsFor({ rollout, replicaSets: [] } as any)).toEqual([
     expect.stringMatching(/^spec\.workloadRef\.scaleDown: has no effect/),
   ]);
 });
