@@ -103,6 +103,7 @@ describe('an AnalysisRun', () => {
       run('stuck', { image: 'test:unpullable' }),
       run('deadline', { image: 'test:unpullable' }, { activeDeadlineSeconds: 1 }),
       run('misspelled', {}, { backofLimit: 1 }),
+      run('mistyped', {}, { backoffLimit: 'one' }),
       run('invalid', { name: 'Not a name' }),
     );
 
@@ -110,7 +111,14 @@ describe('an AnalysisRun', () => {
     expect(await ended('smoke-test')).toMatchObject({ phase: 'Successful' });
     expect(await ended('indexed')).toMatchObject({ phase: 'Successful' });
     expect(await ended('failing')).toMatchObject(saying('Failed', 'backoff limit'));
-    expect(await ended('misspelled')).toMatchObject(saying('Error', 'spec.backofLimit'));
+    expect(await ended('misspelled')).toMatchObject({ phase: 'Successful' });
+    expect(await cluster.list(kinds.event)).toContainEqual(
+      expect.objectContaining({
+        type: 'Warning',
+        message: expect.stringContaining('job.spec.backofLimit: unknown field'),
+      }),
+    );
+    expect(await ended('mistyped')).toMatchObject(saying('Error', 'backoffLimit'));
     expect(await ended('invalid')).toMatchObject(saying('Error', 'Not a name'));
     expect(await ended('deadline')).toMatchObject(saying('Inconclusive', 'before a pod ran'));
     expect(await ended('stuck')).toMatchObject(
@@ -118,7 +126,7 @@ describe('an AnalysisRun', () => {
     );
     await cluster.until(
       'only the finished Jobs are left',
-      async () => (await cluster.list(kinds.job)).length === 4,
+      async () => (await cluster.list(kinds.job)).length === 5,
     );
   });
 

@@ -108,10 +108,6 @@ describe('a basic canary', () => {
 describe('an invalid Rollout', () => {
   it.each([
     [{ strategy: { canary: { steps: [{ setWeight: 120 }] } } }, 'steps[0].setWeight: must be from 0 to 100'],
-    [
-      { template: { spec: { containers: [{ name: 'app', image: 'shop:v2', imagePulPolicy: 'Always' }] } } },
-      'imagePulPolicy',
-    ],
     [{ template: { spec: { containers: [{ name: 'App!', image: 'shop:v2' }] } } }, 'containers[0].name'],
   ])('names the field, still scales, and recovers when mended: %j', async (mistake, named) => {
     const { spec } = await deploy();
@@ -134,6 +130,26 @@ describe('an invalid Rollout', () => {
     const { status } = await cluster.untilRollout('broken', { phase: 'Degraded' });
     expect(status.message).toContain('steps[0].pause.duration');
   });
+});
+
+it('releases a pod template with an unknown field, and warns until it is mended', async () => {
+  await deploy();
+  const setContainer = (fields: object) =>
+    patchSpec({ template: { spec: { containers: [{ name: 'app', image: 'shop:v2', ...fields }] } } });
+  const ignored = ({ conditions }: any) =>
+    conditions.find(({ type }: any) => type === 'FieldsIgnored')?.message;
+
+  await setContainer({ imagePulPolicy: 'Always' });
+  const { status } = await cluster.untilRollout('shop', { phase: 'Healthy' });
+  await untilPods(cluster, { v2: 4 });
+  expect(ignored(status)).toBe(
+    'spec.template.spec.containers[0].imagePulPolicy: unknown field, which has no effect',
+  );
+  expect(status.duration).toMatchObject({ completionStatus: 'Promoted' });
+
+  await setContainer({});
+  const mended = await cluster.untilRollout('shop', { phase: 'Healthy', stableRS: status.stableRS });
+  expect(ignored(mended.status)).toBeUndefined();
 });
 
 describe('restartAt', () => {
@@ -234,4 +250,22 @@ it('takes its template from a Deployment that is created later, and scales that 
   });
   expect(paused.metadata.annotations['rollout.argoproj.io/workload-generation']).toBe(generation);
   await untilPods(cluster, { v1: 3, v2: 1 });
+});
+
+it('keeps the pods of a Deployment until a Rollout with no replica count has been given enough', async () => {
+  const rollout = canaryRollout('shop');
+  const { selector, template, strategy } = rollout.spec;
+  const legacy = { apiVersion: 'apps/v1', kind: 'Deployment' };
+  const workloadRef = { ...legacy, name: 'legacy', scaleDown: 'onsuccess' };
+  const size = async () => (await cluster.get(kinds.deployment, 'legacy')).spec.replicas;
+  await cluster.apply(
+    { ...legacy, metadata: { name: 'legacy' }, spec: { replicas: 5, selector, template } },
+    { ...rollout, spec: { strategy, workloadRef, template: { spec: { containers: [] } } } },
+  );
+  await cluster.untilRollout('shop', { phase: 'Healthy', availableReplicas: 1 });
+  expect((await untilEvent(cluster, 'FieldsIgnored')).message).toContain('legacy is not scaled down');
+  expect(await size()).toBe(5);
+
+  await patchSpec({ replicas: 5 });
+  await cluster.until('it is emptied', async () => (await size()) === 0);
 });
