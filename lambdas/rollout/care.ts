@@ -121,7 +121,7 @@ function runningRelease(
     unknownFields: [],
     now,
     results,
-    settling: settlingFor(situation, rollout),
+    settling: settlingFor(situation, rollout, obstacle),
     obstacle,
     replicas: asked >= 0 ? asked : (stable.sizedFor ?? stable.size),
     versions,

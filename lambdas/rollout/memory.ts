@@ -47,5 +47,13 @@ export function remember([newest]: Version[], memory: Memory): Write[] {
   if (!newest) return [];
   const { metadata }: ReplicaSet = newest.replicaSet;
   const changes = { metadata: { annotations: memoryNote(memory) } };
-  return edit(kinds.replicaSet, { metadata }, changes, { reason: `note what was seen on ${newest.name}` });
+  const reason = `note what was seen on ${newest.name}`;
+  // Annotations count no generation, so the note is its own guard: a stale one could bring back a fact that has lapsed.
+  const value = metadata.annotations?.[settlingAnnotations.sightings];
+  const path = `/metadata/annotations/${settlingAnnotations.sightings.replace('/', '~1')}`;
+  return edit(kinds.replicaSet, { metadata }, changes, { reason }).map((write) =>
+    write.op === 'edit' && value
+      ? { ...write, operations: [{ op: 'test', path, value }, ...write.operations] }
+      : write,
+  );
 }

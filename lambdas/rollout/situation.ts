@@ -5,7 +5,7 @@ import { type Settling, type Sightings, withFacts } from '../../shared/traffic/s
 import type { Answer } from './calls.ts';
 import { type Memory, memoryOf } from './memory.ts';
 import { isAvailable, podsOf } from './pods.ts';
-import { isBlind, type Release, replicasOf } from './release.ts';
+import { isBlind, type Obstacle, type Release, replicasOf } from './release.ts';
 import { isRestartPending } from './restart.ts';
 import type { Live, Observed } from './snapshot.ts';
 import { type Course, isRefused } from './strategies/course.ts';
@@ -36,12 +36,16 @@ export function situationOf<Snapshot extends Live>(live: Snapshot, now: Date, re
   return { live, versions, memory: memoryOf(live, versions), now, results } satisfies Situation<Snapshot>;
 }
 
-/** With no replicas there is no traffic to wait for. */
-export const settlingFor = ({ live, memory, now }: Situation, rollout: Rollout): Settling => ({
-  sightings: memory.sightings,
-  seconds: replicasOf(rollout) === 0 ? 0 : settleSeconds({ ...live, rollout }),
-  now,
-});
+/** With no replicas there is no traffic to wait for. AWS cannot be asked about routes that are being taken down. */
+export function settlingFor(
+  { live, memory, now }: Situation,
+  rollout: Rollout,
+  obstacle?: Obstacle,
+): Settling {
+  const verifyTargetGroups = live.verifyTargetGroups && obstacle?.kind !== 'rewiring';
+  const seconds = replicasOf(rollout) === 0 ? 0 : settleSeconds({ ...live, rollout, verifyTargetGroups });
+  return { sightings: memory.sightings, seconds, now };
+}
 
 export const sightingsAfter = (release: Release, { facts = {} }: Course): Sightings =>
   withFacts(release.settling, isBlind(release) ? {} : facts);

@@ -12,6 +12,7 @@ import type { Version } from '../version.ts';
 
 const metadataSchema = z.object({ labels: stringMap, annotations: stringMap }).partial();
 type Metadata = z.infer<typeof metadataSchema>;
+const FIELDS = metadataSchema.keyof().options;
 
 /** What the spec puts on the pods of the version being tried, and of the promoted one. */
 export function roleMetadata({ spec }: Rollout): { candidate?: Metadata; promoted?: Metadata } {
@@ -72,7 +73,18 @@ export function syncEphemeralMetadata(release: Release, version: Version): Write
   };
 
   const reason = `update the ephemeral metadata of ${version.name}`;
-  const record = { [argoAnnotations.ephemeralMetadata]: wanted ? JSON.stringify(wanted) : null };
+  const templateChanges = changesTo(template.metadata);
+  // The ReplicaSet controller may be making a pod from the old template, which only the record would lead back to.
+  const mayForget = version.settled && Object.keys(templateChanges).length === 0;
+  const dropped = (field: keyof Metadata) =>
+    Object.entries(mayForget ? {} : (applied[field] ?? {})).filter(([key]) =>
+      [candidate, promoted].every((role) => role?.[field]?.[key] === undefined),
+    );
+  const recorded = FIELDS.filter((field) => dropped(field).length > 0).reduce(
+    (all, field) => ({ ...all, [field]: { ...Object.fromEntries(dropped(field)), ...wanted?.[field] } }),
+    wanted,
+  );
+  const record = { [argoAnnotations.ephemeralMetadata]: recorded ? JSON.stringify(recorded) : null };
   return [
     ...podsOf(release.pods, version.replicaSet).flatMap((pod) =>
       patch(kinds.pod, pod, { metadata: changesTo(pod.metadata) }, { reason }),
@@ -80,7 +92,7 @@ export function syncEphemeralMetadata(release: Release, version: Version): Write
     ...edit(
       kinds.replicaSet,
       version.replicaSet,
-      { metadata: { annotations: record }, spec: { template: { metadata: changesTo(template.metadata) } } },
+      { metadata: { annotations: record }, spec: { template: { metadata: templateChanges } } },
       { reason },
     ),
   ];

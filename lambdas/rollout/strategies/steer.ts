@@ -17,7 +17,7 @@ import { type Course, firstMove, type Proposal } from './course.ts';
 import { rewire } from './rewire.ts';
 import { routedCanary } from './routed-canary.ts';
 
-/** How long a Rollout's proxies may lag. A load balancer that AWS is asked about needs no allowance. */
+/** How long a Rollout's proxies may lag. A load balancer that AWS is asked about needs no allowance, bar header routes. */
 export function settleSeconds({ rollout, objects, verifyTargetGroups }: Live): number {
   const chosen = chosenSettleSeconds(rollout.metadata);
   if (chosen.ok && chosen.value !== undefined) return chosen.value;
@@ -25,7 +25,7 @@ export function settleSeconds({ rollout, objects, verifyTargetGroups }: Live): n
     routers.settleSeconds(
       {
         ...routing,
-        config: verifyTargetGroups ? { ...config, alb: undefined } : config,
+        config: verifyTargetGroups && !config.managedRoutes?.length ? { ...config, alb: undefined } : config,
       },
       objects,
     ),

@@ -44,11 +44,15 @@ export function liveTraffic(release: Release, routing: Routing): Traffic {
     weight: routing.maxWeight - Math.min(...canaryWeights),
   };
   const traffic = { routing, experimentWeight, stable, canary };
+  // Just after a promotion the stable side is still on the old version, which gets nothing back while the new one runs.
+  const isBehind =
+    stable.pointers.some(({ hash }) => hash && hash !== release.stable?.hash) && !canary.isEmpty;
   return {
     ...traffic,
-    stable: isLent(release, stable)
-      ? { ...stable, proven: 0, learned: 0 }
-      : hurried(stable, isUrgent(release, traffic)),
+    stable:
+      isLent(release, stable) || isBehind
+        ? { ...stable, proven: 0, learned: 0 }
+        : hurried(stable, isUrgent(release, traffic)),
     canary: hurried(canary, stable.isEmpty),
   };
 }
