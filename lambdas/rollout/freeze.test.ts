@@ -18,18 +18,9 @@ import {
   wait,
   weight,
 } from '../../test/simulation/rollout/scenario.ts';
-import { installRollout } from '../../test/simulation/rollout/subject.ts';
-import { anEntry } from '../../test/support/intake.ts';
+import { installAll } from '../../test/simulation/rollout/subject.ts';
 
-function withBlocks(): World {
-  const release = { entry: anEntry('release', []), controller: undefined as any };
-  const world = new World({ seed: 1, watch: 20, replicaSetSync: 20, podStart: 200 }, () => [
-    ...installRollout({}),
-    release,
-  ]);
-  world.settings.queues = { release: '' };
-  return world;
-}
+const withBlocks = () => new World({ seed: 1, watch: 20, replicaSetSync: 20, podStart: 200 }, installAll);
 
 /** Returns the way to lift it. */
 function block(world: World, namespace = NAMESPACE) {

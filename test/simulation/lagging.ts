@@ -2,27 +2,41 @@ import type { Clock } from './model/clock.ts';
 
 /** What a proxy believes: each state of the cluster, in order, up to `lagMs` after it came about. */
 export class Lagging<T> {
-  /** The one believed now, and then those on their way. */
-  readonly states: T[];
   readonly #clock: Clock;
   readonly #lagMs: number;
-  #lastDueAt = 0;
+  #told: { state: T; dueAt: number }[];
+  #latest: string;
 
   constructor(clock: Clock, lagMs: number, first: T) {
     this.#clock = clock;
     this.#lagMs = lagMs;
-    this.states = [first];
+    this.#told = [{ state: first, dueAt: 0 }];
+    this.#latest = JSON.stringify(first);
+  }
+
+  /** The one believed now, and then those on their way. */
+  get states(): T[] {
+    this.#told = this.#told.slice(this.#told.findLastIndex(({ dueAt }) => dueAt <= this.#clock.now));
+    return this.#told.map(({ state }) => state);
   }
 
   get believed(): T {
     return this.states[0]!;
   }
 
+  get latest(): T {
+    return this.#told.at(-1)!.state;
+  }
+
   tell(state: T): void {
-    if (JSON.stringify(state) === JSON.stringify(this.states.at(-1))) return;
-    const { now } = this.#clock;
-    this.states.push(state);
-    this.#lastDueAt = Math.max(this.#lastDueAt, now + this.#clock.upTo(this.#lagMs));
-    this.#clock.after(this.#lastDueAt - now, () => this.states.shift());
+    const text = JSON.stringify(state);
+    if (text === this.#latest) return;
+    this.#latest = text;
+    const dueAt = Math.max(this.#told.at(-1)!.dueAt, this.#clock.now + this.#clock.upTo(this.#lagMs));
+    this.#told.push({ state, dueAt });
+  }
+
+  catchUp(): void {
+    this.#told = [{ state: this.latest, dueAt: 0 }];
   }
 }

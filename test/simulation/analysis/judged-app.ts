@@ -107,16 +107,14 @@ export class JudgedApp extends App {
   }
 
   /** An experiment's share is on loan from stable, which must be able to take it back. `VerdictMonitor` checks its pods. */
-  override get routes(): Route[] {
+  protected override judged(route: Route): Route {
     const trials = super.replicaSets.filter(isExperimental).map(({ metadata }) => metadata.labels[HASH]);
-    return super.routes.map((route) => {
-      const shares: Route['shares'] = new Map();
-      for (const [hash, share] of route.shares) {
-        const owner = trials.includes(hash) ? this.status.stableRS : hash;
-        shares.set(owner, (shares.get(owner) ?? 0) + share);
-      }
-      return { ...route, shares };
-    });
+    const shares: Route['shares'] = new Map();
+    for (const [hash, share] of route.shares) {
+      const owner = trials.includes(hash) ? this.status.stableRS : hash;
+      shares.set(owner, (shares.get(owner) ?? 0) + share);
+    }
+    return { ...route, shares };
   }
 
   override pods(image?: string): any[] {

@@ -2,15 +2,20 @@ import { applyPatch } from 'rfc6902';
 import type { Kube, ListOptions, Preconditions } from '../../../shared/kube/api.ts';
 import { KubeError } from '../../../shared/kube/errors.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import { type Ref, refTo } from '../../../shared/kube/object.ts';
+import { type Kind, type Ref, refTo } from '../../../shared/kube/object.ts';
 import { copy, type Store } from './store.ts';
 import type { Workloads } from './workloads.ts';
 
 /**
  * The store as a controller sees it, with the real server's answers to a failed guard.
- * `onWrite` runs as each write arrives, Events excepted, and may throw to refuse it.
+ * `onWrite` runs as each write arrives, Events excepted, and may throw to refuse it. So may `onRead`.
  */
-export function apiServer(store: Store, workloads: Workloads, onWrite: (target: Ref) => void): Kube {
+export function apiServer(
+  store: Store,
+  workloads: Workloads,
+  onWrite: (target: Ref) => void,
+  onRead: (kind: Kind, isDryRun?: boolean) => void = () => {},
+): Kube {
   function guarded(ref: Ref, { uid, resourceVersion }: Preconditions = {}) {
     onWrite(ref);
     const object = store.get(ref);
@@ -23,9 +28,18 @@ export function apiServer(store: Store, workloads: Workloads, onWrite: (target: 
   }
 
   return {
-    get: async (ref) => store.get(ref),
-    list: async (kind, options = {}) => store.all(kind).filter(filterFor(options)),
-    dryRunCreate: async (kind, object) => store.admit(kind, object),
+    async get(ref) {
+      onRead(ref.kind);
+      return store.get(ref);
+    },
+    async list(kind, options = {}) {
+      onRead(kind);
+      return store.all(kind).filter(filterFor(options));
+    },
+    async dryRunCreate(kind, object) {
+      onRead(kind, true);
+      return store.admit(kind, object);
+    },
     async create(kind, object) {
       if (kind !== kinds.event) onWrite(refTo(kind, object));
       return store.create(kind, object);

@@ -3,7 +3,8 @@ import type { ControllerEntry } from '../../../shared/catalog/entry.ts';
 import { memberSourcesFor, sourcesFor } from '../../../shared/catalog/intake.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import type { Kube } from '../../../shared/kube/api.ts';
-import type { Ref } from '../../../shared/kube/object.ts';
+import { ConnectionError, KubeError } from '../../../shared/kube/errors.ts';
+import type { Kind, Ref } from '../../../shared/kube/object.ts';
 import { Backstop } from '../../../shared/runtime/backstop.ts';
 import type { Controller, Plan, Write } from '../../../shared/runtime/controller.ts';
 import { followUp } from '../../../shared/runtime/follow-up.ts';
@@ -56,8 +57,8 @@ const dueAt = ({ nudgeAt, timerAt, leasedUntil }: Queued) =>
   Math.max(Math.min(nudgeAt, timerAt), leasedUntil);
 
 const WRITE_MS = 10;
-/** Longer than any timer that a history sets. */
-const QUIET_SECONDS = 900;
+/** Longer than any timers that a history sets one after another, such as a scale-down delay and a progress deadline. */
+const QUIET_SECONDS = 1400;
 const MAX_WRITES_TO_REST = 2000;
 
 /** A cluster with controllers on it. The watcher's filter, the reconcile loop and its follow-ups are the real ones. */
@@ -79,6 +80,8 @@ export class World {
   lastPlan: Plan<unknown> | undefined;
   /** Sees each write arrive, and may throw a `KubeError` to refuse it. */
   admission: ((target: Ref, cluster?: string) => void) | undefined;
+  /** The same for each read and dry run. */
+  onRead: ((kind: Kind, isDryRun?: boolean) => void) | undefined;
   /** While set, changes wake nobody. */
   isWatchDown = false;
 
@@ -95,7 +98,12 @@ export class World {
     this.clock = new Clock(timing.seed);
     this.store = new Store(this.clock);
     this.workloads = new Workloads(this.store, this.clock, timing);
-    this.#kube = apiServer(this.store, this.workloads, (target) => this.#beforeWrite(target));
+    this.#kube = apiServer(
+      this.store,
+      this.workloads,
+      (target) => this.#beforeWrite(target),
+      (...read) => this.onRead?.(...read),
+    );
 
     this.#installed = install(this);
 
@@ -217,7 +225,10 @@ export class World {
       clock: () => new Date(clock.now),
       observer: { wrote: (write, { outcome }) => this.#afterWrite(write, outcome, queued) },
     });
-    if (outcome.end === 'failed' && !(outcome.error instanceof Crash)) throw outcome.error;
+    const isStaged = (error: unknown) =>
+      error instanceof Crash ||
+      (this.onRead && (error instanceof KubeError || error instanceof ConnectionError));
+    if (outcome.end === 'failed' && !isStaged(outcome.error)) throw outcome.error;
     // The runtime takes any fault in a member for an outage, even a bug in the planner or the model.
     for (const problem of outcome.end === 'member-down' ? outcome.problems.values() : []) {
       if (!problem.startsWith(UNREACHABLE)) throw new Error(problem);

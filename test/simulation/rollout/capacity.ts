@@ -1,3 +1,4 @@
+import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { demand, type Monitor } from '../model/world.ts';
@@ -12,8 +13,8 @@ import {
   sizeSetByHand,
   weightsReached,
 } from './contract.ts';
-import { type Route, UNPINNED } from './data-plane.ts';
-import { HASH } from './manifests.ts';
+import { proxiesOf, type Route, SUBSETS, UNPINNED } from './data-plane.ts';
+import { HASH, serviceNames } from './manifests.ts';
 
 interface Version {
   size: number;
@@ -28,7 +29,10 @@ interface Version {
 }
 
 interface View {
+  strategy: any;
   routes: Route[];
+  /** Every route that a proxy may still use. */
+  believed: Route[];
   versions: Map<string, Version>;
 }
 
@@ -43,7 +47,10 @@ const capacityOf = (view: View, hash: string) =>
 /** "No route without pods", judged by the true pods and routes, and by the spec as the pass read it. */
 export class CapacityMonitor implements Monitor {
   readonly #app: App;
+  #asRead: any;
+  /** As read, under the strategy in force. */
   #rollout: any;
+  #wasFrozen = false;
   #replicaSets: any[] = [];
   #drifts = 0;
   #lossesSeen = new Set<object>();
@@ -54,11 +61,12 @@ export class CapacityMonitor implements Monitor {
   }
 
   reading(): void {
-    this.#rollout = this.#app.rollout;
+    this.#asRead = this.#app.rollout;
+    this.#wasFrozen = this.#app.world.store.all(shipperKinds.rolloutBlock).length > 0;
     this.#replicaSets = this.#app.replicaSets;
     this.#drifts = this.#app.drifts;
     // During a restart a pass lists the pods themselves.
-    const seesPods = isRestarting(this.#rollout);
+    const seesPods = isRestarting(this.#asRead);
     this.#lossesSeen = new Set(
       this.#app.world.workloads.losses.filter(({ reported }) => reported || seesPods),
     );
@@ -66,19 +74,24 @@ export class CapacityMonitor implements Monitor {
 
   writing(): void {
     this.#before = this.#view();
+    this.#rollout = { ...this.#asRead, spec: { ...this.#asRead.spec, strategy: this.#before.strategy } };
   }
 
   wrote(write: Write): void {
     // A guard covers one object, so no controller can allow for a route that changed after it had read.
     if (this.#drifts !== this.#app.drifts || write.target.kind.kind === 'Rollout') return;
     const after = this.#view();
-    for (const route of after.routes) this.#checkShift(route, write);
+    if (after.strategy !== this.#before.strategy) return this.#checkWoundDown(after);
+    for (const route of after.routes) {
+      this.#checkShift(route, write);
+      this.#checkBackends(route);
+    }
     if (isBasicCanary(this.#rollout)) this.#checkRollingLimits(after);
     for (const hash of this.#before.versions.keys()) this.#checkCut(hash, after, write);
   }
 
   #view(): View {
-    const { world, replicaSets, routes } = this.#app;
+    const { world, replicaSets, strategy, routes, believedRoutes } = this.#app;
     const unseen = world.workloads.losses.filter((loss) => !this.#lossesSeen.has(loss));
     const versions = replicaSets.map((replicaSet): [string, Version] => {
       const { metadata, spec } = replicaSet;
@@ -92,15 +105,64 @@ export class CapacityMonitor implements Monitor {
       const known = Math.min(capacity, asRead?.status?.availableReplicas ?? 0, spec.replicas - spares);
       return [metadata.labels[HASH], { size: spec.replicas, pods, capacity, known, spares }];
     });
-    return { routes, versions: new Map(versions) };
+    return { strategy, routes, believed: believedRoutes, versions: new Map(versions) };
   }
 
-  #needs(route: Route, hash: string): number {
+  #needs(route: Route, hash: string, share = route.shares.get(hash) ?? 0): number {
     const rollout = this.#rollout;
-    const pods = podsToCarry(rollout, route.shares.get(hash) ?? 0);
+    const pods = podsToCarry(rollout, share);
     if (route.isMatch || isBasicCanary(rollout)) return Math.min(pods, 1);
     const isCanary = hash !== rollout.status?.stableRS;
     return Math.min(pods, Math.max((isCanary ? sizeSetByHand(rollout) : undefined) ?? pods, 1));
+  }
+
+  /** The routes that a new strategy leaves behind get no more care, so they must not depend on any one version. */
+  #checkWoundDown(after: View): void {
+    if (this.#rollout.spec.replicas === 0 || !this.#rollout.status?.stableRS) return;
+    const { istio, managedRoutes } = after.strategy.canary?.trafficRouting ?? {};
+    const pointers = [...serviceNames(after.strategy), ...(istio?.destinationRule ? SUBSETS : [])];
+    for (const route of this.#before.believed) {
+      const isMinded = proxiesOf(after.strategy).includes(route.proxy) && (!route.isMatch || managedRoutes);
+      for (const [backend, weight] of Object.entries(route.weights)) {
+        const hash = route.selectors[backend]!;
+        const followsVersions = hash === UNPINNED || pointers.includes(backend);
+        const isSafe = weight === 0 || (followsVersions && (isMinded || (weight === 100 && !route.isMatch)));
+        demand(isSafe, 'No route outlives its strategy', () => {
+          return `${route.name} may still send ${weight}% to ${backend}, which selects ${this.#app.imageWith(hash)}`;
+        });
+      }
+    }
+  }
+
+  /** A Service or subset that a route names keeps a pod, and gains weight only for pods that the proxy knows. */
+  #checkBackends(route: Route): void {
+    const before = this.#before;
+    const { spec, status } = this.#rollout;
+    const earlier = before.routes.find(({ name }) => name === route.name);
+    const podsBehind = ({ selectors }: Route, backend: string) => capacityOf(before, selectors[backend]!);
+    const losers = Object.keys(earlier?.weights ?? {}).filter(
+      (backend) => (route.weights[backend] ?? 0) < earlier!.weights[backend]!,
+    );
+    const cannotWait =
+      status?.abort ||
+      capacityOf(before, status?.stableRS) === 0 ||
+      losers.some((backend) => podsBehind(earlier!, backend) === 0);
+
+    for (const [backend, weight] of Object.entries(route.weights)) {
+      const hash = route.selectors[backend]!;
+      if (spec.replicas === 0 || !before.versions.has(hash)) continue;
+      const name = () => `${backend} of ${route.name}`;
+      const hasMoved = earlier?.selectors[backend] !== undefined && earlier.selectors[backend] !== hash;
+      demand(!hasMoved || podsBehind(route, backend) > 0, 'No route without pods', () => {
+        return `${name()} now selects ${this.#app.imageWith(hash)}, which has no pod`;
+      });
+      if (weight <= (earlier?.weights[backend] ?? 0) || cannotWait) continue;
+      const known = this.#app.proxies.get(route.proxy)!.knownPods(backend, hash);
+      const needs = Math.min(this.#needs(route, hash, weight), capacityOf(before, hash));
+      demand(known >= needs, 'No route without pods', () => {
+        return `${name()} gets ${weight}%, and the proxy knows ${known} of ${needs} pods`;
+      });
+    }
   }
 
   #checkShift(route: Route, write: Write): void {
@@ -132,20 +194,19 @@ export class CapacityMonitor implements Monitor {
     const rollout = this.#rollout;
     const { status, spec } = rollout;
     if (hash === status.stableRS) return 100;
-    // The version that was stable a moment ago is as proven as the one that is now.
-    if (status.currentPodHash === status.stableRS) return 100;
+    if (capacityOf(this.#before, status.stableRS) === 0 && !status.abort) return 100;
     if (hash !== status.currentPodHash || status.abort) return 0;
+    if (this.#wasFrozen && !isBasicCanary(rollout)) return 0;
     const isFree =
       spec.strategy.blueGreen ||
       status.promoteFull ||
       isPastSteps(rollout) ||
       isRollback(rollout, [...this.#before.versions.keys()]);
-    const hasNoAlternative = capacityOf(this.#before, status.stableRS) === 0;
     const earned = Math.max(...weightsReached(rollout));
     // With one replica and no surge, any weight may round to that one pod.
     const isOnlyPod =
       isBasicCanary(rollout) && earned > 0 && spec.replicas + rollingLimits(rollout).surge <= 1;
-    return isFree || hasNoAlternative || isOnlyPod ? 100 : earned;
+    return isFree || isOnlyPod ? 100 : earned;
   }
 
   #checkCut(hash: string, after: View, write: Write): void {
@@ -158,11 +219,15 @@ export class CapacityMonitor implements Monitor {
     // With one replica and no surge, the strategy itself asks for a gap.
     if (rollout.spec.replicas + surge <= 1) return;
     const left = isEviction ? is.capacity : is.size;
-    for (const route of after.routes) {
-      const full = this.#needs(route, hash);
+    for (const route of after.believed) {
+      // A load balancer takes no harm from an empty target group that has no weight.
+      const { selectors } =
+        (route.proxy === 'alb' && after.routes.find(({ name }) => name === route.name)) || route;
+      const isNamed = Object.keys(route.weights).some((backend) => selectors[backend] === hash);
+      const full = Math.max(this.#needs(route, hash), isNamed ? podsToCarry(rollout, 1) : 0);
       const needs = isEviction ? Math.max(full - unavailable, Math.min(full, 1)) : full;
       demand(left >= needs, 'No capacity cut from under a route', () => {
-        return `${this.#app.imageWith(hash)} is left with ${left} of ${needs} pods for ${route.shares.get(hash)}% of ${route.name}`;
+        return `${this.#app.imageWith(hash)} is left with ${left} of ${needs} pods for ${route.shares.get(hash) ?? 0}% of ${route.name}, as its proxy has it`;
       });
     }
     const isNothingLost = isEviction || capacityOf(this.#before, UNPINNED) === 0;

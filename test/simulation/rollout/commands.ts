@@ -9,18 +9,22 @@ import { HASH } from './manifests.ts';
 export class CommandMonitor implements Monitor {
   readonly #app: App;
   #before: any;
+  #strategy: any;
 
   constructor(app: App) {
     this.#app = app;
   }
 
   writing(): void {
-    this.#before = this.#app.rollout;
+    const { rollout, strategy } = this.#app;
+    this.#before = rollout;
+    this.#strategy = strategy;
   }
 
   wrote(write: Write): void {
-    const [before, after] = [this.#before, this.#app.rollout];
-    if (before === after) return;
+    if (this.#before === this.#app.rollout) return;
+    const inForce = (rollout: any) => ({ ...rollout, spec: { ...rollout.spec, strategy: this.#strategy } });
+    const [before, after] = [inForce(this.#before), inForce(this.#app.rollout)];
     const [was, is] = [before.status ?? {}, after.status ?? {}];
     const keeps = (holds: unknown, command: string) => {
       const isRefused = write.events?.some(
@@ -31,8 +35,13 @@ export class CommandMonitor implements Monitor {
     const startsOver = was.currentPodHash !== is.currentPodHash || was.currentStepHash !== is.currentStepHash;
     const isPromoted = is.stableRS === is.currentPodHash;
 
-    keeps(isDeepStrictEqual({ replicas: 1, ...before.spec }, { replicas: 1, ...after.spec }), 'an edit');
+    keeps(
+      isDeepStrictEqual({ replicas: 1, ...this.#before.spec }, { replicas: 1, ...this.#app.rollout.spec }),
+      'an edit',
+    );
     if (was.abort) keeps(is.abort || (was.abortedAt && (startsOver || was.promoteFull)), 'abort');
+    if (was.currentPodHash !== is.currentPodHash && was.stableRS && !isPromoted)
+      this.#checkAbortOrder(was, is);
     if (was.promoteFull) keeps(is.promoteFull || (isPromoted && !startsOver), 'promote in full');
     const isAtPause = before.spec.strategy.blueGreen ?? stepsOf(before)[was.currentStepIndex]?.pause;
     if (isResumed(before) && isAtPause && !was.promoteFull) {
@@ -51,6 +60,15 @@ export class CommandMonitor implements Monitor {
       was.stableRS === is.currentPodHash ||
       isRollback(target, hashes);
     if (!maySkip && was !== is) this.#checkPauses(before, after, startsOver || Boolean(was.abortedAt));
+  }
+
+  /** An abort sent before a template never stops it, and one sent after always does. */
+  #checkAbortOrder(was: any, is: any): void {
+    const isMeant = Boolean(was.abort) && this.#app.lastSent === 'abort';
+    const isUnknown = this.#app.events('AbortOrderUnknown').length > 0;
+    demand(Boolean(is.abort) === isMeant || (isMeant && isUnknown), 'No command is lost', () =>
+      isMeant ? 'an abort sent after the template did not stop it' : 'an earlier abort stopped the template',
+    );
   }
 
   #checkPauses(before: any, after: any, startsOver: boolean): void {

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { sometimes } from '../explore.ts';
 import type { AppSpec } from './app.ts';
+import { flaws, type Trouble } from './troubles.ts';
 import { canaryScale, headerRoute, pause, services, via, weight } from './manifests.ts';
 
 export interface Setup {
@@ -8,6 +9,8 @@ export interface Setup {
   /** Applied once the first version has had time to come up. */
   updateTo?: string;
   verifyTargetGroups?: boolean;
+  /** Ends the actions with an abort, before any trouble is mended. */
+  endsInAbort?: boolean;
 }
 
 export type Action =
@@ -21,6 +24,10 @@ export type Action =
   | { paused: boolean }
   /** Replaces the steps of a canary. */
   | { steps: object[] }
+  /** Replaces the routers and Services of a canary, and keeps its steps. */
+  | { wiring: keyof typeof via | 'none' }
+  | { strategy: object }
+  | { trouble: Trouble }
   | { restartIn: number }
   /** Counts among the pods that there are. */
   | { losePod: number; unreadyFor?: number }
@@ -68,6 +75,14 @@ const delays = record({
   scaleDownDelayRevisionLimit: sometimes(constantFrom(0, 1), 6),
 });
 
+/** Leaves out the steps that the routers cannot take. */
+export function withServedSteps(canary: any): any {
+  const { trafficRouting } = canary;
+  const isServed = (step: any) =>
+    step.setHeaderRoute ? trafficRouting?.managedRoutes : !step.setCanaryScale || trafficRouting;
+  return { ...canary, steps: canary.steps.filter(isServed) };
+}
+
 const basicCanary = merged(
   record({ steps: basicSteps }),
   sometimes(constant(services), 2),
@@ -86,7 +101,7 @@ const routedCanary = merged(
   oneof(often(2, delays), constant({ dynamicStableScale: true })),
   abortDelay,
   ...canaryExtras,
-);
+).map(withServedSteps);
 const blueGreen = merged(
   record({
     activeService: constant('active'),
@@ -101,15 +116,29 @@ const blueGreen = merged(
   antiAffinity,
 );
 
+const strategies = oneof(
+  often(3, record({ canary: basicCanary })),
+  often(5, record({ canary: routedCanary })),
+  often(2, record({ blueGreen })),
+);
+
+const statuses = constantFrom(503, 403, 0);
+const troubles: fc.Arbitrary<Trouble> = oneof(
+  constantFrom<Trouble>('freeze', 'mend'),
+  record({ flaw: constantFrom(...flaws) }),
+  record({ refuseReplicaSets: statuses, andDryRuns: fc.boolean() }),
+  record({
+    refuseReads: constantFrom('Service', 'VirtualService', 'Ingress', 'RolloutBlock', 'Pod'),
+    status: statuses,
+  }),
+);
+
 export const setups: fc.Arbitrary<Setup> = record({
   spec: record({
     replicas,
     image: sometimes(constantFrom('broken', 'forbidden'), 12),
-    strategy: oneof(
-      often(3, record({ canary: basicCanary })),
-      often(5, record({ canary: routedCanary })),
-      often(2, record({ blueGreen })),
-    ),
+    strategy: strategies,
+    settleSeconds: sometimes(constantFrom(2, 20), 4),
     minReadySeconds: sometimes(constant(5), 6),
     rollbackWindow: sometimes(constant({ revisions: 2 }), 4),
     revisionHistoryLimit: sometimes(constant(1), 6),
@@ -117,6 +146,7 @@ export const setups: fc.Arbitrary<Setup> = record({
   }),
   updateTo: constantFrom(undefined, 'v2', 'v2', 'v2', 'v2', 'v2', 'broken'),
   verifyTargetGroups: sometimes(constant(true), 4),
+  endsInAbort: sometimes(constant(true), 2),
 });
 
 export const actions: fc.Arbitrary<Action> = oneof(
@@ -126,6 +156,9 @@ export const actions: fc.Arbitrary<Action> = oneof(
   often(2, record({ paused: constantFrom(true, true, false) })),
   often(3, record({ losePod: fc.nat(11), unreadyFor: sometimes(constantFrom(20, 100), 2) })),
   often(2, record({ restartIn: constantFrom(0, 0, 30) })),
+  often(4, record({ trouble: troubles })),
+  record({ wiring: constantFrom<any>('none', ...Object.keys(via)) }),
+  record({ strategy: strategies }),
   record({ steps: basicSteps }),
   record({ stallPods: constantFrom(40, 700) }),
   record({ disruptionBudget: constantFrom(1, 3, 100) }),

@@ -38,6 +38,7 @@ export const via = {
   istio: { ...services, trafficRouting: { istio, managedRoutes } },
   istioSubsets: { trafficRouting: { istio: { ...istio, destinationRule }, managedRoutes } },
   alb: { ...services, trafficRouting: { alb, managedRoutes } },
+  albAlone: { ...services, trafficRouting: { alb } },
   albAndIstio: { ...services, trafficRouting: { alb, istio, managedRoutes } },
   albAndSubsets: {
     ...services,

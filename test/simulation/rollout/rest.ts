@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { canRun, imageOf } from '../model/workloads.ts';
+import { canRun, imageOf, isReady } from '../model/workloads.ts';
 import { demand } from '../model/world.ts';
 import type { App } from './app.ts';
 import {
@@ -11,6 +11,7 @@ import {
   weightsReached,
 } from './contract.ts';
 import { UNPINNED } from './data-plane.ts';
+import { HASH } from './manifests.ts';
 
 /** Once the writes have stopped, the cluster must be where the spec and the commands say. */
 export function checkRest(app: App): void {
@@ -20,6 +21,13 @@ export function checkRest(app: App): void {
   expectThat(app, !app.condition('InvalidSpec'), 'the spec is valid');
   expectThat(app, app.imageWith(status.currentPodHash) === image, 'the template is taken up');
 
+  expectThat(
+    app,
+    isDeepStrictEqual(app.strategy, rollout.spec.strategy) || !canRun(stable),
+    'the strategy is taken up',
+  );
+  checkEveryBackendHasAPod(app);
+
   if (!status.stableRS) return expectThat(app, rollout.spec.paused, 'only a pause holds up the first deploy');
   if (status.abort) return canRun(stable) ? checkAborted(app) : undefined;
   if (rollout.spec.paused)
@@ -28,7 +36,7 @@ export function checkRest(app: App): void {
       : undefined;
   if (!canRun(image) && rollout.spec.replicas > 0) {
     const isReported = ['Degraded', 'Paused'].includes(status.phase);
-    return expectThat(app, isReported || isCountingFromDelay(app), 'a stuck update is reported');
+    return expectThat(app, isReported, 'a stuck update is reported');
   }
   if (status.pauseConditions) return canRun(stable) ? checkPaused(app) : undefined;
   // A step may lower the weight again, and nothing tells a broken stable version from one that is growing back.
@@ -36,13 +44,28 @@ export function checkRest(app: App): void {
   if (!mayBeStuck || status.phase !== 'Degraded') checkFinished(app);
 }
 
-/** A scale-down delay and then a progress deadline can outlast the quiet that counts as rest. */
-function isCountingFromDelay({ rollout, replicaSets, world }: App): boolean {
-  const deadlineMs = (rollout.spec.progressDeadlineSeconds ?? 600) * 1000;
-  return replicaSets.some(
-    ({ metadata }) =>
-      Date.parse(metadata.annotations?.['scale-down-deadline']) + deadlineMs > world.clock.now,
-  );
+/** While trouble holds the update, an abort has taken effect and the stable version follows the replica count. */
+export function checkCare(app: App): void {
+  const { rollout, status, stable, strategy } = app;
+  // A restart that is held keeps its spare pod.
+  if (!status.stableRS || !canRun(stable) || isRestarting(rollout)) return;
+  const isUpdating = status.stableRS !== status.currentPodHash;
+  if (status.abort && isUpdating) return checkAborted(app);
+  if (!isUpdating) return checkServedBy(app, stable);
+  const isBroken = !Object.keys(app.sizes).every(canRun);
+  if (!isBroken) checkHalted(app, { ...rollout, spec: { ...rollout.spec, strategy } });
+}
+
+/** Even at weight 0, for as long as any version has one. */
+export function checkEveryBackendHasAPod(app: App): void {
+  const ready = app.pods().filter(isReady);
+  for (const { proxy, selectors, weights } of app.routes) {
+    const hasPod = (backend: string) =>
+      ready.some(({ metadata }) => [UNPINNED, metadata.labels[HASH]].includes(selectors[backend]));
+    const isServed = Object.entries(weights).some(([backend, weight]) => weight > 0 && hasPod(backend));
+    const isIdleOnes = Object.keys(weights).every((backend) => hasPod(backend) || weights[backend]! > 0);
+    expectThat(app, proxy === 'kube-proxy' || !isServed || isIdleOnes, 'a Service with no weight has a pod');
+  }
 }
 
 function expectThat(app: App, holds: unknown, what: string): void {
@@ -69,16 +92,16 @@ function checkServedBy(app: App, image: string): void {
 }
 
 function checkAborted(app: App): void {
-  const { canary, blueGreen } = app.rollout.spec.strategy;
+  const { canary, blueGreen } = app.strategy;
   checkServedBy(app, app.stable);
   expectThat(app, app.status.phase === 'Degraded', 'an abort is reported');
-  const keepsPods = !isBasicCanary(app.rollout) && (canary ?? blueGreen).abortScaleDownDelaySeconds === 0;
+  const keepsPods =
+    (blueGreen ?? canary.trafficRouting) && (canary ?? blueGreen).abortScaleDownDelaySeconds === 0;
   expectThat(app, keepsPods || podCount(app) === app.rollout.spec.replicas, 'an aborted version is gone');
 }
 
 /** Wherever `spec.paused` stopped it, a change of replica count has still gone through. */
-function checkHalted(app: App): void {
-  const { rollout } = app;
+function checkHalted(app: App, rollout = app.rollout): void {
   const { replicas } = rollout.spec;
   if (isBasicCanary(rollout)) {
     const { surge, unavailable } = rollingLimits(rollout);
