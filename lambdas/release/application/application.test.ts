@@ -260,6 +260,31 @@ describe('deleting the Application', () => {
   });
 });
 
+it('carries on in mid-release from a backup that has no uids or owners', async () => {
+  const shop = await anUpdate();
+  await stepTo(shop, 1);
+  const { store } = shop.world;
+  const pods = shop.pods('east');
+  const { application, release, installationTarget, capacityTarget, trafficTarget } = shipperKinds;
+  for (const kind of [application, release, installationTarget, capacityTarget, trafficTarget]) {
+    for (const { metadata, spec, status } of store.all(kind)) {
+      const { name, namespace, labels, annotations } = metadata;
+      store.delete({ kind, namespace, name });
+      const isStatusDropped = kind === capacityTarget || kind === trafficTarget;
+      store.create(kind, {
+        metadata: { name, namespace, labels, annotations },
+        spec,
+        status: isStatusDropped ? undefined : status,
+      });
+    }
+  }
+  await wait(shop);
+  expect(shop.pods('east')).toEqual(pods);
+  expect(shop.newest.metadata.ownerReferences[0].uid).toBe(shop.application.metadata.uid);
+  await stepTo(shop, 2);
+  expect(shop.fleet).toEqual(everywhere('v2 4/4'));
+});
+
 describe('bad input', () => {
   it('in the Application is named, and its Releases are kept up', async () => {
     const shop = await anApplication();
