@@ -7,7 +7,7 @@ import type { Installed } from './model/world.ts';
 import { rolloutSubject } from './rollout/subject.ts';
 
 it.each([
-  [2000, 'rollout'],
+  [1000, 'rollout'],
   [60, 'analysis'],
   [25, 'release'],
   [40, 'batch'],

@@ -121,6 +121,12 @@ export class JudgedApp extends App {
     return super.pods(image).filter((pod) => !isExperimental(pod));
   }
 
+  terminateRuns(): void {
+    for (const run of this.runs) {
+      this.world.store.merge(named(argoKinds.analysisRun, run.metadata.name), { spec: { terminate: true } });
+    }
+  }
+
   /** The plugin passes an inconclusive step by itself. */
   override promote(): void {
     const { canary, controllerPause, currentStepIndex } = this.status;

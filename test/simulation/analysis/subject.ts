@@ -4,6 +4,7 @@ import { demand } from '../model/world.ts';
 import type { AppSpec } from '../rollout/app.ts';
 import { pause, via, weight } from '../rollout/manifests.ts';
 import { checkFinished } from '../rollout/rest.ts';
+import { type Trouble, Troubles } from '../rollout/troubles.ts';
 import { check, installJudges, JudgedApp, trial, watch } from './judged-app.ts';
 import { VerdictMonitor } from './verdicts.ts';
 
@@ -12,6 +13,8 @@ type Action =
   | 'promoteFull'
   | 'abort'
   | 'retry'
+  | 'terminateRuns'
+  | { trouble: Trouble }
   | { image: string }
   | { metricsDownFor: number }
   | { paused: boolean }
@@ -46,7 +49,12 @@ export const analysisSubject: Subject<{ spec: AppSpec; updateTo: string }, Actio
   setups: record({
     spec: record({
       replicas: constantFrom(2, 4),
-      strategy: oneof(canary({}, trial()), canary(via.alb, trial(10)), record({ blueGreen })),
+      strategy: oneof(
+        canary({}, trial()),
+        canary(via.alb, trial(10)),
+        canary(via.istioSubsets, trial(10)),
+        record({ blueGreen }),
+      ),
     }),
     updateTo: images,
   }),
@@ -55,31 +63,48 @@ export const analysisSubject: Subject<{ spec: AppSpec; updateTo: string }, Actio
     constantFrom<Action>('promote', 'promote', 'promoteFull', 'abort', 'retry', 'retry'),
     constantFrom<Action>('promote', { metricsDownFor: 15 }, { metricsDownFor: 90 }),
     constantFrom<Action>({ paused: true }, { paused: false }, { replicas: 1 }, { replicas: 5 }),
+    constantFrom<Action>(
+      'terminateRuns',
+      'terminateRuns',
+      { trouble: { refuseReplicaSets: 503, andDryRuns: true } },
+      { trouble: { flaw: 'a missing template' } },
+      { trouble: 'mend' },
+    ),
   ),
   async begin(world, { spec, updateTo }) {
     const app = new JudgedApp(world, spec);
     world.monitors.push(new VerdictMonitor(app));
     await world.run(60);
     app.setImage(updateTo);
-    return { act: (action) => act(app, action), finish: () => finish(app) };
+    const troubles = new Troubles(app);
+    return { act: (action) => act(app, troubles, action), finish: () => finish(app, troubles) };
   },
 };
 
-function act(app: JudgedApp, action: Action): void {
+function act(app: JudgedApp, troubles: Troubles, action: Action): void {
   if (typeof action === 'string') app[action]();
+  else if ('trouble' in action) troubles.cause(action.trouble);
   else if ('image' in action) app.setImage(action.image);
   else if ('metricsDownFor' in action)
     app.metrics.downUntil = app.world.clock.now + action.metricsDownFor * 1000;
   else app.edit(action);
 }
 
-/** A good version then goes through unaided, and leaves nothing running. */
-async function finish(app: JudgedApp): Promise<void> {
+/** A failed analysis has had its effect, whatever the trouble. A good version then goes through unaided, and leaves nothing running. */
+async function finish(app: JudgedApp, troubles: Troubles): Promise<void> {
   await app.world.run(100);
+  const failed = app.runs.find(
+    ({ metadata, status }) =>
+      status?.phase === 'Failed' &&
+      metadata.name === app.status.canary?.currentBackgroundAnalysisRunStatus?.name,
+  );
+  demand(!failed || app.status.abort, 'No command is lost', () => `${failed.metadata.name} failed in vain`);
+  troubles.mend();
   app.world.note('apply a good image');
   app.edit({ paused: false });
   app.setImage('v4');
-  await app.world.run(10);
+  // A refused create is tried again within the longest backoff.
+  await app.world.run(130);
   if (app.status.abort) app.retry();
   await app.world.comeToRest();
   checkFinished(app);

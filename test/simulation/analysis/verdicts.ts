@@ -1,7 +1,7 @@
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { demand, type Monitor } from '../model/world.ts';
 import { stepsOf } from '../rollout/contract.ts';
-import { HASH, named } from '../rollout/manifests.ts';
+import { HASH } from '../rollout/manifests.ts';
 import { INTERVAL_SECONDS, type JudgedApp } from './judged-app.ts';
 
 /** An interval, the grace that a late measurement gets, and time for the writes of one pass. */
@@ -22,7 +22,7 @@ export class VerdictMonitor implements Monitor {
   }
 
   wrote(): void {
-    const { rollout, status: is, world } = this.#app;
+    const { rollout, strategy, status: is, world } = this.#app;
     const was = this.#before.status ?? {};
     this.#checkExperimentRoutes();
     const startsOver = was.currentPodHash !== is.currentPodHash || Boolean(was.abortedAt);
@@ -35,9 +35,12 @@ export class VerdictMonitor implements Monitor {
     const needs = (since: number, what: string) =>
       demand(measuredAt >= since, 'No data is not success', () => `${image} got past ${what} unmeasured`);
 
-    const { canary, blueGreen } = rollout.spec.strategy;
+    const { canary, blueGreen } = strategy;
     const isPromotion = was.stableRS !== is.stableRS;
-    const passed = stepsOf(rollout).slice(startsOver ? 0 : was.currentStepIndex, is.currentStepIndex);
+    const passed = stepsOf({ spec: { strategy } }).slice(
+      startsOver ? 0 : was.currentStepIndex,
+      is.currentStepIndex,
+    );
     const isOverruled = was.controllerPause && !was.pauseConditions;
     if (passed.slice(isOverruled ? 1 : 0).some((step) => step.analysis ?? step.experiment)) {
       needs(this.#attemptBegan, 'a step');
@@ -52,21 +55,18 @@ export class VerdictMonitor implements Monitor {
     if (blueGreen?.postPromotionAnalysis && isPromotion) needs(this.#attemptBegan, 'post-promotion analysis');
   }
 
+  /** An experiment has pods for as long as any proxy may give it weight, and the proxy knows of them first. */
   #checkExperimentRoutes(): void {
-    const { store, workloads } = this.#app.world;
-    const annotations = store.all(kinds.ingress)[0]?.metadata.annotations ?? {};
-    const actions = Object.entries<string>(annotations).filter(([name]) => name.includes('/actions.'));
-    const groups = actions.flatMap(([, json]) => JSON.parse(json).ForwardConfig.TargetGroups);
-    for (const { ServiceName, Weight } of groups) {
-      if (!ServiceName.endsWith('-trial') || Weight === 0) continue;
-      const hash = store.get(named(kinds.service, ServiceName))?.spec.selector[HASH];
-      const isRunning = store
-        .all(kinds.replicaSet)
-        .some(
-          (each) =>
-            each.metadata.labels[HASH] === hash && each.spec.replicas && workloads.availableIn(each).length,
-        );
-      demand(isRunning, 'No route without pods', () => `${ServiceName} has weight ${Weight}`);
+    const { believedRoutes, proxies, world } = this.#app;
+    for (const { proxy, weights, selectors } of believedRoutes) {
+      for (const [backend, weight] of Object.entries(weights)) {
+        if (!backend.endsWith('-trial') || weight === 0) continue;
+        const known = proxies.get(proxy)!.knownPods(backend, selectors[backend]!);
+        const isRunning = world.store
+          .all(kinds.replicaSet)
+          .some(({ metadata, spec }) => metadata.labels[HASH] === selectors[backend] && spec.replicas > 0);
+        demand(isRunning && known > 0, 'No route without pods', () => `${backend} may have weight ${weight}`);
+      }
     }
   }
 }

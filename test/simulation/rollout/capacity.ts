@@ -13,7 +13,7 @@ import {
   sizeSetByHand,
   weightsReached,
 } from './contract.ts';
-import { proxiesOf, type Route, SUBSETS, UNPINNED } from './data-plane.ts';
+import { proxiesOf, type Route, UNPINNED } from './data-plane.ts';
 import { HASH, serviceNames } from './manifests.ts';
 
 interface Version {
@@ -36,6 +36,7 @@ interface View {
   versions: Map<string, Version>;
 }
 
+const SUBSETS = ['subset stable', 'subset canary'];
 const NONE: Version = { size: 0, pods: 0, capacity: 0, known: 0, spares: 0 };
 
 const sum = ({ versions }: View, count: (version: Version) => number) =>
@@ -81,7 +82,8 @@ export class CapacityMonitor implements Monitor {
     // A guard covers one object, so no controller can allow for a route that changed after it had read.
     if (this.#drifts !== this.#app.drifts || write.target.kind.kind === 'Rollout') return;
     const after = this.#view();
-    if (after.strategy !== this.#before.strategy) return this.#checkWoundDown(after);
+    const wasRecorded = this.#before.strategy !== this.#app.rollout.spec.strategy;
+    if (wasRecorded && after.strategy !== this.#before.strategy) return this.#checkWoundDown(after);
     for (const route of after.routes) {
       this.#checkShift(route, write);
       this.#checkBackends(route);

@@ -8,8 +8,6 @@ import { ALB_ACTIONS, HASH, named, trafficSplit } from './manifests.ts';
 /** Stands for the pods of every version, which a selector without a hash picks. */
 export const UNPINNED = 'unpinned';
 
-export const SUBSETS = ['subset stable', 'subset canary'];
-
 export type ProxyName = 'kube-proxy' | 'istio' | 'alb' | 'smi';
 
 /** A route as its router's object has it. */

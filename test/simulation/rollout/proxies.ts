@@ -1,4 +1,5 @@
 import { kinds } from '../../../shared/kube/kinds.ts';
+import { istioKinds } from '../../../shared/traffic/routers/istio/objects.ts';
 import { Lagging } from '../lagging.ts';
 import type { World } from '../model/world.ts';
 import {
@@ -9,10 +10,9 @@ import {
   rulesOf,
   type Selectors,
   selectorsOf,
-  SUBSETS,
   UNPINNED,
 } from './data-plane.ts';
-import { HASH } from './manifests.ts';
+import { HASH, named } from './manifests.ts';
 
 /** The settle times in the manual. */
 const DEFAULT_SECONDS = { 'kube-proxy': 5, istio: 10, smi: 10, alb: 30 };
@@ -77,10 +77,12 @@ export class LaggingProxy {
   #readEndpoints(before: Endpoints['pods']): Endpoints {
     const { store } = this.#world;
     const services = store.all(kinds.service).map(({ metadata }) => metadata.name);
+    const subsets = store.get(named(istioKinds.destinationRule))?.spec.subsets ?? [];
+    const backends = [...services, ...subsets.map(({ name }: any) => `subset ${name}`)];
     const pods = store.all(kinds.replicaSet).map(({ metadata, spec, status }) => {
       const hash = metadata.labels?.[HASH];
       return [hash, Math.min(spec.replicas, Math.max(status?.readyReplicas ?? 0, before[hash] ?? 0))];
     });
-    return { selectors: selectorsOf(store, [...services, ...SUBSETS]), pods: Object.fromEntries(pods) };
+    return { selectors: selectorsOf(store, backends), pods: Object.fromEntries(pods) };
   }
 }

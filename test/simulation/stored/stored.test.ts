@@ -1,32 +1,18 @@
-// Each file holds the objects that version 0.1.0 (900c699) had stored in the model, in mid-run.
-// Uids and pods' names are altered, so that the model's own do not collide with them.
 import { readFileSync } from 'node:fs';
-import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { refTo } from '../../../shared/kube/object.ts';
-import { gatewayKinds } from '../../../shared/traffic/routers/gateway-api/objects.ts';
 import { inBatches, stopBefore } from '../../support/batches.ts';
 import { App, installBatch } from '../batch/app.ts';
 import { routedIn } from '../batch/proxy.ts';
-import type { Store } from '../model/store.ts';
 import { World } from '../model/world.ts';
 import { aFleet, isComplete, writesFrom } from '../release/scenario.ts';
+import { restore } from './restore.ts';
 
 /** By the model's clock. The Release's wait of a minute had then run for about 25 s. */
 const STORED_AT_SECONDS = 50;
 
-const known = [kinds, kusionKinds, shipperKinds, gatewayKinds].flatMap(Object.values);
 const stored = (name: string) => JSON.parse(readFileSync(`test/simulation/stored/${name}.json`, 'utf8'));
-
-function restore(store: Store, objects: any[]): void {
-  for (const object of objects) {
-    const kind = known.find((each) => each.kind === object.kind);
-    if (!store.get(refTo(kind, object))) store.create(kind, object);
-    store.update(kind, structuredClone(object));
-    if (object.status) store.setStatus(kind, object, object.status);
-  }
-}
 
 describe('a batch run of the first version', () => {
   async function upgraded(name: string) {
