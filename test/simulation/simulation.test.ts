@@ -1,7 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import fc from 'fast-check';
-import type { Write } from '../../shared/runtime/controller.ts';
 import { explore, historiesOf, play, type Subject } from './explore.ts';
 import type { Installed } from './model/world.ts';
 import { rolloutSubject } from './rollout/subject.ts';
@@ -41,7 +40,7 @@ describe('the simulation catches a controller that', () => {
   async function failureOf(spoil: (installed: Installed) => Installed) {
     const subject: Subject = {
       ...rolloutSubject,
-      install: (world) => rolloutSubject.install(world).map(spoil),
+      install: (world) => rolloutSubject.install(world).map((one, index) => (index === 0 ? spoil(one) : one)),
     };
     const { failure } = await explore(subject, { histories: 200, seed: 1 });
     return { ...failure!, subject };
@@ -55,16 +54,16 @@ describe('the simulation catches a controller that', () => {
     });
 
   it('moves the weight before the pods are there', async () => {
-    const isRouting = ({ target }: Write) => ['VirtualService', 'Ingress'].includes(target.kind.kind);
     const asIfReady = (replicaSet: any) => ({
       ...replicaSet,
       status: { ...replicaSet.status, availableReplicas: replicaSet.spec.replicas },
     });
     const { history, error, subject } = await failureOf(
-      planning((plan) => (snapshot, ...rest) => {
-        const hasty = plan({ ...snapshot, replicaSets: snapshot.replicaSets.map(asIfReady) }, ...rest);
-        return hasty.writes.some(isRouting) ? hasty : plan(snapshot, ...rest);
-      }),
+      planning(
+        (plan) =>
+          (snapshot, ...rest) =>
+            plan({ ...snapshot, replicaSets: snapshot.replicaSets.map(asIfReady) }, ...rest),
+      ),
     );
     expect(error.message).toMatch(/^No route without pods/);
     expect(history.steps.length).toBeLessThanOrEqual(2);
