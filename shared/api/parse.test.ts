@@ -18,7 +18,7 @@ describe('parsing a Rollout', () => {
   it('tolerates status fields that it does not know', () => {
     const parsed = parseObject(
       rolloutSchema,
-      rollout({}, { phase: 'Healthy', duration: {}, canary: { later: 1 } }),
+      rollout({}, { phase: 'Healthy', later: {}, canary: { later: 1 } }),
     );
     expect(parsed.value.status).toEqual({ phase: 'Healthy', canary: {} });
   });

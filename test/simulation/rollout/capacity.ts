@@ -45,6 +45,9 @@ const sum = ({ versions }: View, count: (version: Version) => number) =>
 const capacityOf = (view: View, hash: string) =>
   hash === UNPINNED ? sum(view, ({ capacity }) => capacity) : (view.versions.get(hash) ?? NONE).capacity;
 
+/** Whether it has no pod, or only pods that came up unannounced. */
+const seemsDown = (view: View, hash: string) => (view.versions.get(hash) ?? NONE).known === 0;
+
 /** "No route without pods", judged by the true pods and routes, and by the spec as the pass read it. */
 export class CapacityMonitor implements Monitor {
   readonly #app: App;
@@ -147,7 +150,7 @@ export class CapacityMonitor implements Monitor {
     );
     const cannotWait =
       status?.abort ||
-      capacityOf(before, status?.stableRS) === 0 ||
+      seemsDown(before, status?.stableRS) ||
       losers.some((backend) => podsBehind(earlier!, backend) === 0);
 
     for (const [backend, weight] of Object.entries(route.weights)) {
@@ -196,7 +199,7 @@ export class CapacityMonitor implements Monitor {
     const rollout = this.#rollout;
     const { status, spec } = rollout;
     if (hash === status.stableRS) return 100;
-    if (capacityOf(this.#before, status.stableRS) === 0 && !status.abort) return 100;
+    if (seemsDown(this.#before, status.stableRS) && !status.abort) return 100;
     if (hash !== status.currentPodHash || status.abort) return 0;
     if (this.#wasFrozen && !isBasicCanary(rollout)) return 0;
     const isFree =
