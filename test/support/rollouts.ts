@@ -1,3 +1,6 @@
+/** An annotation for a test with no proxy to wait for. */
+export const QUICK_SETTLING = { 'towpath.dev/settle-seconds': '0.2' };
+
 /** A canary Rollout, ready for `apply`. */
 export function canaryRollout(
   name: string,

@@ -140,12 +140,14 @@ it('releases a pod template with an unknown field, and warns until it is mended'
     conditions.find(({ type }: any) => type === 'FieldsIgnored')?.message;
 
   await setContainer({ imagePulPolicy: 'Always' });
+  await cluster.untilRollout('shop', { phase: 'Paused' });
+  await cluster.argo.promote('shop', { full: true });
   const { status } = await cluster.untilRollout('shop', { phase: 'Healthy' });
   await untilPods(cluster, { v2: 4 });
   expect(ignored(status)).toBe(
     'spec.template.spec.containers[0].imagePulPolicy: unknown field, which has no effect',
   );
-  expect(status.duration).toMatchObject({ completionStatus: 'Promoted' });
+  expect(status.duration).toMatchObject({ completionStatus: 'FastPromoted' });
 
   await setContainer({});
   const mended = await cluster.untilRollout('shop', { phase: 'Healthy', stableRS: status.stableRS });

@@ -1,9 +1,8 @@
-import { readFileSync } from 'node:fs';
-import { parseAllDocuments } from 'yaml';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { serve } from '../../support/http-server.ts';
 import { selectedBy, untilEvent, untilPods } from '../../support/versions.ts';
+import { quickExample } from '../routers/scenario.ts';
 import { cluster } from './sandbox.ts';
 
 /** What the metric server says of each version's hash. One that it does not know is healthy. */
@@ -38,7 +37,7 @@ describe('a Rollout with analysis', () => {
   const analysis = (templateName: string) => ({ templates: [{ templateName }], args });
 
   async function deploy(example: string, strategy: object) {
-    await cluster.applyFile(example);
+    await cluster.apply(...quickExample(example));
     await cluster.patch(argoKinds.rollout, 'shop', { spec: { strategy } });
     await cluster.untilRollout('shop', { phase: 'Healthy' });
     await cluster.argo.setImage('shop', 'shop:v2');
@@ -106,9 +105,7 @@ describe('a Rollout with analysis', () => {
         analyses: [{ name: 'Errors', templateName: 'once', args, requiredForCompletion: true }],
         scaleDownDelaySeconds: 0,
       };
-      const objects = parseAllDocuments(readFileSync('examples/routers/alb.yaml', 'utf8')).map((each) =>
-        each.toJS(),
-      );
+      const objects = quickExample('examples/routers/alb.yaml');
       const rollout = objects.find(({ kind }) => kind === 'Rollout');
       rollout.metadata.name = name;
       Object.assign(rollout.spec.strategy.canary, {

@@ -2,7 +2,7 @@ import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { ARGO_LEASE } from '../../../shared/api/argo/leader.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { controllerReference, timestamp } from '../../../shared/kube/object.ts';
-import { canaryRollout } from '../../support/rollouts.ts';
+import { canaryRollout, QUICK_SETTLING } from '../../support/rollouts.ts';
 import { HASH, livePods, selectedBy, untilPods } from '../../support/versions.ts';
 import { cluster } from './sandbox.ts';
 
@@ -30,7 +30,7 @@ async function pausedUnderArgo(mutate = (podSpec: object) => podSpec) {
   const trafficRouting = { alb: { ingress: 'shop', servicePort: 80 } };
   const canary = { steps, stableService: 'shop-stable', canaryService: 'shop-canary', trafficRouting };
   const rollout = await create(argoKinds.rollout, 'shop', {
-    metadata: { annotations: { 'rollout.argoproj.io/revision': '2' } },
+    metadata: { annotations: { 'rollout.argoproj.io/revision': '2', ...QUICK_SETTLING } },
     spec: { ...spec, strategy: { canary } },
   });
 

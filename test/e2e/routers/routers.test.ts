@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { istioKinds } from '../../../shared/traffic/routers/istio/objects.ts';
@@ -67,8 +68,24 @@ it.concurrent('releases what an edit stops naming, once the edit is valid', asyn
 
   await edit({ canaryService: null, trafficRouting: null, steps: null });
   await untilReleased(cluster, 'shop-canary');
-  expect(await albWeights(cluster, 'shop-stable')).toEqual({ 'shop-stable': 100 });
+  await cluster.until('the action names the stable Service alone', async () =>
+    isDeepStrictEqual(await albWeights(cluster, 'shop-stable'), { 'shop-stable': 100 }),
+  );
   expect(await selectedHash(cluster, 'shop-stable')).toBeDefined();
+});
+
+it.concurrent("removes NGINX's canary Ingress when an edit in mid-update drops the router", async () => {
+  const cluster = await started('unrouted', 'nginx');
+  const ingresses = async () => (await cluster.list(kinds.ingress)).map(({ metadata }) => metadata.name);
+  await cluster.argo.setImage('shop', 'shop:v2');
+  const { status } = await cluster.untilRollout('shop', { phase: 'Paused' });
+  expect(await ingresses()).toEqual(['shop', 'shop-shop-canary']);
+
+  const canary = { trafficRouting: null, steps: null };
+  await cluster.patch(argoKinds.rollout, 'shop', { spec: { strategy: { canary } } });
+  await cluster.untilRollout('shop', { phase: 'Healthy', stableRS: status.currentPodHash });
+  expect(await ingresses()).toEqual(['shop']);
+  expect(await selectedHash(cluster, 'shop-stable')).toBe(status.currentPodHash);
 });
 
 it.concurrent('releases the DestinationRule of a deleted Rollout', async () => {

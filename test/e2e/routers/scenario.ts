@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import { expect } from '@jest/globals';
 import { parseAllDocuments } from 'yaml';
 import { kinds } from '../../../shared/kube/kinds.ts';
+import { QUICK_SETTLING } from '../../support/rollouts.ts';
 import { Harness } from '../../support/sandbox.ts';
 
 export interface RouterScenario {
@@ -22,7 +23,7 @@ export interface RouterScenario {
 export function quickExample(file: string): any[] {
   const objects = parseAllDocuments(readFileSync(file, 'utf8')).map((document) => document.toJS());
   const { metadata } = objects.find(({ kind }) => kind === 'Rollout');
-  metadata.annotations = { ...metadata.annotations, 'towpath.dev/settle-seconds': '0.2' };
+  metadata.annotations = { ...metadata.annotations, ...QUICK_SETTLING };
   return objects;
 }
 
