@@ -6,6 +6,8 @@ import type { PodScript } from '../../../infra/local/cluster/behaviour.ts';
 import type { RunnerEvents } from '../../../infra/local/events.ts';
 import { formatLog } from '../../../infra/local/log-format.ts';
 import { startSandbox } from '../../../infra/local/sandbox.ts';
+import { GLOBAL_BLOCKS_NAMESPACE } from '../../../shared/api/shipper/rollout-block.ts';
+import { kinds } from '../../../shared/kube/kinds.ts';
 import { serve } from '../../support/http-server.ts';
 
 export const MEMBER = 'east';
@@ -31,6 +33,7 @@ export async function startFleet(charts: string, log: string) {
     cluster: { podScript: likeRealContainers },
     outbound: { allow: ['127.0.0.1'] },
   });
+  await sandbox.kube.create(kinds.namespace, { metadata: { name: GLOBAL_BLOCKS_NAMESPACE } });
   const server = await serve(({ url = '' }, response) =>
     response.writeHead(files.has(url) ? 200 : 404).end(files.get(url)),
   );

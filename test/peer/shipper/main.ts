@@ -14,14 +14,14 @@ const program = new Command('npm run compare:shipper --')
   .argument('<results>', 'a directory for the logs')
   .option('--only <pattern>', 'cases whose name matches, such as Abort', '')
   .option('--attempts <n>', 'tries for each case', positive, 2)
-  .option('--parallel <n>', 'cases at once', positive, 4)
+  .option('--parallel <n>', 'cases at once', positive, 6)
   .option('--wait <seconds>', "the suite's own limit on each wait", positive, 90)
   .parse();
 const { only, attempts, parallel, wait } = program.opts();
 
 const found = peerFrom(process.env);
 const peer = found.ok ? found.value : program.error(found.problem);
-const { cases, leftOut } = await casesOf(peer, only).catch((error) => program.error(error.message));
+const cases = await casesOf(peer, only).catch((error) => program.error(error.message));
 if (cases.length === 0) program.error(`No case to run matches ${only}`);
 
 const directory = resolve(program.args[0]!);
@@ -41,7 +41,8 @@ try {
   await fleet.stop();
 }
 
-console.log(`\ntowpath passed ${cases.length - failed.length} of ${cases.length}, ${atOnce} at the first try`);
+console.log(
+  `\ntowpath passed ${cases.length - failed.length} of ${cases.length}, ${atOnce} at the first try`,
+);
 for (const name of failed) console.log(`  failed    ${name}`);
-for (const [name, why] of leftOut) console.log(`  left out  ${name}: ${why}`);
 process.exitCode = failed.length > 0 ? 1 : 0;

@@ -12,9 +12,6 @@ export interface Peer {
   charts: string;
 }
 
-/** Each would count as a pass. */
-const LEFT_OUT = new Map([['TestBadChartUrl', 'its body is empty']]);
-
 export function peerFrom({ SHIPPER_SUITE: suite, SHIPPER_CHARTS: charts }: NodeJS.ProcessEnv): Parsed<Peer> {
   if (!suite || !existsSync(suite)) {
     return { ok: false, problem: "Set SHIPPER_SUITE to the path of Shipper's compiled end-to-end suite" };
@@ -25,13 +22,9 @@ export function peerFrom({ SHIPPER_SUITE: suite, SHIPPER_CHARTS: charts }: NodeJ
   return { ok: true, value: { suite: resolve(suite), charts: resolve(charts) } };
 }
 
-export async function casesOf({ suite }: Peer, pattern: string) {
+export async function casesOf({ suite }: Peer, pattern: string): Promise<string[]> {
   const { stdout } = await promisify(execFile)(suite, [`-test.list=${pattern || '.'}`], { env: {} });
-  const names = stdout.split('\n').filter((line) => line.startsWith('Test'));
-  return {
-    cases: names.filter((name) => !LEFT_OUT.has(name)),
-    leftOut: [...LEFT_OUT].filter(([name]) => names.includes(name)),
-  };
+  return stdout.split('\n').filter((line) => line.startsWith('Test'));
 }
 
 /**
