@@ -1,13 +1,12 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { parseAllDocuments } from 'yaml';
 import { type Cluster, startCluster } from '../../infra/local/cluster/index.ts';
 import { spawnTethered } from '../../infra/local/cluster/tether.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { installCrds } from '../../shared/api/install.ts';
 import { kinds, namespacedKind } from '../../shared/kube/kinds.ts';
 import { istioKinds } from '../../shared/traffic/routers/istio/objects.ts';
+import { quickExample } from '../e2e/routers/scenario.ts';
 import { serve } from '../support/http-server.ts';
 import { Harness, START_TIMEOUT_MS } from '../support/sandbox.ts';
 import { until } from '../support/until.ts';
@@ -121,8 +120,7 @@ const untilHealthyOn = (tag: string) =>
 
 async function install(example: string): Promise<Harness> {
   const app = Object.assign(new Harness(), { sandbox: cluster, namespace: example });
-  const text = readFileSync(`examples/routers/${example}.yaml`, 'utf8');
-  const objects = parseAllDocuments(text).map((document) => document.toJS());
+  const objects = quickExample(`examples/routers/${example}.yaml`);
   const rollout = objects.find(({ kind }) => kind === 'Rollout');
   // Argo runs at its default version of SMI.
   delete rollout.metadata.annotations?.['towpath.dev/smi-version'];

@@ -36,6 +36,12 @@ export class RouterBench {
     return this.#store[refId({ kind, namespace, name })];
   }
 
+  all(kind: Kind): any[] {
+    return Object.entries(this.#store)
+      .filter(([id, { metadata }]) => id === refId({ kind, ...metadata }))
+      .map(([, object]) => object);
+  }
+
   /** Works on the same objects as `other`, as a second Rollout would. */
   beside(other: RouterBench): this {
     this.#store = other.#store;

@@ -149,6 +149,7 @@ function withDefaults(kind: Kind, object: any): any {
   for (const container of template.spec.containers) {
     container.imagePullPolicy ??= 'IfNotPresent';
     container.resources ??= {};
+    for (const port of container.ports ?? []) port.protocol ??= 'TCP';
   }
   return object;
 }
