@@ -10,6 +10,7 @@ import {
   blueGreen,
   canary,
   command,
+  deploy,
   follow,
   pause,
   via,
@@ -158,6 +159,32 @@ describe('a Service that a route names', () => {
     setTier(null);
     await wait(app);
     expect([app.condition('NoPodsSelected'), app.traffic]).toEqual([undefined, { v1: 50, v2: 50 }]);
+  });
+});
+
+describe('a Service that asks for a port which the pods lack', () => {
+  const askForHttp = (app: App, name: string) =>
+    app.world.store.merge(named(kinds.service, name), {
+      spec: { ports: [{ port: 80, targetPort: 'http' }] },
+    });
+
+  it('loses its weight to one that reaches its pods', async () => {
+    const app = await anUpdate(canary(halfway, via.istio));
+    askForHttp(app, 'canary');
+    await wait(app, 1);
+    expect([app.status.phase, app.traffic]).toEqual(['Degraded', { v1: 100 }]);
+  });
+
+  it.each([
+    ['blue-green', blueGreen({ previewService: undefined }), ['active']],
+    ['a canary', canary([weight(50)], via.istio), ['stable', 'canary']],
+  ])('is reported, but does not hold up %s, if no other does better', async (_, strategy, services) => {
+    const app = await aRollout(strategy);
+    for (const name of services) askForHttp(app, name);
+    await deploy(app, 'v2');
+    expect([app.status.phase, app.stable]).toEqual(['Healthy', 'v2']);
+    expect(app.condition('NoPodsSelected').message).toMatch(/reaches no pod: none has the named port/);
+    expect(app.events('NoPodsSelected')).toHaveLength(1);
   });
 });
 

@@ -21,7 +21,7 @@ export interface Pointer {
   /** Pins it to `hash`, or to no version, and marks it as managed. No write if both hold already. */
   pointAt(hash: string | undefined): Write[];
   /** Whether, the hash aside, it would send requests to pods of this template. */
-  selects(template: PodTemplate): boolean;
+  selects(template: PodTemplate, options?: { onAnyPort: boolean }): boolean;
 }
 
 /** For messages: "at 5d9c instead of 7f6b". */
@@ -57,6 +57,7 @@ export function servicePointer(service: Service, owner: Owner): Pointer {
       const reason = `point ${name} at ${hash ?? 'every version'}`;
       return patch(kinds.service, service, changes, { reason, events });
     },
-    selects: (template) => hasLabels(template, service.spec.selector) && reachesPort(service, template),
+    selects: (template, { onAnyPort } = { onAnyPort: false }) =>
+      hasLabels(template, service.spec.selector) && (onAnyPort || reachesPort(service, template)),
   };
 }

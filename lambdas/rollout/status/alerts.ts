@@ -3,6 +3,7 @@ import { conditionOf, withCondition, withoutCondition } from '../../../shared/ap
 import type { KubeEvent, Refusal } from '../../../shared/runtime/controller.ts';
 import { type Release, warning } from '../release.ts';
 import type { Course } from '../strategies/course.ts';
+import { unreachedPort } from '../strategies/services.ts';
 import { warningsFor } from '../validation/index.ts';
 import { MAX_MESSAGE_LENGTH } from './obstacle.ts';
 
@@ -27,7 +28,7 @@ export const refusalNotices = (release: Release) =>
 /** Conditions that are present only while they hold, by their messages. */
 function alertsFor(release: Release, course: Course): Record<string, string | undefined> {
   const [refusal] = refusalsOf(release).filter(([write]) => !write.endsWith('/status'));
-  const alerts = { NoPodsSelected: course.noPodsSelected };
+  const alerts = { NoPodsSelected: course.noPodsSelected ?? unreachedPort(release) };
   if (release.obstacle) return alerts;
   return {
     ...alerts,

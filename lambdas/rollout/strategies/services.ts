@@ -33,9 +33,32 @@ export const selectorsFact = (pointers: (Pointer | undefined)[]): string =>
     .sort()
     .join(', ');
 
-/** Whether, the hash aside, a pointer picks a version's pods. Admission may give them labels and ports of its own. */
-export const selects = ({ pods }: Release, pointer: Pointer, { replicaSet }: Version): boolean =>
-  pointer.selects(replicaSet.spec.template) || podsOf(pods, replicaSet).some((pod) => pointer.selects(pod));
+/** Admission may give pods labels and ports that their template lacks. */
+const reaches = ({ pods }: Release, pointer: Pointer, { replicaSet }: Version, onAnyPort = false) =>
+  pointer.selects(replicaSet.spec.template, { onAnyPort }) ||
+  podsOf(pods, replicaSet).some((pod) => pointer.selects(pod, { onAnyPort }));
+
+const servicePointers = (wiring: Wiring) =>
+  managedServices(wiring.rollout).flatMap(({ name }) => pointerNamed(wiring, name) ?? []);
+
+/** Whether no Service reaches any version. Holding the update for a missing port would then save no request. */
+const isOutOfReach = (release: Release) =>
+  servicePointers(release).every((pointer) =>
+    release.versions.every((version) => !reaches(release, pointer, version)),
+  );
+
+/** Whether, the hash aside, a pointer picks a version's pods. */
+export const selects = (release: Release, pointer: Pointer, version: Version): boolean =>
+  reaches(release, pointer, version) || (reaches(release, pointer, version, true) && isOutOfReach(release));
+
+/** Words for Services that ask for a port which no version has. */
+export function unreachedPort(release: Release): string | undefined {
+  const { current } = release;
+  const pointer = servicePointers(release).find((each) => !reaches(release, each, current));
+  return pointer && current.available > 0 && selects(release, pointer, current)
+    ? `${pointer.name} reaches no pod: none has the named port that it asks for`
+    : undefined;
+}
 
 /** Whether only the pods themselves can tell if every Service and subset picks each running version. */
 export function missesATemplate(wiring: Wiring, replicaSets: ReplicaSet[]): boolean {
@@ -43,8 +66,7 @@ export function missesATemplate(wiring: Wiring, replicaSets: ReplicaSet[]): bool
   const subsets = lanesOf(rollout)
     .filter(({ config }) => config.istio?.destinationRule)
     .flatMap((routing) => Object.values(routers.read(routing, objects).pointers ?? {}));
-  const services = managedServices(rollout).flatMap(({ name }) => pointerNamed(wiring, name) ?? []);
-  return [...services, ...subsets].some((pointer) =>
+  return [...servicePointers(wiring), ...subsets].some((pointer) =>
     replicaSets.some(({ spec }) => spec.replicas !== 0 && !pointer.selects(spec.template)),
   );
 }
