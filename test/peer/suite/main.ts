@@ -3,6 +3,8 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Argument, Command } from 'commander';
 import { z } from 'zod';
+import { settlingAnnotations } from '../../../shared/traffic/settling.ts';
+import { annotateRollouts } from './annotate.ts';
 import { type Case, casesIn } from './cases.ts';
 import { startInternet } from './internet.ts';
 import { runCase, suiteDirectory } from './run.ts';
@@ -18,6 +20,10 @@ const program = new Command('npm run compare:argo --')
   .option('--attempts <n>', 'tries for each case: many sleep for a second and then look', '3')
   .option('--parallel <n>', 'cases at once', '4')
   .option('--wait <seconds>', "the suite's own limit on each wait", '90')
+  .option(
+    '--settle-seconds <n>',
+    'given to each Rollout as it is created, to tell which cases fail only for that wait',
+  )
   .parse();
 const count = z.coerce.number().int().min(1);
 const options = z
@@ -41,6 +47,9 @@ const queue = runnable.filter((one) => !hasPassed(one)).map((one) => ({ one, lef
 if (queue.length > 0) {
   const internet = await startInternet(directory);
   const cluster = await sides[side](join(directory, 'controller.log'), internet.argoEnv);
+  const { settleSeconds } = program.opts();
+  const stopAnnotating =
+    settleSeconds && annotateRollouts(cluster.kube, { [settlingAnnotations.seconds]: settleSeconds });
   const env = { ...internet.suiteEnv, E2E_WAIT_TIMEOUT: String(wait) };
   async function work() {
     for (let next = queue.shift(); next; next = queue.shift()) {
@@ -56,6 +65,7 @@ if (queue.length > 0) {
   try {
     await Promise.all(Array.from({ length: parallel }, work));
   } finally {
+    if (stopAnnotating) await stopAnnotating();
     await Promise.all([cluster.stop(), internet.stop()]);
   }
 }
