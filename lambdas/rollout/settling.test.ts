@@ -85,6 +85,15 @@ describe('proxies get their time', () => {
     expect(times).toEqual({ selector: 0, cut: 5 });
   });
 
+  it('but not again for a version that the active Service left long ago', async () => {
+    const strategy = blueGreen({ scaleDownDelaySeconds: 600, scaleDownDelayRevisionLimit: 1 });
+    const app = await anUpdate(strategy, defaults);
+    await wait(app, 10);
+    app.setImage('v3');
+    await wait(app, 2);
+    expect([app.stable, app.sizes]).toEqual(['v3', { v2: 4, v3: 4 }]);
+  });
+
   it.each([1, 2, 3, 4])('though the invocation dies at write %i after the weight is due', async (nth) => {
     const app = await anUpdate(canary(halfway, dynamic), defaults);
     const times = stopwatch(app, { weight: () => app.traffic.v2, cut: () => app.sizes.v1 < 4 });

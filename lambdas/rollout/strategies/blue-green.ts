@@ -50,6 +50,13 @@ export function blueGreen(release: Release, stable: Version, strategy: BlueGreen
 
   const selectors = selectorsFact([activePointer, previewPointer]);
   const cuts = [[...targets].flatMap(([version, size]) => shrink(release, version, size)), retirement.cut];
+  // A version that the Services left long ago need not wait for their latest move.
+  const pointers = [activePointer, previewPointer].filter((pointer) => pointer !== undefined);
+  const left = others.filter(
+    (version) => version.size > 0 && pointers.every(({ hash }) => hash && hash !== version.hash),
+  );
+  const forgotten = left.filter((version) => settledCount(release.settling, leftFact(version)));
+  const earlyCut = superseded.cut.filter(({ target }) => forgotten.some(({ name }) => name === target.name));
 
   const awaited = status.abort ? stable : current;
   return {
@@ -58,8 +65,8 @@ export function blueGreen(release: Release, stable: Version, strategy: BlueGreen
       previewPointer?.pointAt(current.hash) ?? [],
     ],
     growth: [reprieve(release), [...targets].flatMap(([version, size]) => grow(release, version, size))],
-    cuts: [...(settledCount(release.settling, selectors) ? cuts : []), retirement.schedule],
-    facts: { [selectors]: 1 },
+    cuts: [...(settledCount(release.settling, selectors) ? cuts : [earlyCut]), retirement.schedule],
+    facts: Object.fromEntries([selectors, ...left.map(leftFact)].map((fact) => [fact, 1])),
     noPodsSelected:
       noPodsSelected(release, activePointer, active) ??
       (isSelectable ? undefined : noPodsSelected(release, activePointer, nextActive)),
@@ -71,6 +78,8 @@ export function blueGreen(release: Release, stable: Version, strategy: BlueGreen
     seen: { blueGreen: { activeSelector: activePointer?.hash, previewSelector: previewPointer?.hash } },
   };
 }
+
+const leftFact = ({ hash }: Version) => `no Service at ${hash}`;
 
 function previewSize(release: Release, { previewReplicaCount }: BlueGreenStrategy): number {
   const { current, replicas, status } = release;
