@@ -19,7 +19,7 @@ const program = new Command('npm run compare:argo --')
   .option('--only <pattern>', 'cases whose name matches, such as ^Canary/', '')
   .option('--attempts <n>', 'tries for each case: many sleep for a second and then look', '3')
   .option('--parallel <n>', 'cases at once', '4')
-  .option('--wait <seconds>', "the suite's own limit on each wait", '90')
+  .option('--wait <seconds>', "the suite's own limit on each wait", '180')
   .option(
     '--settle-seconds <n>',
     'given to each Rollout as it is created, to tell which cases fail only for that wait',

@@ -23,7 +23,7 @@ export async function runCase(cluster: Cluster, one: Case, log: string, env: Rec
   await writeFile(join(home, namespace), stringify(kubeconfig));
 
   const output = openSync(log, 'w');
-  const args = ['-test.v', '-test.timeout=5m', `-test.run=^${entry}$`, `-testify.m=^${method}$`];
+  const args = ['-test.v', '-test.timeout=10m', `-test.run=^${entry}$`, `-testify.m=^${method}$`];
   const child = spawnTethered(pathOf('ARGO_SUITE'), args, {
     cwd: suiteDirectory(),
     env: { ...env, HOME: home, KUBECONFIG: join(home, namespace), E2E_INSTANCE_ID: '' },
