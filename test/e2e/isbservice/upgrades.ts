@@ -252,10 +252,11 @@ export const upgradeScenarios: Record<string, Scenario> = {
       of: 'orders-0',
       [`${N}isbsvc-child-name`]: 'buffer-0',
     });
+    const { watermark } = (await stream.child('orders')).spec;
     await stream.patch(numaflowKinds.pipeline, 'orders-0', { spec: { watermark: { disabled: true } } });
     await stream.patch(riderKinds.budget, 'buffer-0', { spec: { maxUnavailable: 2 } });
     await stream.eventually('both are as they were', async () => {
-      expect((await stream.child('orders')).spec.watermark).toBeUndefined();
+      expect((await stream.child('orders')).spec.watermark).toEqual(watermark);
       expect(await stream.list(riderKinds.budget)).toMatchObject([{ spec: { maxUnavailable: 1 } }]);
     });
     for (const paused of [true, false]) {
