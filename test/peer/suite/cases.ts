@@ -11,6 +11,8 @@ export interface Case {
   leftOut?: string;
   /** Its manifests name this namespace. */
   namespace?: string;
+  /** The suite's own setting for slower pods, where a case must make several edits before any pod is ready. */
+  podDelay: number;
 }
 
 const LEFT_OUT: [RegExp, string][] = [
@@ -38,6 +40,7 @@ export function casesIn(directory: string): Case[] {
       method: `Test${title}`,
       leftOut: LEFT_OUT.find(([pattern]) => pattern.test(name))?.[1],
       namespace: /^APISIX\/.*SetHeader/.test(name) ? 'default' : undefined,
+      podDelay: name === 'Canary/RolloutWithMaxSurgeScalingDuringUpdate' ? 5 : 0,
     };
   });
 }

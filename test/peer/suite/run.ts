@@ -26,7 +26,13 @@ export async function runCase(cluster: Cluster, one: Case, log: string, env: Rec
   const args = ['-test.v', '-test.timeout=10m', `-test.run=^${entry}$`, `-testify.m=^${method}$`];
   const child = spawnTethered(pathOf('ARGO_SUITE'), args, {
     cwd: suiteDirectory(),
-    env: { ...env, HOME: home, KUBECONFIG: join(home, namespace), E2E_INSTANCE_ID: '' },
+    env: {
+      ...env,
+      HOME: home,
+      KUBECONFIG: join(home, namespace),
+      E2E_INSTANCE_ID: '',
+      E2E_POD_DELAY: String(one.podDelay),
+    },
     output,
   });
   closeSync(output);
