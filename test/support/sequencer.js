@@ -9,6 +9,7 @@ const ORDER = [
   '/test/simulation/',
   '',
   '/test/e2e/rollouts/',
+  '/test/traffic/traffic',
   '/test/e2e/routers/',
   '/test/e2e/release',
   '/test/e2e/runtime',

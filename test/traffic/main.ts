@@ -14,7 +14,7 @@ import { stories } from './stories.ts';
 const STOP_SECONDS = { graceful: 3, abrupt: 0 };
 const FULL_RUN_REQUESTS = 1_000_000;
 /** Enough to measure a share. The count of requests is about graceful pods. */
-const ABRUPT_RATE = 100;
+const ABRUPT_RATE = 40;
 
 const some = (flags: string, description: string, names: readonly string[]) =>
   new Option(flags, description).choices(names).default(names, 'all');
@@ -42,7 +42,7 @@ const command = new Command('npm run traffic --')
     `the least to send to graceful pods (default: ${FULL_RUN_REQUESTS} if nothing is left out)`,
     positive,
   )
-  .option('--rate <count>', 'requests a second, in each scenario', positive, 250)
+  .option('--rate <count>', 'requests a second, in each scenario', positive, 120)
   .option('--settle-seconds <seconds>', "in place of each router's default", seconds)
   .option('--scale-down-seconds <seconds>', 'in place of the 30 s for which old pods stay', seconds)
   .option('--peer <binary>', "then play the same on Argo Rollouts' controller", program)

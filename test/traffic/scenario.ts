@@ -60,6 +60,8 @@ export class Scenario {
     const annotations = {
       'sandbox.towpath.dev/start-seconds': '1',
       'sandbox.towpath.dev/stop-seconds': String(this.setup.stopSeconds),
+      // Before 3.7.5, Traefik's ingress-nginx provider uses a deleted pod for as long as it passes its probe.
+      'sandbox.towpath.dev/ready-while-stopping': String(this.setup.provider !== 'nginx'),
     };
     const containers = [{ name: 'app', image: `shop:${version}`, ports: [{ containerPort: 8080 }] }];
     return { metadata: { labels: { app: NAME }, annotations }, spec: { containers } };

@@ -29,6 +29,7 @@ const behaviourSchema = z.object({
   'error-rate': fraction.default(0),
   'exit-code': exitCode.optional(),
   ready: flag.default(true),
+  'ready-while-stopping': flag.default(true),
   pullable: flag.default(true),
 });
 

@@ -128,6 +128,13 @@ describe('a simulated pod', () => {
     expect(after(3, pod)).toMatchObject({ phase: 'Failed', exitCode: 143 });
   });
 
+  it('can fail its probe while it runs on', () => {
+    const asks = { 'stop-seconds': '3', 'ready-while-stopping': 'false' };
+    expect(after(1, aPod({ asks }))).toMatchObject({ ready: true });
+    const pod = aPod({ metadata: DELETED, status: { phase: 'Running' }, asks });
+    expect(after(2, pod)).toMatchObject({ phase: 'Running', ready: false, until: 3 });
+  });
+
   it('claims no start when it is deleted before it ran', () => {
     const { status } = statusAfter(1, aPod({ image: 'shop:unpullable', metadata: DELETED }));
     expect([status.phase, status.containerStatuses![0]!.state]).toEqual([

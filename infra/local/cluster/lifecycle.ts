@@ -64,7 +64,8 @@ function lifeOf(pod: Pod, placement: Placement, now: number): Life {
   const { since, deletedAt = now } = placement;
   const end = deletedAt + Math.min(life.running?.['stop-seconds'] ?? 0, deletionGracePeriodSeconds) * 1000;
   if (now >= end) return ended(life, finished(EXIT_ON_SIGTERM, since, now));
-  return { ...life, main: { ...life.main, until: Math.min(end, life.main.until ?? end) } };
+  const ready = life.main.ready && life.running?.['ready-while-stopping'];
+  return { ...life, main: { ...life.main, ready, until: Math.min(end, life.main.until ?? end) } };
 }
 
 /** Sidecars end with the main containers. */

@@ -7,6 +7,7 @@ import type { Cluster } from '../cluster/index.ts';
 import { createWorkspace } from '../cluster/tether.ts';
 import { findPrograms } from '../programs.ts';
 import { unwinding } from '../unwind.ts';
+import { announceEndpoints } from './announce-endpoints.ts';
 import { traefikCrds, traefikKinds } from './crds.ts';
 import { allowOnlyHttp } from './http-only.ts';
 
@@ -14,6 +15,7 @@ import { allowOnlyHttp } from './http-only.ts';
 export const GATEWAY = { namespace: 'default', name: 'public' };
 export const INGRESS_CLASS = 'nginx';
 const GATEWAY_CLASS = 'traefik';
+const CERTIFICATE = { namespace: 'kube-system', name: 'default' };
 
 export interface TraefikOptions {
   /** A file that gets a line of JSON for each answer of 400 or more, with the address of the pod that was tried. */
@@ -59,6 +61,7 @@ export async function startTraefik(cluster: Cluster, options: TraefikOptions = {
   const stop = unwinding(steps);
   try {
     await giveCertificate(cluster);
+    steps.push(announceEndpoints(cluster.kube, { kind: kinds.secret, ...CERTIFICATE }));
     const env = {
       KUBECONFIG: await cluster.kubeconfigFor('traefik', ['system:masters']),
       // Go sends everything but loopback this way.
@@ -100,7 +103,7 @@ const argumentsFor = (port: number, metricsPort: number, failureLog?: string) =>
 /** With no default certificate, Traefik makes an RSA key at every reload, and a busy machine falls behind. */
 async function giveCertificate({ kube, authority }: Cluster): Promise<void> {
   const { cert, key } = await authority.issueServer();
-  const metadata = { namespace: 'kube-system', name: 'default' };
+  const metadata = CERTIFICATE;
   await kube.create(kinds.secret, { metadata, stringData: { 'tls.crt': cert, 'tls.key': key } });
   await kube.create(traefikKinds.tlsStore, {
     metadata,
