@@ -149,3 +149,11 @@ export const replaceStuckPods = (workloads: Workload[], report: (message: string
         return at(workload.cluster, remove(kinds.pod, pod, why));
       }),
   );
+
+export const canaryLabels = (run: KubeObject) => ({
+  [kusionLabels.canary]: 'true',
+  [kusionLabels.run]: run.metadata.uid,
+});
+
+export const belongsTo = (run: KubeObject, object: KubeObject): boolean =>
+  isCanaryResource(object) && object.metadata.labels?.[kusionLabels.run] === run.metadata.uid;

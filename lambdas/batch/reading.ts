@@ -10,8 +10,7 @@ import { gatewayKinds, type GatewayRoute } from '../../shared/traffic/routers/ga
 import type { Ingress } from '../../shared/traffic/routers/ingress.ts';
 import type { Accessor, WorkloadObject } from '../../shared/workloads/accessor.ts';
 import { accessorFor } from '../../shared/workloads/index.ts';
-import { byClusterAndName, type Estate, HOME, type Workload, workloadOf } from './estate.ts';
-import { belongsTo } from './run/copy.ts';
+import { belongsTo, byClusterAndName, type Estate, HOME, type Workload, workloadOf } from './estate.ts';
 import type { Network } from './snapshot.ts';
 import { selectorOf, sourceOf } from './traffic/site.ts';
 

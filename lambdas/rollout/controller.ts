@@ -1,6 +1,7 @@
 import type { Controller } from '../../shared/runtime/controller.ts';
-import { type Answer, perform, type Question } from './calls.ts';
+import type { Answer, Question } from './calls.ts';
 import { observe } from './observe.ts';
+import { perform } from './perform.ts';
 import { plan } from './plan.ts';
 import type { Snapshot } from './snapshot.ts';
 import { warningsFor } from './validation/index.ts';

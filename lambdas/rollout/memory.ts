@@ -8,8 +8,7 @@ import {
   sightingsNote,
   sightingsOn,
 } from '../../shared/traffic/settling.ts';
-import type { Live } from './snapshot.ts';
-import type { Terms } from './terms.ts';
+import type { Live, Terms } from './snapshot.ts';
 import { ownAnnotations, type Version } from './version.ts';
 
 /**

@@ -9,7 +9,6 @@ import {
   aWorld,
   blueGreen,
   canary,
-  command,
   deploy,
   follow,
   pause,

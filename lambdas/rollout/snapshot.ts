@@ -4,8 +4,6 @@ import type { ObjectSet } from '../../shared/kube/object-set.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 import type { Rival } from '../../shared/kube/rival.ts';
 import type { Trials } from './analysis/observe.ts';
-import type { DryRun } from './revisions/dry-run.ts';
-import type { Terms } from './terms.ts';
 
 export type Snapshot =
   /** Deleted, or out of scope. */
@@ -20,6 +18,12 @@ export type Snapshot =
 export interface Unread {
   problem: string;
   hidesTraffic?: boolean;
+}
+
+/** The strategy that was last accepted. It says which routes we have written, and how to retreat, when the spec no longer does. */
+export interface Terms {
+  strategy: NonNullable<Rollout['spec']['strategy']>;
+  annotations?: Record<string, string>;
 }
 
 /** What is running, which can be read whatever is wrong with the spec. */
@@ -57,3 +61,15 @@ export interface Observed extends Live {
   /** The API server's view of the template. Asked for only when no ReplicaSet is known to run it. */
   dryRun?: DryRun | { verdict: 'slow' };
 }
+
+export type DryRun = DryRunVerdict & {
+  /** Paths under `spec`. The API server will drop these fields. */
+  unknownFields?: string[];
+};
+
+type DryRunVerdict =
+  | { verdict: 'valid'; defaulted: PodTemplate }
+  | { verdict: 'invalid'; problem: string }
+  /** A quota or a policy would refuse the real thing too, and that refusal is what gets reported. */
+  | { verdict: 'denied' }
+  | { verdict: 'unanswered'; problem: string };

@@ -5,17 +5,13 @@ import { type Rollout, rolloutSchema, type TrafficRouting } from '../../shared/a
 import { stringMap } from '../../shared/api/fields.ts';
 import { unsupported } from '../../shared/traffic/routers.ts';
 import { settlingAnnotations } from '../../shared/traffic/settling.ts';
+import type { Terms } from './snapshot.ts';
 import { blueGreenProblems, canaryProblems } from './validation/strategy.ts';
-
-// The terms are the strategy that was last accepted. They say which routes we have written, and how to retreat,
-// when the spec no longer does.
 
 const termsSchema = z.object({
   strategy: rolloutSchema.shape.spec.shape.strategy.unwrap(),
   annotations: stringMap.optional(),
 });
-
-export type Terms = z.infer<typeof termsSchema>;
 
 const SMI_VERSION = 'towpath.dev/smi-version';
 const ANNOTATIONS = [SMI_VERSION, settlingAnnotations.seconds];

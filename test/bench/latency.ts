@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Kube } from '../../shared/kube/api.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
+import { QUICK_SETTLING } from '../support/rollouts.ts';
 import { Fleet, isIn, PODS } from './fleet.ts';
 import { median, percentile, repeat } from './statistics.ts';
 
@@ -31,6 +32,8 @@ async function behindNginx(rollout, fleet: Fleet): Promise<void> {
   const backend = { service: { name: stableService, port: { number: 80 } } };
   const rules = [{ http: { paths: [{ path: '/', pathType: 'Prefix', backend }] } }];
   await fleet.create(kinds.ingress, { metadata: { name }, spec: { rules } });
+  // Only the abort is timed, and that waits for no proxy.
+  rollout.metadata.annotations = QUICK_SETTLING;
   rollout.spec.strategy.canary = {
     stableService,
     canaryService,

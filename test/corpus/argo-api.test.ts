@@ -24,10 +24,13 @@ loadTest.spec.metrics[0].provider.job.spec.template.metadata.annotations['linker
   '{{args.linkerd-enabled}}';
 
 const ourCrds = crdsFor([{ roots: Object.values(argoKinds), access: [] }]);
-const upstreamCrds = corpusObjects('argo-rollouts/crds', 'CustomResourceDefinition').map(
+const upstreamCrds = corpusObjects('argo-rollouts/crds-1.10', 'CustomResourceDefinition').map(
   ({ object }) => object,
 );
 const crdOf = (crds, kind) => crds.find(({ spec }) => spec.names.kind === kind);
+
+/** Upstream's main branch has these, and no release yet. */
+const AFTER_1_10 = /^\.status\.duration\b|\.authentication\.basicAuth\b/;
 
 const schemaOf = (crd) => crd.spec.versions[0].schema.openAPIV3Schema;
 
@@ -67,7 +70,8 @@ describe.each(upstreamCrds)("our $spec.names.kind CRD beside upstream's", (upstr
   const ours = crdOf(ourCrds, upstream.spec.names.kind);
 
   it('has the same fields, types and requirements', () => {
-    expect(fields(schemaOf(ours))).toEqual(fields(schemaOf(upstream)));
+    const released = fields(schemaOf(ours)).filter((field) => !AFTER_1_10.test(field));
+    expect(released).toEqual(fields(schemaOf(upstream)));
   });
 
   it('has the same names, subresources and columns', () => {

@@ -6,7 +6,7 @@ import type { KubeObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { create, edit, merged, remove, withFinalizer } from '../../../shared/runtime/writes.ts';
 import { isAmount, podsFor } from '../../../shared/workloads/arithmetic.ts';
-import { at, type Estate, find, isCanaryResource, titleOf, type Workload } from '../estate.ts';
+import { at, belongsTo, canaryLabels, type Estate, find, titleOf, type Workload } from '../estate.ts';
 import { type Hold, type Pass, pods, runEvent } from './pass.ts';
 
 const SUFFIX = '-canary';
@@ -33,14 +33,6 @@ export const pairsOf = ({ spec }: Run, estate: Estate): Pair[] =>
     const replicas = isAmount(target.replicas) ? podsFor(target.replicas, stable.replicas) : copy?.replicas;
     return { stable, copy, replicas: replicas ?? 0 };
   });
-
-export const canaryLabels = (run: KubeObject) => ({
-  [kusionLabels.canary]: 'true',
-  [kusionLabels.run]: run.metadata.uid,
-});
-
-export const belongsTo = (run: KubeObject, object: KubeObject): boolean =>
-  isCanaryResource(object) && object.metadata.labels?.[kusionLabels.run] === run.metadata.uid;
 
 export function pairProblem(run: KubeObject, { stable, copy }: Pair): string | undefined {
   if (stable.name.endsWith(SUFFIX))

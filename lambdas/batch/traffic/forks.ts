@@ -3,8 +3,7 @@ import { kusionAnnotations, kusionLabels } from '../../../shared/api/kusionstack
 import { kinds } from '../../../shared/kube/kinds.ts';
 import type { Write } from '../../../shared/runtime/controller.ts';
 import { create, difference, patch } from '../../../shared/runtime/writes.ts';
-import { inPlace } from '../estate.ts';
-import { canaryLabels } from '../run/copy.ts';
+import { canaryLabels, inPlace } from '../estate.ts';
 import { forkName, type Lane, LANES } from './router.ts';
 import { selectorOf, serviceIn, type Site } from './site.ts';
 

@@ -10,7 +10,7 @@ import {
   DEFAULT_PREFIX,
   NGINX_SETTLE_SECONDS,
 } from '../../../shared/traffic/routers/nginx.ts';
-import { belongsTo, canaryLabels } from '../run/copy.ts';
+import { belongsTo, canaryLabels } from '../estate.ts';
 import { describeTraffic, forkName, originOf, type Router, type Routing } from './router.ts';
 
 type Backend = IngressPath['backend'];

@@ -1,5 +1,5 @@
 import { merged } from '../../../shared/runtime/writes.ts';
-import { canaryLabels } from '../run/copy.ts';
+import { canaryLabels } from '../estate.ts';
 import { httpRouter } from './http-route.ts';
 import { ingressRouter } from './ingress.ts';
 

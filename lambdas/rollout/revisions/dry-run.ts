@@ -1,25 +1,13 @@
-import type { PodTemplate, ReplicaSet } from '../../../shared/api/core.ts';
+import type { ReplicaSet } from '../../../shared/api/core.ts';
 import { fitName } from '../../../shared/delivery/names.ts';
 import type { FieldValidation, Reads } from '../../../shared/kube/api.ts';
 import { KubeError, mayPass, unknownFieldsIn } from '../../../shared/kube/errors.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import type { NewObject } from '../../../shared/kube/object.ts';
-import type { Observed } from '../snapshot.ts';
+import type { DryRun, Observed } from '../snapshot.ts';
 import { ownAnnotations } from '../version.ts';
 import { isKnownToRun } from './identify.ts';
 import { replicaSetFor } from './revision.ts';
-
-export type DryRun = Answer & {
-  /** Paths under `spec`. The API server will drop these fields. */
-  unknownFields?: string[];
-};
-
-type Answer =
-  | { verdict: 'valid'; defaulted: PodTemplate }
-  | { verdict: 'invalid'; problem: string }
-  /** A quota or a policy would refuse the real thing too, and that refusal is what gets reported. */
-  | { verdict: 'denied' }
-  | { verdict: 'unanswered'; problem: string };
 
 /** Admission picks its own status code, so only its words tell its refusals from the API server's validation. */
 const BY_ADMISSION = /admission webhook|AdmissionPolicy/;

@@ -1,4 +1,5 @@
-import { afterEach, expect } from '@jest/globals';
+import assert from 'node:assert/strict';
+import { afterEach } from '@jest/globals';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { apiVersionOf } from '../../../shared/kube/object.ts';
 import { istioKinds } from '../../../shared/traffic/routers/istio/objects.ts';
@@ -102,5 +103,5 @@ afterEach(() => {
         )
         .join(''),
     );
-  expect(faults.slice(0, 3)).toEqual([]);
+  assert.equal(faults.length, 0, `A consumer objects to ${JSON.stringify(faults.slice(0, 3), null, 2)}`);
 });

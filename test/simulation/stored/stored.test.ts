@@ -1,7 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import { refTo } from '../../../shared/kube/object.ts';
 import { inBatches, stopBefore } from '../../support/batches.ts';
 import { App, installBatch } from '../batch/app.ts';
 import { routedIn } from '../batch/proxy.ts';
