@@ -18,9 +18,11 @@ Object.assign(process.env, {
 });
 const cluster = useSandbox({ verifyTargetGroups: true, crds: [schemalessCrd(bindingKind)] });
 
+let followsWeights = true;
+
 /** Does the load balancer controller's work once, and leaves the stable group's targets in this state. */
 async function syncLoadBalancer(stableState = 'healthy') {
-  elb.account.balancers = { shop: [[await albWeights(cluster, 'shop-stable')]] };
+  if (followsWeights) elb.account.balancers = { shop: [[await albWeights(cluster, 'shop-stable')]] };
   for (const service of SERVICES) {
     const hash = await selectedHash(cluster, service);
     const pods = await cluster.list(kinds.pod, `rollouts-pod-template-hash=${hash}`);
@@ -53,9 +55,11 @@ it('moves weight to the stable target group only once it has healthy targets', a
   await syncUntil('the first release is healthy', async () => (await statusNow()).phase === 'Healthy');
   const { stableRS: first } = await statusNow();
 
+  followsWeights = false;
   await cluster.argo.setImage('shop', 'shop:v2');
-  await cluster.until('the step waits for its weight', () => hasSaid('has shop-canary at 0, not 25'));
+  await syncUntil('the step waits for its weight', () => hasSaid('has shop-canary at 0, not 25'));
   expect(await statusNow()).toMatchObject({ currentStepIndex: 0, canary: { weights: { verified: false } } });
+  followsWeights = true;
   await syncUntil('the first pause', async () => (await statusNow()).phase === 'Paused');
   expect((await statusNow()).alb.loadBalancer.arn).toBe(balancerArn('shop'));
   await cluster.argo.promote('shop');

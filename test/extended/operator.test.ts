@@ -4,6 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
+import { quickExample } from '../e2e/routers/scenario.ts';
 import { serve } from '../support/http-server.ts';
 import { runCommand } from '../support/operator.ts';
 import { useSandbox } from '../support/sandbox.ts';
@@ -23,7 +24,7 @@ const canaryWeight = async () => {
 };
 
 async function updateWith(steps: object[]) {
-  await cluster.applyFile('examples/routers/alb.yaml');
+  await cluster.apply(...quickExample('examples/routers/alb.yaml'));
   await cluster.patch(argoKinds.rollout, 'shop', { spec: { replicas: 2, strategy: { canary: { steps } } } });
   await cluster.untilRollout('shop', { phase: 'Healthy' });
   await cluster.argo.setImage('shop', 'shop:v2');

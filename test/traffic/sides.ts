@@ -7,10 +7,12 @@ import { formatLog } from '../../infra/local/log-format.ts';
 import { startSandbox } from '../../infra/local/sandbox.ts';
 import { prepareForTraefik, startTraefik } from '../../infra/local/traefik/index.ts';
 import { unwinding } from '../../infra/local/unwind.ts';
+import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { crdsFor } from '../../shared/api/crds.ts';
 import { installCrds } from '../../shared/api/install.ts';
 import { chooseControllers } from '../../shared/install/controllers.ts';
 import type { Kube } from '../../shared/kube/api.ts';
+import { refTo } from '../../shared/kube/object.ts';
 import { startArgo } from '../peer/argo.ts';
 
 /** A controller on a control plane of its own, with Traefik in front. */
@@ -32,6 +34,16 @@ export const towpath: StartSide = async ({ log, failureLog }) => {
   return { kube: sandbox.kube, url: sandbox.traefik!.url, stop: () => sandbox.stop() };
 };
 
+const TRAEFIK_3 = ['--traefik-api-group=traefik.io', '--traefik-api-version=traefik.io/v1alpha1'];
+const REMIND_MS = 10_000;
+
+/** Argo can miss an edit that lands beside a write of its own, and then waits for the next. */
+async function remind(kube: Kube): Promise<void> {
+  const annotations = { 'example.com/reminded': new Date().toISOString() };
+  for (const rollout of await kube.list(argoKinds.rollout))
+    await kube.mergePatch(refTo(argoKinds.rollout, rollout), { metadata: { annotations } });
+}
+
 export const argo =
   (binary: string): StartSide =>
   async ({ log, failureLog }) => {
@@ -43,8 +55,10 @@ export const argo =
     try {
       const traefik = await startTraefik(cluster, { failureLog });
       steps.push(() => traefik.stop());
-      const controller = await startArgo(cluster, { binary: resolve(binary), log });
+      const controller = await startArgo(cluster, { binary: resolve(binary), log, flags: TRAEFIK_3 });
       steps.push(() => controller.stop());
+      const reminders = setInterval(() => remind(cluster.kube).catch(() => {}), REMIND_MS);
+      steps.push(() => clearInterval(reminders));
       return { kube: cluster.kube, url: traefik.url, stop };
     } catch (error) {
       await stop();
