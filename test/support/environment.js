@@ -9,6 +9,8 @@ const BUILT_INS =
 export default class extends TestEnvironment {
   async setup() {
     await super.setup();
+    // Jest opens stdin for any module that imports `node:process`, and in a worker that pipe would keep it from exiting.
+    process.stdin.unref?.();
     runInContext(`const { ${BUILT_INS} } = globalThis;`, this.getVmContext());
   }
 }
