@@ -5,6 +5,7 @@ import {
   anUpdate,
   blueGreen,
   canary,
+  canaryScale,
   command,
   deploy,
   follow,
@@ -75,4 +76,12 @@ it('moves no weight for an edit to the steps that keeps it', async () => {
   app.apply(canary([...halfway, weight(80)], via.istio));
   await wait(app);
   expect(traffic).toEqual([{ v1: 50, v2: 50 }]);
+});
+
+it('keeps a paused update within its surge when an edit drops the router', async () => {
+  const app = await anUpdate(canary([canaryScale({ replicas: 4 }), pause()], via.istio));
+  app.edit({ paused: true });
+  app.apply(canary([pause()]));
+  await wait(app, 60);
+  expect(app.sizes).toEqual({ v1: 4, v2: 1 });
 });

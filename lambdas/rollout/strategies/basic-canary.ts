@@ -83,7 +83,15 @@ function haltedTargets(release: Release, stable: Version): Targets {
   const held = (version: Version) => (isCurrentSize(version) ? version.size : 0);
   const rest = canary === counts.canary ? counts.stable : replicas - canary;
   const stableSize = Math.max(held(stable), rest - total(others, held), 0);
-  return (version) => (version === current ? canary : version === stable ? stableSize : held(version));
+
+  // Another strategy may have left more pods than this one has room for, and here each of them takes traffic.
+  const sizes = new Map([[stable, stableSize]]);
+  let room = replicas + limitsFor(canaryOf(release), replicas).surge - stableSize;
+  for (const version of [current, ...others]) {
+    sizes.set(version, Math.min(version === current ? canary : held(version), Math.max(room, 0)));
+    room -= sizes.get(version)!;
+  }
+  return (version) => sizes.get(version) ?? 0;
 }
 
 /** Gives the stable version only the room that the others leave. */
