@@ -180,7 +180,16 @@ it('Towpath takes over a step that is waiting for pods, completes it, and undoes
   // Argo writes no status while a subset waits for its pods.
   const reporting = apps.filter(({ namespace }) => namespace !== 'istio-subsets');
   const { before, after } = await handTo(towpath, reporting);
-  expect(after).toEqual(before);
+  // Argo leaves some routes naming a canary side with no ready pod, which Towpath gives the stable pods.
+  const butPointers = (all: typeof before) =>
+    all.map((app) => ({
+      ...app,
+      traffic: app.traffic.filter(({ spec }) => !spec.selector && !spec.subsets),
+    }));
+  expect(butPointers(after)).toEqual(butPointers(before));
+  const bySubset = apps.find(({ namespace }) => namespace === 'istio-subsets')!;
+  const [stable, canary] = (await bySubset.get(istioKinds.destinationRule, 'shop')).spec.subsets;
+  expect(canary.labels).toEqual(stable.labels);
 
   await everyApp(async (app) => {
     for (const { metadata } of await newPods(app)) await cluster.setPodReady(metadata, true);

@@ -5,7 +5,7 @@ const START_SECONDS = 1;
 const CANNOT_EXECUTE = 128;
 const FOR_EVER = 99_999;
 const UNITS = { '': 1, s: 1, m: 60, h: 3600, d: 86_400 };
-const MISSING_IMAGE = /(-argo-error|:error|:does-not-exist)$/;
+const MISSING_IMAGE = /(-argo-error|:error|does-not-exist(:latest)?)$/;
 
 function secondsAsleep(words: string[] = []): number {
   const [, amount = 0, unit = ''] = /\bsleep (\d+|infinity)([smhd]?)\b/.exec(words.join(' ')) ?? [];
