@@ -118,13 +118,15 @@ function follow(release: Release, pointer: Pointer | undefined, version: Version
 /**
  * The pods that a version keeps for the Services. One that a Service selects keeps its last pod. Until proxies have
  * followed a move, any other may be the one that they still send to: it keeps a pod, or all if the move was stable's.
+ * The stable version does so even if none is ready, since one may come back in that time.
  */
 function serviceFloors(release: Release, { surge }: Limits, stable?: Pointer, canary?: Pointer): Targets {
   const { replicas, settling } = release;
   const isNews = (pointer?: Pointer) => pointer?.hash && !settledCount(settling, selectorsFact([pointer]));
   const hasRoomForTwo = replicas + surge > 1 && replicas > 0;
   return ({ hash, size, available }) => {
-    if (isNews(stable) && hash !== stable?.hash && available > 0) return size;
+    if (isNews(stable) && hash !== stable?.hash && (available > 0 || hash === release.stable?.hash))
+      return size;
     const isSelected = hash === stable?.hash || (available > 0 && (hash === canary?.hash || isNews(canary)));
     return isSelected && hasRoomForTwo ? 1 : 0;
   };

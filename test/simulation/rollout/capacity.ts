@@ -182,8 +182,11 @@ export class CapacityMonitor implements Monitor {
       if (share <= (earlier.get(hash) ?? 0) || hash === UNPINNED || this.#rollout.spec.replicas === 0)
         continue;
       const has = capacityOf(before, hash);
+      // From an unpinned Service to the only version with pods, the same pods keep the traffic.
       const carriesBetter =
-        movesPointer && has > 0 && losers.every(([from]) => capacityOf(before, from) <= has);
+        (movesPointer || losers.some(([from]) => from === UNPINNED)) &&
+        has > 0 &&
+        losers.every(([from]) => capacityOf(before, from) <= has);
       const gets = () => `${route.name} now sends ${share}% to ${this.#app.imageWith(hash)}`;
       const needs = this.#needs(route, hash);
       demand(
