@@ -57,7 +57,7 @@ export const argo =
       steps.push(() => traefik.stop());
       const controller = await startArgo(cluster, { binary: resolve(binary), log, flags: TRAEFIK_3 });
       steps.push(() => controller.stop());
-      const reminders = setInterval(() => remind(cluster.kube).catch(() => {}), REMIND_MS);
+      const reminders = setInterval(() => void remind(cluster.kube).catch(() => {}), REMIND_MS);
       steps.push(() => clearInterval(reminders));
       return { kube: cluster.kube, url: traefik.url, stop };
     } catch (error) {

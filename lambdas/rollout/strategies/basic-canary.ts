@@ -88,8 +88,9 @@ function haltedTargets(release: Release, stable: Version): Targets {
   const sizes = new Map([[stable, stableSize]]);
   let room = replicas + limitsFor(canaryOf(release), replicas).surge - stableSize;
   for (const version of [current, ...others]) {
-    sizes.set(version, Math.min(version === current ? canary : held(version), Math.max(room, 0)));
-    room -= sizes.get(version)!;
+    const size = Math.min(version === current ? canary : held(version), Math.max(room, 0));
+    sizes.set(version, size);
+    room -= size;
   }
   return (version) => sizes.get(version) ?? 0;
 }
