@@ -3,6 +3,7 @@ import { targetGroupBindingKinds } from '../../shared/traffic/target-group-bindi
 import { balancerArn, groupArn, hostnameOf, startElb } from '../support/elb.ts';
 import { useSandbox } from '../support/sandbox.ts';
 import { albWeights, selectedHash } from '../e2e/routers/ingress-scenarios.ts';
+import { quickExample } from '../e2e/routers/scenario.ts';
 import { schemalessCrd } from '../support/schemaless-crd.ts';
 
 const SERVICES = ['shop-stable', 'shop-canary'];
@@ -45,7 +46,7 @@ const syncUntil = (description: string, condition: () => unknown, stableState?: 
 it('moves weight to the stable target group only once it has healthy targets', async () => {
   const statusNow = async () => (await cluster.untilRollout('shop', {})).status;
   const hasSaid = (text: string) => cluster.logs.some((line) => JSON.stringify(line).includes(text));
-  await cluster.applyFile('examples/routers/alb.yaml');
+  await cluster.apply(...quickExample('examples/routers/alb.yaml'));
   const loadBalancer = { ingress: [{ hostname: hostnameOf('shop') }] };
   await cluster.patch(kinds.ingress, 'shop', { status: { loadBalancer } }, 'status');
   for (const name of SERVICES) {
