@@ -89,19 +89,5 @@ afterEach(() => {
     const fresh = present.filter((objection) => !old.includes(objection) && !isIntended(objection, after));
     return fresh.length > 0 ? [{ fresh, objects: JSON.stringify(after) }] : [];
   });
-  process
-    .getBuiltinModule('fs')
-    .appendFileSync(
-      all
-        .map(
-          (w, i) =>
-            JSON.stringify([
-              expect.getState().currentTestName,
-              w.after.map((o) => o.kind).includes('Ingress'),
-              objections[2 * i + 1],
-            ]) + '\n',
-        )
-        .join(''),
-    );
   assert.equal(faults.length, 0, `A consumer objects to ${JSON.stringify(faults.slice(0, 3), null, 2)}`);
 });
