@@ -9,7 +9,7 @@ const BUILT_INS =
 export default class extends TestEnvironment {
   async setup() {
     await super.setup();
-    // Jest opens stdin for any module that imports `node:process`, and in a worker that pipe would keep it from exiting.
+    // Jest opens stdin for any module that imports `node:process`, and nothing closes it again.
     process.stdin.unref?.();
     runInContext(`const { ${BUILT_INS} } = globalThis;`, this.getVmContext());
   }

@@ -9,7 +9,7 @@ import { towpath } from './sides.ts';
 
 // Other tests keep the machine busy, and Traefik then lags more. So both margins are wider than in the full run.
 const graceful = { stopSeconds: 8, settleSeconds: 5, rate: 50, scaleDownSeconds: 1 };
-/** These lose requests unless the planner waits for Traefik. */
+/** Only the planner's waiting for Traefik protects these pods' requests. */
 const abrupt = { ...graceful, stopSeconds: 0, settleSeconds: 8 };
 
 const setups: Setup[] = [
