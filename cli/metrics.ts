@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { Metric, RunnerEvents } from '../infra/local/events.ts';
+import type { EmittedMetric, RunnerEvents } from '../infra/local/events.ts';
 import { LOOPBACK } from '../infra/local/local-aws.ts';
 import { METRICS } from '../shared/runtime/metrics.ts';
 
@@ -44,7 +44,7 @@ const SECONDS_IN: Record<string, number> = { Seconds: 1, Milliseconds: 0.001 };
 /** Metrics that report a level, which makes no sense summed. */
 const LEVELS: string[] = [METRICS.failingWatches];
 
-function record(registry: Registry, metric: Metric): void {
+function record(registry: Registry, metric: EmittedMetric): void {
   const series = seriesFor(registry, metric);
   const labels = { service: metric.dimensions['service'] ?? '' };
   for (const value of metric.values) {
@@ -55,7 +55,7 @@ function record(registry: Registry, metric: Metric): void {
 }
 
 /** A duration becomes a histogram in seconds, a level a gauge, and anything else a counter. */
-function seriesFor(registry: Registry, { name, unit }: Metric) {
+function seriesFor(registry: Registry, { name, unit }: EmittedMetric) {
   const words = name.replace(/(?<=[a-z\d])(?=[A-Z])|\W+/g, '_').toLowerCase();
   const [Series, suffix] =
     unit in SECONDS_IN ? [Histogram, '_seconds'] : LEVELS.includes(name) ? [Gauge, ''] : [Counter, '_total'];

@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import type { Outbound } from '../shared/http/outbound.ts';
 import { chooseControllers } from '../shared/install/controllers.ts';
-import { CHART_SCOPES, INTAKES, type Outbound, outboundSchema } from '../shared/runtime/settings.ts';
+import { CHART_SCOPES, INTAKES, outboundSchema } from '../shared/plan/settings.ts';
 import { DNS_LABEL, parseNamespace } from './arguments.ts';
 import type { InstallOptions } from './install.ts';
 import { addOperatorCommands } from './operator/program.ts';

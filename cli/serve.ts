@@ -2,7 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import type { RunnerEvents } from '../infra/local/events.ts';
 import { formatLog, plainText } from '../infra/local/log-format.ts';
 import type { RunnerOptions } from '../infra/local/runner.ts';
-import type { ChartScope, Intake } from '../shared/runtime/settings.ts';
+import type { ChartScope, Intake } from '../shared/plan/settings.ts';
 import { serveMetrics } from './metrics.ts';
 
 export interface ServeOptions {

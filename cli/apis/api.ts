@@ -1,8 +1,8 @@
 import type { z } from 'zod';
 import type { Reads } from '../../shared/kube/api.ts';
 import type { Kind, KubeObject, Ref } from '../../shared/kube/object.ts';
-import type { Controller, Members, Write } from '../../shared/runtime/controller.ts';
-import type { Settings } from '../../shared/runtime/settings.ts';
+import type { Controller, Members, Write } from '../../shared/plan/controller.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 import type { Node } from '../terminal/layout.ts';
 
 /** All that the commands know of one API. They hold no knowledge of any kind themselves. */
@@ -76,7 +76,7 @@ export interface Summary {
   pods?: string;
   message?: string;
   /** The commands that would move it on from here, likeliest first. */
-  next: Request[];
+  next: CommandRequest[];
 }
 
 export interface Inspection {
@@ -87,7 +87,7 @@ export interface Inspection {
 export const VERBS = ['promote', 'abort', 'retry', 'pause', 'resume', 'undo'] as const;
 export type Verb = (typeof VERBS)[number];
 
-export interface Request {
+export interface CommandRequest {
   verb: Verb;
   full?: boolean;
   toRevision?: number;
@@ -95,7 +95,7 @@ export interface Request {
 
 // Declared as a method, so that a Subject of one kind can stand in a list of all.
 export type Command<T> = {
-  decide(object: T, request: Request, view: View): Order | Promise<Order>;
+  decide(object: T, request: CommandRequest, view: View): Order | Promise<Order>;
 }['decide'];
 
 /** What a command comes to, for the object as it is now. Deciding writes nothing. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ask, type Load, startLoad, type Target } from '../../infra/local/traefik/load.ts';
+import { ask, type Load, startLoad, type LoadTarget } from '../../infra/local/traefik/load.ts';
 import { Tally } from './tally.ts';
 
 const REQUESTS_PER_SECOND = 100;
@@ -8,7 +8,7 @@ const WAIT_SECONDS = 60;
 /** Sends the shop requests through Traefik, and counts the answers. */
 export class Customers {
   readonly tally = new Tally();
-  readonly #target: Target;
+  readonly #target: LoadTarget;
   #load?: Load;
 
   constructor(url: string) {

@@ -3,7 +3,7 @@ import { createLogUpdate } from 'log-update';
 import { plainText } from '../../infra/local/log-format.ts';
 import type { CanaryStep } from '../../shared/api/argo/rollout.ts';
 import { clipped, textOf } from '../terminal/text.ts';
-import { measurementsOf, statusOf, type Scene } from './scene.ts';
+import { type DemoScene, measurementsOf, statusOf } from './scene.ts';
 import { Tally } from './tally.ts';
 
 type Style = Parameters<typeof styleText>[0];
@@ -19,7 +19,7 @@ function describeStep({ setWeight, pause, analysis }: CanaryStep): string {
 }
 
 /** A line for each measurement, by an id that stays the same. */
-function readingsOf({ runs = [] }: Scene): [id: string, line: string][] {
+function readingsOf({ runs = [] }: DemoScene): [id: string, line: string][] {
   return runs.flatMap((run) =>
     measurementsOf(run).map(({ startedAt, value, phase }): [string, string] => {
       const rate = Number.parseFloat(value?.slice(1) ?? '');
@@ -30,7 +30,7 @@ function readingsOf({ runs = [] }: Scene): [id: string, line: string][] {
 }
 
 /** Where the Rollout is, in a few words. Nothing while its status is catching up with its spec. */
-function progressOf(scene: Scene): { phase: string; step: string; message: string } | undefined {
+function progressOf(scene: DemoScene): { phase: string; step: string; message: string } | undefined {
   const { phase, currentStepIndex = 0, abort, message = '' } = statusOf(scene) ?? {};
   if (!phase) return undefined;
   const steps = scene.rollout?.spec.strategy?.canary?.steps ?? [];
@@ -53,7 +53,7 @@ export class Display {
   readonly #coloured: boolean;
   readonly #frames = setInterval(() => this.#draw(), FRAME_MS);
   readonly #readings = new Set<string>();
-  #scene: Scene = { pods: {} };
+  #scene: DemoScene = { pods: {} };
   #printed = '';
   #shares = '';
   #closed = false;
@@ -66,7 +66,7 @@ export class Display {
     this.#coloured = this.#panel !== undefined && !env.NO_COLOR;
   }
 
-  show(scene: Scene): void {
+  show(scene: DemoScene): void {
     this.#scene = scene;
   }
 

@@ -9,8 +9,8 @@ import type { Kind, NewObject } from '../../shared/kube/object.ts';
 import type { Customers } from './customers.ts';
 import type { Display } from './display.ts';
 import { follow } from './follow.ts';
-import { hasExactly, statusOf, type Scene } from './scene.ts';
-import { BAD_VERSION, REPLICAS, verdict, type Check } from './verdict.ts';
+import { hasExactly, statusOf, type DemoScene } from './scene.ts';
+import { BAD_VERSION, REPLICAS, verdict, type DemoCheck } from './verdict.ts';
 
 const EXAMPLE = 'examples/analysis/judged-canary.yaml';
 const MANUAL_PAUSE_STEP = 3;
@@ -23,7 +23,7 @@ const KINDS: Kind[] = [
   argoKinds.rollout,
 ];
 
-const settledOn = (tag: string, phase: string) => (scene: Scene) =>
+const settledOn = (tag: string, phase: string) => (scene: DemoScene) =>
   statusOf(scene)?.phase === phase && hasExactly(scene, { [tag]: REPLICAS });
 
 /** Plays the operator, with the patches that `kubectl argo rollouts` sends. Towpath does the rest. */
@@ -32,7 +32,7 @@ export async function play(
   customers: Customers,
   display: Display,
   signal: AbortSignal,
-): Promise<Check[]> {
+): Promise<DemoCheck[]> {
   const text = await readFile(new URL(`../../${EXAMPLE}`, import.meta.url), 'utf8');
   const objects = parseAllDocuments(text).map((each) => each.toJS() as NewObject);
   for (const { metadata } of objects) metadata.namespace = 'default';

@@ -1,4 +1,4 @@
-import type { Answer } from '../../infra/local/traefik/load.ts';
+import type { LoadAnswer } from '../../infra/local/traefik/load.ts';
 
 const WINDOW = 100;
 const PERCENT_STEP = 10;
@@ -13,7 +13,7 @@ export class Tally {
   #window: string[] = [];
   #lastShares = '';
 
-  count({ status, version }: Pick<Answer, 'status' | 'version'>): void {
+  count({ status, version }: Pick<LoadAnswer, 'status' | 'version'>): void {
     this.sent++;
     if (version === undefined) {
       this.lost++;

@@ -1,5 +1,5 @@
 import { argoLabels } from '../../shared/api/argo/names.ts';
-import { hasExactly, measurementsOf, readyPods, statusOf, type Scene } from './scene.ts';
+import { hasExactly, measurementsOf, readyPods, statusOf, type DemoScene } from './scene.ts';
 import type { Tally } from './tally.ts';
 
 export const REPLICAS = 10;
@@ -9,14 +9,14 @@ export const BAD_VERSION = 'v3-faulty';
 /** The indexes of the pause steps in the demo's Rollout. */
 const PAUSES = [3, 5];
 
-export interface Check {
+export interface DemoCheck {
   claim: string;
   holds: boolean;
 }
 
 /** Judges the demo from every scene since v1 was fully up, and every request since then. */
-export function verdict(history: Scene[], requests: Tally): Check[] {
-  const last: Scene = history.at(-1) ?? { pods: {} };
+export function verdict(history: DemoScene[], requests: Tally): DemoCheck[] {
+  const last: DemoScene = history.at(-1) ?? { pods: {} };
   const statuses = history.flatMap((scene) => statusOf(scene) ?? []);
   const v2 = statuses.find(({ currentPodHash, stableRS }) => currentPodHash !== stableRS)?.currentPodHash;
   const pausedAt = statuses

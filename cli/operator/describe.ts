@@ -1,5 +1,5 @@
 import { apiVersionOf } from '../../shared/kube/object.ts';
-import type { Request, Summary, Target } from '../apis/api.ts';
+import type { CommandRequest, Summary, Target } from '../apis/api.ts';
 import { marked } from '../terminal/layout.ts';
 import { shellLine, type Span } from '../terminal/text.ts';
 import { EXIT, type ExitCode } from './exit.ts';
@@ -23,7 +23,7 @@ export const phaseOf = ({ state, phase }: Summary): Span => marked(state, phase)
 export const standingOf = ({ phase, step, message }: Summary): string =>
   `${phase}${step ? ` at step ${step}` : ''}${message ? `: ${message}` : ''}`;
 
-export const commandFor = (session: Session, target: Target, { verb, full }: Request): string =>
+export const commandFor = (session: Session, target: Target, { verb, full }: CommandRequest): string =>
   shellLine(commandLine(session, verb, ...(full ? ['--full'] : []), ...wordsFor(target)));
 
 /** How a wait ends, if the release has come that far. */

@@ -1,7 +1,7 @@
-import type { Write } from '../../shared/runtime/controller.ts';
+import type { Write } from '../../shared/plan/controller.ts';
 import type { WriteResult } from '../../shared/runtime/apply.ts';
 import { type Outcome, reconcile } from '../../shared/runtime/reconcile.ts';
-import type { Settings } from '../../shared/runtime/settings.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 import type { Target } from '../apis/api.ts';
 import { toned } from '../terminal/text.ts';
 import { EXIT, Failure } from './exit.ts';

@@ -1,24 +1,24 @@
 import { z } from 'zod';
 import { argoLabels } from '../../shared/api/argo/names.ts';
-import { ownerLabel } from '../../shared/api/crds.ts';
 import { parseObject } from '../../shared/api/parse.ts';
 import { catalog } from '../../shared/catalog/index.ts';
+import { ownerLabel } from '../../shared/install/crds.ts';
 import { heartbeatOf } from '../../shared/install/heartbeat.ts';
-import type { Reads } from '../../shared/kube/api.ts';
-import { hasStatus } from '../../shared/kube/errors.ts';
-import { kinds } from '../../shared/kube/kinds.ts';
-import type { Kind, KubeObject } from '../../shared/kube/object.ts';
 import {
   type PublishedSettings,
   publishedSettingsSchema,
   SETTINGS_ANNOTATION,
-} from '../../shared/runtime/published-settings.ts';
-import { inScope } from '../../shared/runtime/scope.ts';
-import type { Settings } from '../../shared/runtime/settings.ts';
+} from '../../shared/install/published-settings.ts';
+import type { Reads } from '../../shared/kube/api.ts';
+import { hasStatus } from '../../shared/kube/errors.ts';
+import { kinds } from '../../shared/kube/kinds.ts';
+import type { Kind, KubeObject } from '../../shared/kube/object.ts';
+import { inScope } from '../../shared/plan/scope.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 import { duration } from '../terminal/text.ts';
 
 /** One deployment of Towpath, as its heartbeat tells of it. The Lease outlasts an outage, and a removal too. */
-export interface Installation {
+export interface SeenInstallation {
   /** As `namespace/name`. */
   lease: string;
   renewedAt: Date;
@@ -28,7 +28,7 @@ export interface Installation {
 }
 
 /** Latest heartbeat first. */
-export type Installations = Installation[] | 'forbidden';
+export type Installations = SeenInstallation[] | 'forbidden';
 
 interface Lease extends KubeObject {
   spec?: { renewTime?: string; leaseDurationSeconds?: number };
@@ -46,7 +46,7 @@ export async function readInstallations(reads: Reads): Promise<Installations> {
   }
 }
 
-function installationOf({ metadata, spec }: Lease): Installation {
+function installationOf({ metadata, spec }: Lease): SeenInstallation {
   const renewedAt = new Date(spec?.renewTime ?? 0);
   return {
     lease: `${metadata.namespace}/${metadata.name}`,
@@ -84,7 +84,7 @@ export interface Chosen {
   /** Where they came from and what they are, in words. */
   description: string;
   /** The one whose scope has the object. */
-  installation?: Installation;
+  installation?: SeenInstallation;
   /** Why Towpath, as it is deployed, leaves the object alone. */
   unserved?: string;
 }

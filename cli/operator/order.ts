@@ -1,6 +1,6 @@
 import { applyWrite } from '../../shared/runtime/apply.ts';
-import type { Write } from '../../shared/runtime/controller.ts';
-import type { Order, Request, Target, Verb } from '../apis/api.ts';
+import type { Write } from '../../shared/plan/controller.ts';
+import type { Order, CommandRequest, Target, Verb } from '../apis/api.ts';
 import { identityOf, warnIfUnattended } from './describe.ts';
 import { type DirectOptions, DirectRun } from './direct.ts';
 import { EXIT, type ExitCode, Failure } from './exit.ts';
@@ -12,7 +12,7 @@ import { type Session, viewOf } from './session.ts';
 /** A busy controller may write the status between our read and our write, again and again. */
 const MAX_ATTEMPTS = 20;
 
-interface OrderOptions extends DirectOptions, Omit<Request, 'verb'> {
+interface OrderOptions extends DirectOptions, Omit<CommandRequest, 'verb'> {
   dryRun?: boolean;
   wait?: boolean;
   direct?: boolean;
@@ -51,7 +51,7 @@ export const order =
     return wait ? seeTrafficBack(session, root === found ? target : root, options, run) : EXIT.ok;
   };
 
-async function decide(session: Session, target: Target, request: Request): Promise<Accepted> {
+async function decide(session: Session, target: Target, request: CommandRequest): Promise<Accepted> {
   const command = target.subject.commands[request.verb];
   const decided =
     typeof command === 'string'
@@ -66,7 +66,7 @@ async function decide(session: Session, target: Target, request: Request): Promi
 async function give(
   session: Session,
   first: Target,
-  request: Request,
+  request: CommandRequest,
 ): Promise<{ target: Target; accepted: Accepted }> {
   let target = first;
   let meant: string | undefined;

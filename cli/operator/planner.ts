@@ -1,8 +1,8 @@
 import { keyFor } from '../../shared/catalog/intake.ts';
 import { refTo } from '../../shared/kube/object.ts';
-import type { Controller, Write } from '../../shared/runtime/controller.ts';
-import type { Key } from '../../shared/runtime/key.ts';
-import type { PublishedSettings } from '../../shared/runtime/published-settings.ts';
+import type { Controller, Write } from '../../shared/plan/controller.ts';
+import type { Key } from '../../shared/plan/key.ts';
+import type { PublishedSettings } from '../../shared/install/published-settings.ts';
 import type { Reach, Target, View } from '../apis/api.ts';
 import { apis } from '../apis/index.ts';
 import type { Node } from '../terminal/layout.ts';

@@ -1,13 +1,7 @@
 import type { Reads } from '../../shared/kube/api.ts';
-import {
-  type Members,
-  type Plan,
-  type Refusal,
-  type Write,
-  writeId,
-} from '../../shared/runtime/controller.ts';
+import { type Members, type Plan, type Refusal, type Write, writeId } from '../../shared/plan/controller.ts';
 import { MAX_PASSES } from '../../shared/runtime/reconcile.ts';
-import type { Settings } from '../../shared/runtime/settings.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 import type { View } from '../apis/api.ts';
 import type { Planner } from './planner.ts';
 import { Sketch } from './sketch.ts';

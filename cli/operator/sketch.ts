@@ -11,7 +11,7 @@ import {
   refTo,
   timestamp,
 } from '../../shared/kube/object.ts';
-import type { Write } from '../../shared/runtime/controller.ts';
+import type { Write } from '../../shared/plan/controller.ts';
 
 /** A cluster as it would be after some writes. They are kept here, and the cluster itself is only read. */
 export class Sketch implements Reads {

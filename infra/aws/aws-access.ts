@@ -1,9 +1,9 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Stack } from 'aws-cdk-lib/core';
+import { READER_ROLE_VARIABLE } from '../../shared/aws/config.ts';
 import type { AwsAccess, ControllerEntry } from '../../shared/catalog/entry.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
-import { READER_ROLE_VARIABLE } from '../../shared/runtime/settings.ts';
-import { TRANSITION_SOURCE } from '../../shared/runtime/transition-event.ts';
+import { TRANSITION_SOURCE } from '../../shared/delivery/transition-event.ts';
 import type { TowpathFunction } from './function.ts';
 import type { TowpathProps } from './props.ts';
 

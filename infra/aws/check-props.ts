@@ -7,7 +7,7 @@ import type { ControllerEntry } from '../../shared/catalog/entry.ts';
 import { catalog } from '../../shared/catalog/index.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
 import { chooseControllers } from '../../shared/install/controllers.ts';
-import { type Settings, settingsSchema } from '../../shared/runtime/settings.ts';
+import { type Settings, settingsSchema } from '../../shared/plan/settings.ts';
 import type { NetworkProps, RemoteClusterProps, TowpathProps } from './props.ts';
 
 export const CLUSTER_NAME_PATTERN = '^[0-9A-Za-z][A-Za-z0-9_-]{0,99}$';

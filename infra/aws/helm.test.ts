@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { unzipSync } from 'fflate';
 import { runHelm } from '../../lambdas/release/charts/helm.ts';
-import { HELM_VARIABLE } from '../../shared/runtime/settings.ts';
+import { HELM_VARIABLE } from '../../shared/plan/settings.ts';
 import { chartArchive } from '../../test/support/charts.ts';
 import { synthesizeIn } from '../../test/support/stacks.ts';
 import { build } from '../build.ts';

@@ -1,7 +1,7 @@
 import { KubectlV34Layer } from '@aws-cdk/lambda-layer-kubectl-v34';
 import { Architecture } from 'aws-cdk-lib/aws-lambda';
 import { Annotations } from 'aws-cdk-lib/core';
-import { HELM_VARIABLE } from '../../shared/runtime/settings.ts';
+import { HELM_VARIABLE } from '../../shared/plan/settings.ts';
 import type { CheckedProps } from './check-props.ts';
 import type { Functions, TowpathFunction } from './function.ts';
 

@@ -1,4 +1,5 @@
 // What `import … from 'towpath'` gives.
-export type { Intake, Outbound, Scope } from '../../shared/runtime/choices.ts';
+export type { Outbound } from '../../shared/http/outbound.ts';
+export type { Intake, Scope } from '../../shared/plan/choices.ts';
 export type * from './props.ts';
 export { Towpath } from './towpath.ts';

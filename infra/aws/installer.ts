@@ -1,7 +1,7 @@
 import { CustomResource, Duration, Stack } from 'aws-cdk-lib/core';
 import type { z } from 'zod';
+import { shortHash } from '../../shared/delivery/names.ts';
 import { COMMAND, contentsOf } from '../../shared/install/installation.ts';
-import { shortHash } from '../../shared/install/name.ts';
 import { groupOf } from '../../shared/install/rbac.ts';
 import {
   CHECK_TYPE,
@@ -12,14 +12,18 @@ import {
 import type { CheckedProps } from './check-props.ts';
 import { accessEntry, allowDescribe } from './cluster-access.ts';
 import type { Functions } from './function.ts';
-import type { Webhook } from './webhook.ts';
+import type { WebhookIntake } from './webhook.ts';
 
 const TIMEOUT = Duration.minutes(4);
 /** For an answer that never comes. It leaves room for a second attempt, and the default is an hour. */
 const SERVICE_TIMEOUT = Duration.minutes(10);
 
 /** Checks the cluster, then makes the installer its administrator, then installs. Returns that last step. */
-export function addInstaller(functions: Functions, props: CheckedProps, webhook?: Webhook): CustomResource {
+export function addInstaller(
+  functions: Functions,
+  props: CheckedProps,
+  webhook?: WebhookIntake,
+): CustomResource {
   const { clusterName: ClusterName, network, controllers, chosen } = props;
   const installation = {
     controllers: controllers.map(({ name }) => name),

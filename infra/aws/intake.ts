@@ -1,7 +1,7 @@
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Duration, Stack } from 'aws-cdk-lib/core';
-import { type Settings, SETTINGS_VARIABLE } from '../../shared/runtime/settings.ts';
+import { type Settings, SETTINGS_VARIABLE } from '../../shared/plan/settings.ts';
 import type { Functions, TowpathFunction } from './function.ts';
 import { invokeEvery } from './schedule.ts';
 

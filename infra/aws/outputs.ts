@@ -3,11 +3,11 @@ import type { Construct } from 'constructs';
 import type { CheckedProps } from './check-props.ts';
 import type { ClusterAccess } from './cluster-access.ts';
 import type { TowpathFunction } from './function.ts';
-import type { Webhook } from './webhook.ts';
+import type { WebhookIntake } from './webhook.ts';
 
 interface Deployed {
   props: CheckedProps;
-  webhook?: Webhook;
+  webhook?: WebhookIntake;
   access: ClusterAccess;
   resync: TowpathFunction;
 }
@@ -48,7 +48,11 @@ export function outputNextSteps(scope: Construct, { props, webhook, access, resy
   }
 }
 
-function installCommand({ controllers, chosen }: CheckedProps, region: string, webhook?: Webhook): string {
+function installCommand(
+  { controllers, chosen }: CheckedProps,
+  region: string,
+  webhook?: WebhookIntake,
+): string {
   const { namespaces = [], instanceId } = chosen.scope;
   const words = [
     `towpath install --kubeconfig ~/.kube/config --controllers ${controllers.map(({ name }) => name).join(',')}`,

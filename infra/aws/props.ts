@@ -4,7 +4,8 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { Duration } from 'aws-cdk-lib/core';
-import type { ChartScope, Intake, Outbound, Scope } from '../../shared/runtime/choices.ts';
+import type { Outbound } from '../../shared/http/outbound.ts';
+import type { ChartScope, Intake, Scope } from '../../shared/plan/choices.ts';
 
 export interface TowpathProps {
   /** The name of an existing EKS cluster in this region and, unless `remoteCluster` is set, this account. */

@@ -1,6 +1,6 @@
 import { type App, CfnParameter, Stack } from 'aws-cdk-lib/core';
-import { shortHash } from '../../shared/install/name.ts';
-import type { Intake } from '../../shared/runtime/choices.ts';
+import { shortHash } from '../../shared/delivery/names.ts';
+import type { Intake } from '../../shared/plan/choices.ts';
 import { CLUSTER_NAME_PATTERN } from './check-props.ts';
 import { Towpath } from './towpath.ts';
 

@@ -1,7 +1,7 @@
 import { PermissionsBoundary } from 'aws-cdk-lib/aws-iam';
 import { Stack } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
-import { type Settings, SETTINGS_VARIABLE } from '../../shared/runtime/settings.ts';
+import { type Settings, SETTINGS_VARIABLE } from '../../shared/plan/settings.ts';
 import { grantAwsAccess } from './aws-access.ts';
 import { checkProps } from './check-props.ts';
 import { ClusterAccess } from './cluster-access.ts';

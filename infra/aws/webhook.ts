@@ -8,7 +8,7 @@ import type { Functions, TowpathFunction } from './function.ts';
 /** Enough for every attempt at SQS. A write stops waiting long before. */
 const TIMEOUT = Duration.seconds(20);
 
-export interface Webhook {
+export interface WebhookIntake {
   handler: TowpathFunction;
   /** Ends in a slash. The address to register is this and then the secret. */
   url: string;
@@ -21,7 +21,7 @@ export interface Webhook {
 }
 
 /** The API server cannot sign a request, so the URL is public. Never admit this function to the cluster. */
-export function addWebhook(functions: Functions, queueArns: string[], encryptionKey?: IKey): Webhook {
+export function addWebhook(functions: Functions, queueArns: string[], encryptionKey?: IKey): WebhookIntake {
   // Writes wait for its cold start, which more memory shortens. It stays out of the VPC, as it needs only SQS.
   const handler = functions.add('webhook', { timeout: TIMEOUT, memorySize: 1024, placement: undefined });
   handler.allow(['sqs:SendMessage'], queueArns);

@@ -3,14 +3,14 @@
 import { pathToFileURL } from 'node:url';
 import type { Context } from 'aws-lambda';
 
-export interface Request {
+export interface WorkerRequest {
   id: string;
   event: unknown;
   /** Epoch milliseconds. */
   deadline: number;
 }
 
-export type Reply =
+export type WorkerReply =
   { type: 'ready' } | { type: 'returned'; value: unknown } | { type: 'threw'; error: string };
 
 type Handler = (event: unknown, context: Partial<Context>) => Promise<unknown>;
@@ -25,7 +25,7 @@ const loading = import(pathToFileURL(modulePath).href) as Promise<Record<string,
 // A failure to load is reported as the failure of each invocation.
 await loading.catch(() => {});
 
-async function invoke({ id, event, deadline }: Request): Promise<Reply> {
+async function invoke({ id, event, deadline }: WorkerRequest): Promise<WorkerReply> {
   try {
     const handler = (await loading)[exportName];
     if (!handler) throw new Error(`${modulePath} does not export ${exportName}`);
@@ -43,7 +43,7 @@ async function invoke({ id, event, deadline }: Request): Promise<Reply> {
   }
 }
 
-const reply = (message: Reply) => process.send?.(message);
+const reply = (message: WorkerReply) => process.send?.(message);
 
-process.on('message', (request: Request) => void invoke(request).then(reply));
+process.on('message', (request: WorkerRequest) => void invoke(request).then(reply));
 reply({ type: 'ready' });

@@ -1,4 +1,4 @@
-import { readSettings, type Settings, SETTINGS_VARIABLE } from '../../shared/runtime/settings.ts';
+import { readSettings, type Settings, SETTINGS_VARIABLE } from '../../shared/plan/settings.ts';
 import { localAws } from './local-aws.ts';
 import type { FunctionSpec } from './template.ts';
 
@@ -12,7 +12,7 @@ export interface Kubeconfig {
   context?: string;
 }
 
-export interface Surroundings {
+export interface LocalSurroundings {
   endpoints: { sqs: string; dynamoDb: string; eventBus: string };
   /** Evaluates a CloudFormation `Ref`. */
   ref: (logicalId: string) => string;
@@ -23,7 +23,7 @@ export interface Surroundings {
 }
 
 /** The template's environment for one function, pointed at the embedded services. */
-export function functionEnvironment(spec: FunctionSpec, surroundings: Surroundings): NodeJS.ProcessEnv {
+export function functionEnvironment(spec: FunctionSpec, surroundings: LocalSurroundings): NodeJS.ProcessEnv {
   const { endpoints, ref, asUser, extra } = surroundings;
   const inherited = Object.entries(process.env).map(([name, value]) => [
     isForAws(name) ? SET_ASIDE + name : name,

@@ -1,6 +1,6 @@
 import type { EventEmitter } from 'node:events';
 import { z } from 'zod';
-import type { Outcome } from './worker.ts';
+import type { InvocationOutcome } from './worker.ts';
 
 export interface LogLine {
   function: string;
@@ -13,7 +13,7 @@ export interface LogLine {
 }
 
 /** One metric of a line in CloudWatch's embedded metric format. */
-export interface Metric {
+export interface EmittedMetric {
   namespace: string;
   name: string;
   unit: string;
@@ -40,10 +40,10 @@ export interface BusEvent {
 
 export type RunnerEvents = EventEmitter<{
   log: [LogLine];
-  metric: [Metric];
+  metric: [EmittedMetric];
   published: [BusEvent];
   invoked: [Invocation];
-  finished: [Invocation & { outcome: Outcome }];
+  finished: [Invocation & { outcome: InvocationOutcome }];
 }>;
 
 const logSchema = z.looseObject({ level: z.string(), message: z.string() });
@@ -84,7 +84,7 @@ export function reportLine(events: RunnerEvents, functionName: string, text: str
   }
 }
 
-const metricsIn = (line: z.infer<typeof emfSchema>): Metric[] =>
+const metricsIn = (line: z.infer<typeof emfSchema>): EmittedMetric[] =>
   line._aws.CloudWatchMetrics.flatMap(({ Namespace, Dimensions, Metrics }) =>
     Metrics.map(({ Name, Unit }) => ({
       namespace: Namespace,

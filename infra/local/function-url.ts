@@ -4,7 +4,7 @@ import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import type { APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
 import { createAuthority } from './cluster/credentials.ts';
-import type { Outcome } from './worker.ts';
+import type { InvocationOutcome } from './worker.ts';
 
 /** Lambda's limit on the payload of one invocation. */
 const MAX_PAYLOAD_BYTES = 6 * 1024 * 1024;
@@ -19,7 +19,7 @@ export interface FunctionUrl {
 
 /** A Lambda function URL on loopback. As on Lambda, an invocation goes on when its caller has stopped waiting. */
 export async function startFunctionUrl(
-  invoke: (event: { rawPath: string }) => Promise<Outcome>,
+  invoke: (event: { rawPath: string }) => Promise<InvocationOutcome>,
 ): Promise<FunctionUrl> {
   // Requests take turns: a burst would otherwise start a process for each, which is far slower than waiting.
   let turn: Promise<unknown> = Promise.resolve();

@@ -3,16 +3,16 @@ import { SendMessageBatchCommand, SendMessageCommand, SQSClient } from '@aws-sdk
 import { clientConfigFor } from './local-aws.ts';
 import { Mapping } from './mapping.ts';
 import { type EmbeddedSqs, type Queue, startSqs } from './sqs.ts';
-import type { Outcome } from './worker.ts';
+import type { InvocationOutcome } from './worker.ts';
 
 let sqs: EmbeddedSqs;
 let queue: Queue;
 let mapping: Mapping;
 let polling: Promise<void>;
 /** Invocations, each waiting for the test to end it. */
-let calls: { record: any; end: (outcome: Outcome) => void }[];
+let calls: { record: any; end: (outcome: InvocationOutcome) => void }[];
 const called = new EventEmitter();
-const success: Outcome = { ok: true, value: { batchItemFailures: [] } };
+const success: InvocationOutcome = { ok: true, value: { batchItemFailures: [] } };
 
 async function call(index: number) {
   while (calls.length <= index) await once(called, 'call');
@@ -42,7 +42,7 @@ afterEach(async () => {
   await Promise.all([sqs.stop(), polling]);
 });
 
-it.each<[string, (id: string) => Outcome, string[]]>([
+it.each<[string, (id: string) => InvocationOutcome, string[]]>([
   ['an empty list of failures', () => success, []],
   ['no response', () => ({ ok: true, value: undefined }), []],
   ['a throw', () => ({ ok: false, error: 'thrown' }), ['a']],

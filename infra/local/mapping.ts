@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { localAws } from './local-aws.ts';
-import type { Message, Queue } from './sqs.ts';
+import type { SqsMessage, Queue } from './sqs.ts';
 import type { MappingSpec } from './template.ts';
-import type { Outcome } from './worker.ts';
+import type { InvocationOutcome } from './worker.ts';
 
 const responseSchema = z
   .object({ batchItemFailures: z.array(z.object({ itemIdentifier: z.string() })).nullish() })
@@ -14,14 +14,14 @@ export class Mapping {
   duplicating = false;
   readonly #spec: MappingSpec;
   readonly #queue: Queue;
-  readonly #invoke: (event: unknown) => Promise<Outcome>;
+  readonly #invoke: (event: unknown) => Promise<InvocationOutcome>;
   readonly #deliveries = new Set<Promise<void>>();
   /** Messages that wait out their visibility timeout, by id. */
-  readonly #failed = new Map<string, Message>();
+  readonly #failed = new Map<string, SqsMessage>();
   #state: 'running' | 'paused' | 'stopped' = 'running';
   #wake = () => {};
 
-  constructor(spec: MappingSpec, queue: Queue, invoke: (event: unknown) => Promise<Outcome>) {
+  constructor(spec: MappingSpec, queue: Queue, invoke: (event: unknown) => Promise<InvocationOutcome>) {
     this.#spec = spec;
     this.#queue = queue;
     this.#invoke = invoke;
@@ -75,7 +75,7 @@ export class Mapping {
     return false;
   }
 
-  async #deliver(messages: Message[]): Promise<void> {
+  async #deliver(messages: SqsMessage[]): Promise<void> {
     for (const { MessageId } of messages) this.#failed.delete(MessageId);
     const event = { Records: messages.map((message) => recordOf(message, this.#queue.arn)) };
     const outcomes = await Promise.all([
@@ -90,7 +90,7 @@ export class Mapping {
   }
 
   /** By Lambda's rules, a malformed response or an unknown id fails the whole batch. */
-  #succeeded(messages: Message[], outcome: Outcome): Message[] {
+  #succeeded(messages: SqsMessage[], outcome: InvocationOutcome): SqsMessage[] {
     if (!outcome.ok) return [];
     if (!this.#spec.partialResponses) return messages;
     const response = responseSchema.safeParse(outcome.value);
@@ -101,7 +101,7 @@ export class Mapping {
   }
 }
 
-const recordOf = (message: Message, queueArn: string) => ({
+const recordOf = (message: SqsMessage, queueArn: string) => ({
   messageId: message.MessageId,
   receiptHandle: message.ReceiptHandle,
   body: message.Body,

@@ -4,16 +4,16 @@ import type { Manifest } from '../../shared/install/manifest.ts';
 import { MEMBER_GROUP } from '../../shared/install/member.ts';
 import type { Kube } from '../../shared/kube/api.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
-import type { Cluster } from './cluster/index.ts';
+import type { LocalCluster } from './cluster/index.ts';
 import { type Link, startLink } from './link.ts';
 
-export type Member = Cluster & Pick<Link, 'pause' | 'cut' | 'resume'>;
+export type LocalMember = LocalCluster & Pick<Link, 'pause' | 'cut' | 'resume'>;
 
 /** Registers `cluster` with `home`, in a region of the same name, with only the rights in `rbac`. */
 export async function join(
   home: Kube,
   name: string,
-  cluster: Cluster,
+  cluster: LocalCluster,
   rbac: Manifest[],
   server = cluster.url,
 ) {
@@ -30,5 +30,5 @@ export async function join(
     close();
     throw error;
   }
-  return { member: { ...cluster, ...controls } satisfies Member, leave: close };
+  return { member: { ...cluster, ...controls } satisfies LocalMember, leave: close };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { reportLine, type RunnerEvents } from './events.ts';
 import type { FunctionSpec } from './template.ts';
-import { type Outcome, Worker, type WorkerOptions } from './worker.ts';
+import { type InvocationOutcome, Worker, type WorkerOptions } from './worker.ts';
 
 /** Longer than the gap between two runs of one watcher process, so that those stay warm. */
 const IDLE_LIMIT_MS = 6 * 60_000;
@@ -29,7 +29,7 @@ export class Pool {
     return this.#busy.size;
   }
 
-  async invoke(event: unknown, timeoutSeconds = this.#spec.timeoutSeconds): Promise<Outcome> {
+  async invoke(event: unknown, timeoutSeconds = this.#spec.timeoutSeconds): Promise<InvocationOutcome> {
     if (this.#stopped) return { ok: false, error: 'stopped' };
     const worker = [...this.#idle.keys()].findLast(({ alive }) => alive) ?? this.#startWorker();
     this.#wake(worker);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { analysis } from '../../shared/catalog/analysis.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
 import { WEBHOOK_SECRET_LENGTH, WEBHOOK_SECRET_VARIABLE } from '../../shared/install/webhook-secret.ts';
-import { HELM_VARIABLE, readSettings } from '../../shared/runtime/settings.ts';
+import { HELM_VARIABLE, readSettings } from '../../shared/plan/settings.ts';
 import { BOOTSTRAP } from '../bundles.ts';
 import { createWorkspace } from './cluster/tether.ts';
 import { withUsersPlugin } from './credential-plugin.ts';
@@ -21,7 +21,7 @@ import type { StackOptions } from './synthesize.ts';
 import type { MappingSpec } from './template.ts';
 import { unwinding } from './unwind.ts';
 import { startWebhook } from './webhook.ts';
-import type { Outcome } from './worker.ts';
+import type { InvocationOutcome } from './worker.ts';
 
 export interface RunnerOptions extends StackOptions {
   /**
@@ -57,7 +57,7 @@ export interface Runner {
   /** Kills the function's running invocations, and says how many there were. */
   kill(name: string): Promise<number>;
   /** Fires a schedule now, and resolves when that invocation ends. The options go over the template's. */
-  fire(name: string, options?: { event?: object; timeoutSeconds?: number }): Promise<Outcome>;
+  fire(name: string, options?: { event?: object; timeoutSeconds?: number }): Promise<InvocationOutcome>;
   controller(name: string): RunningController;
   iam: Pick<Iam, 'revoke'>;
   /** Where the leases and checkpoints are. */

@@ -1,21 +1,20 @@
-import { crdsFor } from '../../shared/api/crds.ts';
-import { installCrds } from '../../shared/api/install.ts';
 import { batch } from '../../shared/catalog/batch.ts';
 import type { ControllerEntry } from '../../shared/catalog/entry.ts';
 import { chooseControllers } from '../../shared/install/controllers.ts';
+import { crdsFor, installCrds } from '../../shared/install/crds.ts';
 import { memberManifests } from '../../shared/install/member.ts';
 import { policiesFor } from '../../shared/install/policies.ts';
 import { groupOf, rbacFor } from '../../shared/install/rbac.ts';
 import type { Kube } from '../../shared/kube/api.ts';
 import type { NewObject } from '../../shared/kube/object.ts';
-import { type Cluster, type ClusterOptions, startCluster } from './cluster/index.ts';
-import { join, type Member } from './members.ts';
+import { type LocalCluster, type LocalClusterOptions, startCluster } from './cluster/index.ts';
+import { join, type LocalMember } from './members.ts';
 import { findPrograms } from './programs.ts';
 import { type Runner, type RunnerOptions, startRunner } from './runner.ts';
 import { prepareForTraefik, startTraefik, type Traefik, type TraefikOptions } from './traefik/index.ts';
 
 export interface SandboxOptions extends Omit<RunnerOptions, 'kubeconfigFor' | 'administrator' | 'node'> {
-  cluster?: Omit<ClusterOptions, 'prepare'>;
+  cluster?: Omit<LocalClusterOptions, 'prepare'>;
   /** Installed before Towpath's own, which then leave any of the same name alone. */
   crds?: NewObject[];
   /** Starts a control plane for each name, and registers it as a member in a region of that name. */
@@ -25,12 +24,12 @@ export interface SandboxOptions extends Omit<RunnerOptions, 'kubeconfigFor' | 'a
   /** Starts a real Traefik in front of the management cluster's pods. */
   traefik?: TraefikOptions;
   /** Gives the address through which the functions are to reach a cluster. */
-  relayCluster?: (cluster: Cluster) => Promise<string>;
+  relayCluster?: (cluster: LocalCluster) => Promise<string>;
 }
 
-export interface Sandbox extends Cluster {
+export interface Sandbox extends LocalCluster {
   runner: Runner;
-  members: Record<string, Member>;
+  members: Record<string, LocalMember>;
   /** Present if it was asked for. */
   traefik?: Traefik;
 }

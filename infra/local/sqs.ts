@@ -7,7 +7,7 @@ import type { QueueSpec } from './template.ts';
 
 const MAX_DELAY_SECONDS = 900;
 
-export interface Message {
+export interface SqsMessage {
   MessageId: string;
   ReceiptHandle: string;
   Body: string;
@@ -21,10 +21,10 @@ export interface Queue {
   arn: string;
   send(body: string): Promise<void>;
   /** A long poll, which gives nothing once the service stops. */
-  receive(most: number): Promise<Message[]>;
-  delete(message: Message): Promise<void>;
+  receive(most: number): Promise<SqsMessage[]>;
+  delete(message: SqsMessage): Promise<void>;
   /** Ends a received message's visibility timeout. */
-  release(message: Message): Promise<void>;
+  release(message: SqsMessage): Promise<void>;
   /** The bodies of the messages it holds, by state. Receives nothing. */
   inspect(): Promise<Record<'ready' | 'delayed' | 'inflight', string[]>>;
 }
@@ -89,7 +89,7 @@ async function createQueue(
           { QueueUrl, MaxNumberOfMessages, WaitTimeSeconds: 20, MessageSystemAttributeNames: ['All'] },
           { abortSignal: closing },
         );
-        return Messages as Message[];
+        return Messages as SqsMessage[];
       } catch (error) {
         if (closing.aborted) return [];
         throw error;

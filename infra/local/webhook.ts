@@ -14,7 +14,7 @@ import { startFunctionUrl } from './function-url.ts';
 import type { Pool } from './pool.ts';
 import type { StackOptions } from './synthesize.ts';
 import { unwinding } from './unwind.ts';
-import type { Outcome } from './worker.ts';
+import type { InvocationOutcome } from './worker.ts';
 
 const PROBE = 'towpath-probe';
 const PROBE_SECONDS = 20;
@@ -80,7 +80,7 @@ const notCalled = (origin: string) =>
 
 async function startRegistrar(
   options: RegistrarOptions,
-  invoke: (event: object) => Promise<Outcome>,
+  invoke: (event: object) => Promise<InvocationOutcome>,
   undo: Undo,
 ) {
   const { controllers, scope = {}, events, signal } = options;

@@ -1,9 +1,9 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import type { Reply, Request } from './bootstrap.ts';
+import type { WorkerReply, WorkerRequest } from './bootstrap.ts';
 import type { FunctionSpec } from './template.ts';
 
-export type Outcome = { ok: true; value: unknown } | { ok: false; error: string };
+export type InvocationOutcome = { ok: true; value: unknown } | { ok: false; error: string };
 
 export interface WorkerOptions {
   /** The Node executable, and the script that it starts with. */
@@ -30,7 +30,7 @@ export class Worker {
   readonly ended: Promise<string>;
   readonly #child: ChildProcess;
   readonly #ready: Promise<unknown>;
-  #onReply: (reply: Reply | { type: 'ended'; error: string }) => void = () => {};
+  #onReply: (reply: WorkerReply | { type: 'ended'; error: string }) => void = () => {};
   #endedBy: string | undefined;
 
   constructor(options: WorkerOptions) {
@@ -47,7 +47,7 @@ export class Worker {
     for (const input of [this.#child.stdout, this.#child.stderr]) {
       if (input) createInterface({ input }).on('line', (line) => options.onLine(line));
     }
-    this.#child.on('message', (reply: Reply) => this.#onReply(reply));
+    this.#child.on('message', (reply: WorkerReply) => this.#onReply(reply));
     this.ended = new Promise((resolve) => {
       const end = (reason: string) => {
         this.#endedBy ??= reason;
@@ -65,7 +65,7 @@ export class Worker {
   }
 
   /** As on Lambda, loading the handler does not count towards the timeout. */
-  async invoke(id: string, event: unknown, timeoutSeconds: number): Promise<Outcome> {
+  async invoke(id: string, event: unknown, timeoutSeconds: number): Promise<InvocationOutcome> {
     await this.#ready;
     if (!this.alive) return { ok: false, error: await this.ended };
     const timeoutMs = timeoutSeconds * 1000;
@@ -76,7 +76,7 @@ export class Worker {
         if (reply.type === 'returned') resolve({ ok: true, value: reply.value });
         else if (reply.type !== 'ready') resolve({ ok: false, error: reply.error });
       };
-      this.#child.send({ id, event, deadline: Date.now() + timeoutMs } satisfies Request);
+      this.#child.send({ id, event, deadline: Date.now() + timeoutMs } satisfies WorkerRequest);
     });
   }
 

@@ -3,15 +3,15 @@ import { providerMetadata } from '../../shared/analysis/providers/index.ts';
 import { dueAt, isFinished } from '../../shared/analysis/run.ts';
 import type { Measurement, MetricResult } from '../../shared/api/argo/analysis.ts';
 import { timestamp } from '../../shared/kube/object.ts';
-import { type Plan, type Write, writeId } from '../../shared/runtime/controller.ts';
+import { type Plan, type Write, writeId } from '../../shared/plan/controller.ts';
 import { jobProgress, startJob } from './jobs/progress.ts';
-import type { Pass, Progress } from './pass.ts';
-import type { Order } from './perform.ts';
+import type { AnalysisPass, MetricState } from './pass.ts';
+import type { MeasurementCall } from './perform.ts';
 import { assess, attemptOf, inProgressOf, record, resultOf, TERMINATED } from './results.ts';
 import { clipAll, retained, storable } from './storage.ts';
 
 /** Takes in the measurement that has come since status was written, if one has. */
-export function catchUp(pass: Pass, check: Check): Progress {
+export function catchUp(pass: AnalysisPass, check: Check): MetricState {
   const result = resultOf(pass.run, check.name);
   if (isFinished(result?.phase)) return { check, result };
   const measurement = check.metric.provider.job ? jobProgress(pass, check) : answer(pass, check);
@@ -19,7 +19,7 @@ export function catchUp(pass: Pass, check: Check): Progress {
 }
 
 /** Ends a metric early. It has broken no limit, so it passes, unless it is cut short or has had no success. */
-export function stop(pass: Pass, progress: Progress): Progress {
+export function stop(pass: AnalysisPass, progress: MetricState): MetricState {
   const { check, result = emptyResult(check) } = progress;
   if (isFinished(result.phase)) return progress;
   const inProgress = inProgressOf(result);
@@ -36,10 +36,10 @@ export function stop(pass: Pass, progress: Progress): Progress {
 }
 
 function settle(
-  { checks }: Pass,
-  { check, result }: Progress,
+  { checks }: AnalysisPass,
+  { check, result }: MetricState,
   measurement: Measurement | undefined,
-): Progress {
+): MetricState {
   const recorded = measurement ? record(result ?? emptyResult(check), storable(measurement)) : result;
   if (!recorded) return { check };
   const { phase } = assess(recorded, check.limits);
@@ -59,14 +59,14 @@ const emptyResult = ({ name, metric, dryRun }: Check): MetricResult => ({
  * Comes from the stored status alone. So while a status write keeps conflicting, the same result is found again,
  * and once the write is through, it never is.
  */
-function callId({ run }: Pass, { name }: Check): string {
+function callId({ run }: AnalysisPass, { name }: Check): string {
   const result = resultOf(run, name);
   const inProgress = inProgressOf(result);
   const resumed = inProgress ? ` resumed ${inProgress.resumeAt ?? 'now'}` : '';
   return `${run.metadata.uid} ${name} #${attemptOf(result)}${resumed}`;
 }
 
-function answer(pass: Pass, check: Check): Measurement | undefined {
+function answer(pass: AnalysisPass, check: Check): Measurement | undefined {
   const call = pass.results.calls.get(callId(pass, check));
   if (!call || call.ok) return call?.value;
   const now = timestamp(pass.now);
@@ -75,14 +75,14 @@ function answer(pass: Pass, check: Check): Measurement | undefined {
 }
 
 export interface Next {
-  calls?: Plan<Order>['calls'];
+  calls?: Plan<MeasurementCall>['calls'];
   writes?: Write[];
   /** In epoch milliseconds. */
   at: number;
 }
 
 /** What an unfinished metric needs now, and when it is due. */
-export function nextFor(pass: Pass, { check, result }: Progress): Next {
+export function nextFor(pass: AnalysisPass, { check, result }: MetricState): Next {
   const { run, now, startedAt } = pass;
   const at = dueAt(check.limits, result, startedAt) ?? now.getTime();
   // A measurement is saved before the next begins.

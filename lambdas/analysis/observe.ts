@@ -4,14 +4,14 @@ import { providerProblem, providerWarning } from '../../shared/analysis/provider
 import { isFinished } from '../../shared/analysis/run.ts';
 import { type AnalysisRun, analysisRunSchema } from '../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { otherController } from '../../shared/api/argo/leader.ts';
+import { otherController } from '../../shared/delivery/rival.ts';
 import { type Parsed, parseObject } from '../../shared/api/parse.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 import type { Rival } from '../../shared/kube/rival.ts';
-import type { Key } from '../../shared/runtime/key.ts';
-import { coversNamespace, inScope } from '../../shared/runtime/scope.ts';
-import type { Settings } from '../../shared/runtime/settings.ts';
+import type { Key } from '../../shared/plan/key.ts';
+import { coversNamespace, inScope } from '../../shared/plan/scope.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 import { type Jobs, readJobs } from './jobs/observe.ts';
 
 export type Snapshot =

@@ -1,17 +1,17 @@
 import type { Check } from '../../shared/analysis/checks.ts';
 import type { Measurement, MetricResult } from '../../shared/api/argo/analysis.ts';
-import type { Results } from '../../shared/runtime/controller.ts';
+import type { Results } from '../../shared/plan/controller.ts';
 import type { Active } from './observe.ts';
 
 /** All that one plan of an unfinished run rests on. */
-export interface Pass extends Active {
+export interface AnalysisPass extends Active {
   now: Date;
   startedAt: string;
   results: Results<Measurement>;
 }
 
 /** A metric with all that is known of it in this pass. */
-export interface Progress {
+export interface MetricState {
   check: Check;
   /** Absent until its first measurement. */
   result?: MetricResult;

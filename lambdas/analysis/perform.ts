@@ -6,14 +6,14 @@ import type { Argument, Measurement, Metric } from '../../shared/api/argo/analys
 import type { Reads } from '../../shared/kube/api.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { type KubeObject, timestamp } from '../../shared/kube/object.ts';
-import type { Ports } from '../../shared/runtime/controller.ts';
+import type { Ports } from '../../shared/plan/controller.ts';
 import { masker } from './mask.ts';
 import { storable } from './storage.ts';
 
 const MAX_SECRET_BYTES = 16 * 1024;
 
 /** Asks for one measurement. It is part of a plan, so it names secrets and holds none. */
-export interface Order {
+export interface MeasurementCall {
   run: { name: string; namespace: string; uid: string; startedAt?: string };
   /** With its placeholders still in it, so that no value is expanded twice. */
   metric: Metric;
@@ -23,7 +23,7 @@ export interface Order {
 }
 
 /** Never throws: an error's text may hold a secret, and only here is it known what to mask. */
-export async function perform(order: Order, ports: Ports): Promise<Measurement> {
+export async function perform(order: MeasurementCall, ports: Ports): Promise<Measurement> {
   const { inProgress, run } = order;
   const startedAt = inProgress?.startedAt ?? timestamp(new Date());
   const secrets = new Map<string, string>();
@@ -40,7 +40,11 @@ export async function perform(order: Order, ports: Ports): Promise<Measurement> 
   return storable({ ...outcome, metadata, startedAt, finishedAt }, masker([...secrets.values()]));
 }
 
-async function take(order: Order, secrets: Map<string, string>, ports: Ports): Promise<Measurement> {
+async function take(
+  order: MeasurementCall,
+  secrets: Map<string, string>,
+  ports: Ports,
+): Promise<Measurement> {
   const { args, run, inProgress } = order;
   const valueOf = (name: string) =>
     secrets.get(name) ?? args.findLast((argument) => argument.name === name)?.value;

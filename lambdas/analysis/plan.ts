@@ -1,23 +1,23 @@
 import { isFinished } from '../../shared/analysis/run.ts';
 import type { AnalysisRun, Measurement } from '../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { standBack } from '../../shared/api/argo/leader.ts';
+import { standBack } from '../../shared/delivery/rival.ts';
 import { type KubeObject, timestamp } from '../../shared/kube/object.ts';
-import { type Plan, type Results, type Write, writeId } from '../../shared/runtime/controller.ts';
-import { difference, eventAbout, patch, remove } from '../../shared/runtime/writes.ts';
+import { type Plan, type Results, type Write, writeId } from '../../shared/plan/controller.ts';
+import { difference, eventAbout, patch, remove } from '../../shared/plan/writes.ts';
 import type { Jobs } from './jobs/observe.ts';
 import { removeSpentJobs } from './jobs/progress.ts';
 import { catchUp, nextFor, stop } from './metric.ts';
 import type { Snapshot } from './observe.ts';
-import type { Pass } from './pass.ts';
-import type { Order } from './perform.ts';
+import type { AnalysisPass } from './pass.ts';
+import type { MeasurementCall } from './perform.ts';
 import { badPhase, eventsOf, runEvent, statusOf } from './status.ts';
 import { clip } from './storage.ts';
 
 // An AnalysisRun has no status subresource, so status is patched with the object.
 const kind = argoKinds.analysisRun;
 
-export function plan(snapshot: Snapshot, now: Date, results: Results<Measurement>): Plan<Order> {
+export function plan(snapshot: Snapshot, now: Date, results: Results<Measurement>): Plan<MeasurementCall> {
   switch (snapshot.state) {
     case 'not-ours':
       return { writes: [] };
@@ -62,7 +62,7 @@ function expire(run: AnalysisRun, jobs: Jobs, now: Date, results: Results<Measur
   return { writes: remove(kind, run, { reason: `it ended ${seconds} s ago or more` }) };
 }
 
-function advance(pass: Pass): Plan<Order> {
+function advance(pass: AnalysisPass): Plan<MeasurementCall> {
   const { run, checks, jobs, results } = pass;
   const measured = checks.map((check) => catchUp(pass, check));
   const isEnding = run.spec.terminate || badPhase(measured);

@@ -1,4 +1,4 @@
-import type { Limits } from '../../shared/analysis/limits.ts';
+import type { MetricLimits } from '../../shared/analysis/limits.ts';
 import { isFinished } from '../../shared/analysis/run.ts';
 import type {
   AnalysisPhase,
@@ -53,7 +53,7 @@ export interface Assessment {
 }
 
 /** What a metric's measurements amount to. The first rule that applies decides. */
-export function assess(result: MetricResult, limits: Limits): Assessment {
+export function assess(result: MetricResult, limits: MetricLimits): Assessment {
   const { count = 0, failed = 0, inconclusive = 0, consecutiveError = 0, consecutiveSuccess = 0 } = result;
   const { failureLimit, inconclusiveLimit, consecutiveErrorLimit, consecutiveSuccessLimit } = limits;
   const last = result.measurements?.at(-1);

@@ -2,19 +2,19 @@ import { isFinished } from '../../shared/analysis/run.ts';
 import type { AnalysisPhase, AnalysisRunStatus } from '../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { type KubeObject, timestamp } from '../../shared/kube/object.ts';
-import type { KubeEvent } from '../../shared/runtime/controller.ts';
-import { eventAbout } from '../../shared/runtime/writes.ts';
-import type { Pass, Progress } from './pass.ts';
+import type { KubeEvent } from '../../shared/plan/controller.ts';
+import { eventAbout } from '../../shared/plan/writes.ts';
+import type { AnalysisPass, MetricState } from './pass.ts';
 import { assess, resultOf } from './results.ts';
 import { clip } from './storage.ts';
 
 const worstFirst: AnalysisPhase[] = ['Failed', 'Error', 'Inconclusive'];
 
 /** The worst verdict of the metrics that count, if any of them has ended badly. */
-export const badPhase = (metrics: Progress[]): AnalysisPhase | undefined =>
+export const badPhase = (metrics: MetricState[]): AnalysisPhase | undefined =>
   worstFirst.find((phase) => metrics.some(({ check, result }) => !check.dryRun && result?.phase === phase));
 
-export function statusOf({ run, now, startedAt }: Pass, metrics: Progress[]): AnalysisRunStatus {
+export function statusOf({ run, now, startedAt }: AnalysisPass, metrics: MetricState[]): AnalysisRunStatus {
   const bad = badPhase(metrics);
   const isOver = bad || run.spec.terminate || metrics.every(({ result }) => isFinished(result?.phase));
   const metricResults = metrics.flatMap((metric) => {
@@ -35,7 +35,7 @@ export function statusOf({ run, now, startedAt }: Pass, metrics: Progress[]): An
 }
 
 /** In Argo's words, which alerts and notification templates match. */
-function explain({ check, result }: Progress): string | undefined {
+function explain({ check, result }: MetricState): string | undefined {
   const cause = result && assess(result, check.limits).cause;
   if (!cause) return undefined;
   const verdict = `assessed ${result.phase} due to ${cause}`;
@@ -43,7 +43,7 @@ function explain({ check, result }: Progress): string | undefined {
   return `Metric "${check.name}" ${verdict}${result.message ? `: "Error Message: ${result.message}"` : ''}`;
 }
 
-function summarize(metrics: Progress[]): AnalysisRunStatus['runSummary'] {
+function summarize(metrics: MetricState[]): AnalysisRunStatus['runSummary'] {
   const ended = (phase: AnalysisPhase) =>
     metrics.filter(({ result }) => result?.phase === phase).length || undefined;
   return {
@@ -56,7 +56,7 @@ function summarize(metrics: Progress[]): AnalysisRunStatus['runSummary'] {
 }
 
 /** One for unknown fields as the run starts, one for each metric that this status ends, and one if it ends the run. */
-export function eventsOf({ run, warnings }: Pass, status: AnalysisRunStatus): KubeEvent[] {
+export function eventsOf({ run, warnings }: AnalysisPass, status: AnalysisRunStatus): KubeEvent[] {
   const metrics = (status.metricResults ?? [])
     .filter(({ name, phase }) => isFinished(phase) && !isFinished(resultOf(run, name)?.phase))
     .map(({ name, phase }) =>

@@ -5,9 +5,9 @@ import { progressingInfoOf } from '../../shared/api/kusionstack/progressing-info
 import { matchesSelector } from '../../shared/api/selector.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
-import type { KubeEvent, Write } from '../../shared/runtime/controller.ts';
-import { edit, inCluster, patch, remove } from '../../shared/runtime/writes.ts';
-import type { Accessor, Progress, WorkloadObject } from '../../shared/workloads/accessor.ts';
+import type { KubeEvent, Write } from '../../shared/plan/controller.ts';
+import { edit, inCluster, patch, remove } from '../../shared/plan/writes.ts';
+import type { Accessor, WorkloadCounts, WorkloadObject } from '../../shared/workloads/accessor.ts';
 
 /** The name of the cluster that holds the Rollout. */
 export const HOME = '';
@@ -21,7 +21,7 @@ export interface Estate {
   unreachable: ReadonlyMap<string, string>;
 }
 
-export interface Workload extends Progress {
+export interface Workload extends WorkloadCounts {
   cluster: string;
   name: string;
   accessor: Accessor;

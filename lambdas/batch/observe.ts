@@ -9,19 +9,19 @@ import { hasEnded, type Run, runSchema, targetsOf } from '../../shared/api/kusio
 import { type Strategy, strategySchema } from '../../shared/api/kusionstack/strategy.ts';
 import { type Topology, topologySchema } from '../../shared/api/kusionstack/topology.ts';
 import { type Parsed, parseObject } from '../../shared/api/parse.ts';
-import { readFreeze } from '../../shared/blocks/index.ts';
 import { analysis } from '../../shared/catalog/analysis.ts';
 import { owner } from '../../shared/catalog/watch.ts';
+import { readFreeze } from '../../shared/delivery/blocks.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { isPathSegment } from '../../shared/kube/client.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
 import { isControlledBy, type Kind, type KubeObject } from '../../shared/kube/object.ts';
-import type { Members } from '../../shared/runtime/controller.ts';
-import type { Key } from '../../shared/runtime/key.ts';
-import { coversNamespace } from '../../shared/runtime/scope.ts';
-import type { Settings } from '../../shared/runtime/settings.ts';
+import type { Members } from '../../shared/plan/controller.ts';
+import type { Key } from '../../shared/plan/key.ts';
+import { coversNamespace } from '../../shared/plan/scope.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 import { clustersOf, HOME, select } from './estate.ts';
-import { Reading } from './reading.ts';
+import { EstateReader } from './reading.ts';
 import { hasCanaryToTend } from './run/canary.ts';
 import { footprintOf } from './run/footprint.ts';
 import { gateTemplatesOf } from './run/gate.ts';
@@ -31,7 +31,7 @@ import { rolloutProblems, runProblems, strategyProblems, topologyProblems } from
 interface Source {
   namespace: string;
   reads: Reads;
-  reading: Reading;
+  reading: EstateReader;
   settings: Settings;
   /** The reads that failed, and that a cancel can do without. */
   troubles: string[];
@@ -44,7 +44,7 @@ export async function observe(
   members: Members,
 ): Promise<Snapshot> {
   const { namespace } = key;
-  const reading = new Reading(namespace, reads, members);
+  const reading = new EstateReader(namespace, reads, members);
   const source: Source = { namespace, reads, settings, reading, troubles: [] };
   return { ...(await observeRoot(source, key)), trouble: source.troubles[0] };
 }

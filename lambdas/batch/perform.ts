@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { Webhook } from '../../shared/api/kusionstack/fields.ts';
-import type { Outcome } from '../../shared/api/kusionstack/run.ts';
+import type { HookOutcome } from '../../shared/api/kusionstack/run.ts';
 import { send } from '../../shared/http/client.ts';
-import type { Ports } from '../../shared/runtime/controller.ts';
+import type { Ports } from '../../shared/plan/controller.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 10;
 const MAX_REPLY_BYTES = 2 ** 20;
@@ -16,7 +16,7 @@ const text = z.string().optional();
 const replySchema = z.object({ status: z.object({ code: text, reason: text, message: text }).nullish() });
 
 /** Calls a step hook. It throws when no whole reply comes. */
-export async function perform({ client, review }: HookCall, ports: Ports): Promise<Outcome> {
+export async function perform({ client, review }: HookCall, ports: Ports): Promise<HookOutcome> {
   const request = {
     url: client.url ?? '',
     method: 'POST',

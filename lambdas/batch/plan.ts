@@ -1,17 +1,17 @@
-import type { Outcome } from '../../shared/api/kusionstack/run.ts';
-import type { Plan, Results } from '../../shared/runtime/controller.ts';
+import type { HookOutcome } from '../../shared/api/kusionstack/run.ts';
+import type { Plan, Results } from '../../shared/plan/controller.ts';
 import type { HookCall } from './perform.ts';
 import { planRollout } from './rollout/plan.ts';
 import { planRun, tidyEnded } from './run/plan.ts';
 import type { Snapshot } from './snapshot.ts';
 import { planTopology } from './topology.ts';
 
-export const plan = (snapshot: Snapshot, now: Date, results: Results<Outcome>): Plan<HookCall> => ({
+export const plan = (snapshot: Snapshot, now: Date, results: Results<HookOutcome>): Plan<HookCall> => ({
   trouble: snapshot.trouble,
   ...planRoot(snapshot, now, results),
 });
 
-function planRoot(snapshot: Snapshot, now: Date, results: Results<Outcome>): Plan<HookCall> {
+function planRoot(snapshot: Snapshot, now: Date, results: Results<HookOutcome>): Plan<HookCall> {
   switch (snapshot.state) {
     case 'gone':
       return { writes: [] };

@@ -5,7 +5,7 @@ import { selectorString } from '../../shared/api/selector.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
-import type { Members } from '../../shared/runtime/controller.ts';
+import type { Members } from '../../shared/plan/controller.ts';
 import { gatewayKinds, type GatewayRoute } from '../../shared/traffic/routers/gateway-api/objects.ts';
 import type { Ingress } from '../../shared/traffic/routers/ingress.ts';
 import type { Accessor, WorkloadObject } from '../../shared/workloads/accessor.ts';
@@ -15,7 +15,7 @@ import type { Network } from './snapshot.ts';
 import { selectorOf, sourceOf } from './traffic/site.ts';
 
 /** One pass's reads of a namespace, in any cluster. */
-export class Reading {
+export class EstateReader {
   readonly #namespace: string;
   readonly #home: Reads;
   readonly #members: Members;

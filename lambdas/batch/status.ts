@@ -1,8 +1,8 @@
-import { conditionOf, type TimedCondition, withCondition } from '../../shared/api/condition-list.ts';
+import type { TimedCondition } from '../../shared/api/core.ts';
+import { conditionOf, withCondition } from '../../shared/delivery/conditions.ts';
 import { type Kind, type KubeObject, timestamp } from '../../shared/kube/object.ts';
-import type { KubeEvent, Write } from '../../shared/runtime/controller.ts';
-import { MAX_MESSAGE_LENGTH } from '../../shared/runtime/events.ts';
-import { difference, patchStatus } from '../../shared/runtime/writes.ts';
+import { type KubeEvent, MAX_MESSAGE_LENGTH, type Write } from '../../shared/plan/controller.ts';
+import { difference, patchStatus } from '../../shared/plan/writes.ts';
 
 interface Status {
   conditions?: TimedCondition[];

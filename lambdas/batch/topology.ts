@@ -1,7 +1,7 @@
-import { conditionOf } from '../../shared/api/condition-list.ts';
+import { conditionOf } from '../../shared/delivery/conditions.ts';
 import { kusionKinds } from '../../shared/api/kusionstack/kinds.ts';
-import type { Plan } from '../../shared/runtime/controller.ts';
-import { eventAbout, patchStatus } from '../../shared/runtime/writes.ts';
+import type { Plan } from '../../shared/plan/controller.ts';
+import { eventAbout, patchStatus } from '../../shared/plan/writes.ts';
 import { outageIn, select } from './estate.ts';
 import type { TopologyView } from './snapshot.ts';
 import { stating } from './status.ts';

@@ -4,7 +4,7 @@ import type { ExperimentAnalysis, ExperimentRunStatus } from '../../shared/api/a
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { argoLabels } from '../../shared/api/argo/names.ts';
 import { hasFailed, type RunVerdict, startRun, verdictOn } from '../../shared/delivery/analysis-gate.ts';
-import { secondsAfter } from '../../shared/runtime/time.ts';
+import { secondsAfter } from '../../shared/plan/time.ts';
 import { fillPlaceholders } from './placeholders.ts';
 import { childMeta, childName, lastingRefusalOf, type Part, RECHECK_SECONDS, type Trial } from './trial.ts';
 

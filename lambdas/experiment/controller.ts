@@ -1,4 +1,4 @@
-import type { Controller } from '../../shared/runtime/controller.ts';
+import type { Controller } from '../../shared/plan/controller.ts';
 import { observe } from './observe.ts';
 import { plan } from './plan.ts';
 import type { Snapshot } from './snapshot.ts';

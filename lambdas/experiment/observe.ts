@@ -7,7 +7,7 @@ import {
   experimentStatusSchema,
 } from '../../shared/api/argo/experiment.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { otherController } from '../../shared/api/argo/leader.ts';
+import { otherController } from '../../shared/delivery/rival.ts';
 import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import type { ReplicaSet, Service } from '../../shared/api/core.ts';
 import { parseObject } from '../../shared/api/parse.ts';
@@ -15,9 +15,9 @@ import { owner } from '../../shared/catalog/watch.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { isControlledBy, type Kind, type KubeObject, refTo } from '../../shared/kube/object.ts';
-import type { Key } from '../../shared/runtime/key.ts';
-import { inScope } from '../../shared/runtime/scope.ts';
-import type { Settings } from '../../shared/runtime/settings.ts';
+import type { Key } from '../../shared/plan/key.ts';
+import { inScope } from '../../shared/plan/scope.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 import type { Children, Observed, Snapshot } from './snapshot.ts';
 import { oddities, validate } from './validate.ts';
 

@@ -1,9 +1,9 @@
 import { isFinished } from '../../shared/analysis/run.ts';
 import type { ExperimentStatus } from '../../shared/api/argo/experiment.ts';
-import { standBack } from '../../shared/api/argo/leader.ts';
+import { standBack } from '../../shared/delivery/rival.ts';
 import { timestamp } from '../../shared/kube/object.ts';
-import type { Plan, Results } from '../../shared/runtime/controller.ts';
-import { earliest } from '../../shared/runtime/time.ts';
+import type { Plan, Results } from '../../shared/plan/controller.ts';
+import { earliest } from '../../shared/plan/time.ts';
 import { failedRun, runAnalysis, runOf, stateOf } from './analyses.ts';
 import { type Alerts, report } from './report.ts';
 import { retire } from './retire.ts';

@@ -1,9 +1,9 @@
 import { isFinished } from '../../shared/analysis/run.ts';
 import type { ExperimentStatus } from '../../shared/api/argo/experiment.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { conditionOf, withCondition, withoutCondition } from '../../shared/api/condition-list.ts';
-import type { KubeEvent, Write } from '../../shared/runtime/controller.ts';
-import { difference, eventAbout, patch } from '../../shared/runtime/writes.ts';
+import { conditionOf, withCondition, withoutCondition } from '../../shared/delivery/conditions.ts';
+import type { KubeEvent, Write } from '../../shared/plan/controller.ts';
+import { difference, eventAbout, patch } from '../../shared/plan/writes.ts';
 import { normal, type Trial, warning } from './trial.ts';
 
 /** Messages quote the user's own text, which may be of any length. */

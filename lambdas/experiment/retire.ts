@@ -5,10 +5,17 @@ import type { ReplicaSet } from '../../shared/api/core.ts';
 import { endRuns } from '../../shared/delivery/analysis-gate.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { timestamp } from '../../shared/kube/object.ts';
-import { secondsAfter } from '../../shared/runtime/time.ts';
-import { edit, remove } from '../../shared/runtime/writes.ts';
+import { secondsAfter } from '../../shared/plan/time.ts';
+import { edit, remove } from '../../shared/plan/writes.ts';
 import { normal, type Part, type Trial } from './trial.ts';
-import { hasTraffic, resize, sizeOf, templateNameOf, type Workload, workloadOf } from './workload.ts';
+import {
+  type ExperimentWorkload,
+  hasTraffic,
+  resize,
+  sizeOf,
+  templateNameOf,
+  workloadOf,
+} from './workload.ts';
 
 const DEFAULT_DELAY_SECONDS = 30;
 
@@ -33,7 +40,7 @@ export function retire(trial: Trial, status: ExperimentStatus): Part[] {
 }
 
 /** First the traffic goes, then the delay runs, then the pods go, and last the Service. */
-function retireWorkload(trial: Trial, name: string, workload: Workload): Part {
+function retireWorkload(trial: Trial, name: string, workload: ExperimentWorkload): Part {
   const { replicaSet, service } = workload;
   if (hasTraffic(trial, workload)) {
     return {

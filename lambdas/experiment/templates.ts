@@ -5,8 +5,8 @@ import { argoLabels } from '../../shared/api/argo/names.ts';
 import type { ReplicaSet } from '../../shared/api/core.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { controllerOf, type Kind, type Meta, type NewObject, timestamp } from '../../shared/kube/object.ts';
-import { earliest, secondsAfter } from '../../shared/runtime/time.ts';
-import { create, patch } from '../../shared/runtime/writes.ts';
+import { earliest, secondsAfter } from '../../shared/plan/time.ts';
+import { create, patch } from '../../shared/plan/writes.ts';
 import {
   deadlineSeconds,
   lastingRefusalOf,
@@ -16,6 +16,7 @@ import {
   type Trial,
 } from './trial.ts';
 import {
+  type ExperimentWorkload,
   factsOf,
   hashOf,
   hasTraffic,
@@ -23,7 +24,6 @@ import {
   resize,
   serviceFor,
   sizeOf,
-  type Workload,
   workloadOf,
 } from './workload.ts';
 
@@ -80,7 +80,7 @@ function provenPods(replicaSet: ReplicaSet | undefined, before?: TemplateStatus)
   return isCurrent || before?.status === 'Running' ? Math.min(sizeOf(replicaSet), availableReplicas) : 0;
 }
 
-function provide(trial: Trial, template: ExperimentTemplate, workload: Workload): Provision {
+function provide(trial: Trial, template: ExperimentTemplate, workload: ExperimentWorkload): Provision {
   const { replicaSet, service } = workload;
   if (!replicaSet)
     return make(trial, kinds.replicaSet, replicaSetFor(trial, template), trial.replicaSets.all);

@@ -3,9 +3,9 @@ import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { parseDuration } from '../../shared/api/duration.ts';
 import { fitName } from '../../shared/delivery/names.ts';
 import { controllerReference, type NewMeta } from '../../shared/kube/object.ts';
-import { type KubeEvent, type Results, type Write, writeId } from '../../shared/runtime/controller.ts';
-import { secondsAfter } from '../../shared/runtime/time.ts';
-import { eventAbout } from '../../shared/runtime/writes.ts';
+import { type KubeEvent, type Results, type Write, writeId } from '../../shared/plan/controller.ts';
+import { secondsAfter } from '../../shared/plan/time.ts';
+import { eventAbout } from '../../shared/plan/writes.ts';
 import type { Observed } from './snapshot.ts';
 
 /** An Experiment and everything that a decision about it may depend on. */

@@ -3,12 +3,12 @@ import type { AnalysisPhase } from '../../shared/api/argo/analysis.ts';
 import type { ExperimentRunStatus, TemplateStatus } from '../../shared/api/argo/experiment.ts';
 import { isUpToDate, missingProof } from '../../shared/delivery/analysis-gate.ts';
 import { timestamp } from '../../shared/kube/object.ts';
-import { secondsAfter } from '../../shared/runtime/time.ts';
+import { secondsAfter } from '../../shared/plan/time.ts';
 import { WEIGHTED_TEMPLATES } from '../../shared/traffic/experiment-record.ts';
 import { runOf } from './analyses.ts';
 import { deadlineSeconds, endOfDuration, type Part, RECHECK_SECONDS, type Trial } from './trial.ts';
 
-export interface Verdict extends Omit<Part, 'writes'> {
+export interface ExperimentOutcome extends Omit<Part, 'writes'> {
   phase: AnalysisPhase;
   message?: string;
 }
@@ -24,7 +24,11 @@ function awaitsWeight({ experiment, rollout }: Trial, { name, serviceName }: Tem
 }
 
 /** The phase of an Experiment that has not ended yet. The first rule that applies decides. */
-export function judge(trial: Trial, templates: TemplateStatus[], runs: ExperimentRunStatus[]): Verdict {
+export function judge(
+  trial: Trial,
+  templates: TemplateStatus[],
+  runs: ExperimentRunStatus[],
+): ExperimentOutcome {
   const { experiment, status, now } = trial;
   const { analyses = [], terminate } = experiment.spec;
 
@@ -44,7 +48,9 @@ export function judge(trial: Trial, templates: TemplateStatus[], runs: Experimen
   if (terminate) return { phase: 'Successful', message: 'Terminated' };
 
   const starting = templates.find((each) => each.status === 'Progressing');
-  const going: Verdict = starting ? { phase: 'Pending', message: starting.message } : { phase: 'Running' };
+  const going: ExperimentOutcome = starting
+    ? { phase: 'Pending', message: starting.message }
+    : { phase: 'Running' };
   const unweighted =
     starting || status.availableAt ? undefined : templates.find((each) => awaitsWeight(trial, each));
   if (unweighted) {

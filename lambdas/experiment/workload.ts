@@ -6,15 +6,15 @@ import type { ReplicaSet, Service } from '../../shared/api/core.ts';
 import { fitName } from '../../shared/delivery/names.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { KubeObject, NewObject } from '../../shared/kube/object.ts';
-import type { Write } from '../../shared/runtime/controller.ts';
-import { edit } from '../../shared/runtime/writes.ts';
+import type { Write } from '../../shared/plan/controller.ts';
+import { edit } from '../../shared/plan/writes.ts';
 import { childMeta, childName, normal, type Trial } from './trial.ts';
 
 /** Our hash of the template that a ReplicaSet was made from. Stored in clusters: never rename it. */
 const MADE_FROM = 'towpath.dev/template-hash';
 
 /** What exists for one template. */
-export interface Workload {
+export interface ExperimentWorkload {
   replicaSet?: ReplicaSet;
   service?: Service;
 }
@@ -22,7 +22,7 @@ export interface Workload {
 export const templateNameOf = ({ metadata }: KubeObject): string =>
   metadata.annotations?.[argoAnnotations.experimentTemplate] ?? '';
 
-export const workloadOf = ({ replicaSets, services }: Trial, name: string): Workload => ({
+export const workloadOf = ({ replicaSets, services }: Trial, name: string): ExperimentWorkload => ({
   replicaSet: replicaSets.own.find((each) => templateNameOf(each) === name),
   service: services.own.find((each) => templateNameOf(each) === name),
 });
@@ -33,7 +33,7 @@ export const hashOf = (replicaSet?: ReplicaSet): string | undefined =>
 export const sizeOf = (replicaSet: ReplicaSet): number => replicaSet.spec.replicas ?? 1;
 
 /** The members of a template's status that only report what exists. */
-export function factsOf({ replicaSet, service }: Workload) {
+export function factsOf({ replicaSet, service }: ExperimentWorkload) {
   const { replicas = 0, readyReplicas = 0, availableReplicas = 0 } = replicaSet?.status ?? {};
   return {
     replicas,
@@ -46,7 +46,7 @@ export function factsOf({ replicaSet, service }: Workload) {
 }
 
 /** Whether the owning Rollout sends it traffic: through its Service or, with Istio subsets, by its hash. */
-export const hasTraffic = ({ rollout }: Trial, { replicaSet, service }: Workload): boolean =>
+export const hasTraffic = ({ rollout }: Trial, { replicaSet, service }: ExperimentWorkload): boolean =>
   (rollout?.status?.canary?.weights?.additional ?? []).some(
     ({ serviceName, podTemplateHash }) =>
       (service && serviceName === service.metadata.name) ||
@@ -54,7 +54,10 @@ export const hasTraffic = ({ rollout }: Trial, { replicaSet, service }: Workload
   );
 
 /** Whether the spec now asks for something other than what was made. Argo's ReplicaSets do not say. */
-export function isOutdated(template: ExperimentTemplate, { replicaSet, service }: Workload): boolean {
+export function isOutdated(
+  template: ExperimentTemplate,
+  { replicaSet, service }: ExperimentWorkload,
+): boolean {
   const madeFrom = replicaSet?.metadata.annotations?.[MADE_FROM];
   if (madeFrom && madeFrom !== podHash(template.template)) return true;
   if (!replicaSet || !service) return false;

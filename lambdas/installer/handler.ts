@@ -3,11 +3,11 @@ import type {
   CloudFormationCustomResourceEvent as Event,
   Context,
 } from 'aws-lambda';
-import type { Change } from '../../shared/install/installation.ts';
+import type { InstallChange } from '../../shared/install/installation.ts';
 import { createTelemetry } from '../../shared/runtime/telemetry.ts';
 import { patiently } from './patiently.ts';
 import { resourceFor } from './resources.ts';
-import { type Answer, RESPOND_MS, respond } from './respond.ts';
+import { type ResourceAnswer, RESPOND_MS, respond } from './respond.ts';
 
 /** A removal holds up a destroy for no longer than this. */
 const MAX_REMOVAL_MS = 60_000;
@@ -24,7 +24,7 @@ export async function handler(event: Event, context: Context): Promise<void> {
   await respond(event, answer);
 }
 
-async function apply(event: Exclude<Event, DeleteEvent>, timeMs: number): Promise<Answer> {
+async function apply(event: Exclude<Event, DeleteEvent>, timeMs: number): Promise<ResourceAnswer> {
   let id = 'invalid';
   try {
     const resource = resourceFor(event);
@@ -39,7 +39,7 @@ async function apply(event: Exclude<Event, DeleteEvent>, timeMs: number): Promis
 }
 
 /** Never fails: what is left grants nothing once the access entries are gone, so it must not block a destroy. */
-async function remove(event: DeleteEvent, timeMs: number): Promise<Answer> {
+async function remove(event: DeleteEvent, timeMs: number): Promise<ResourceAnswer> {
   const answer = { Status: 'SUCCESS', PhysicalResourceId: event.PhysicalResourceId } as const;
   try {
     const resource = resourceFor(event);
@@ -52,6 +52,6 @@ async function remove(event: DeleteEvent, timeMs: number): Promise<Answer> {
   }
 }
 
-function report(changes: Change[]): void {
+function report(changes: InstallChange[]): void {
   for (const { object, outcome } of changes) logger.info(outcome, { object });
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConnectionError, KubeError } from '../../shared/kube/errors.ts';
-import { abortable } from '../../shared/runtime/abortable.ts';
+import { abortable } from '../../shared/kube/abortable.ts';
 
 const FIRST_PAUSE_MS = 250;
 const MAX_PAUSE_MS = 5000;

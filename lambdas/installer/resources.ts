@@ -1,7 +1,8 @@
 import type { CloudFormationCustomResourceEvent as Event } from 'aws-lambda';
 import { z } from 'zod';
-import { type Change, install, type Owner, uninstall } from '../../shared/install/installation.ts';
-import { installationName, shortHash } from '../../shared/install/name.ts';
+import { shortHash } from '../../shared/delivery/names.ts';
+import { install, type InstallChange, type Installer, uninstall } from '../../shared/install/installation.ts';
+import { installationName } from '../../shared/install/name.ts';
 import {
   CHECK_TYPE,
   checkProperties,
@@ -17,8 +18,8 @@ import { obstacle } from './check.ts';
 export interface Resource {
   /** When an update changes it, CloudFormation deletes the old resource once the rest of the stack has moved. */
   id: string;
-  apply: () => Promise<Change[]>;
-  remove: () => Promise<Change[]>;
+  apply: () => Promise<InstallChange[]>;
+  remove: () => Promise<InstallChange[]>;
 }
 
 export function resourceFor(event: Event): Resource {
@@ -45,9 +46,9 @@ function installation(event: Event): Resource {
   // Without its unique ending, so that a stack made again under its old name takes over any leftovers.
   const stack = event.StackId.replace(/\/[^/]*$/, '');
   const id = shortHash([stack, event.LogicalResourceId, name, installationName(Installation.scope)]);
-  const owner: Owner = { id, stack };
+  const owner: Installer = { id, stack };
 
-  async function inCluster(work: (kube: Kube) => Promise<Change[]>) {
+  async function inCluster(work: (kube: Kube) => Promise<InstallChange[]>) {
     const kube = new KubeClient(await eksEndpoint({ signIn: 'eks', name }));
     return work(kube).finally(() => kube.close());
   }

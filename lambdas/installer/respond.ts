@@ -10,13 +10,16 @@ export const RESPOND_MS = ATTEMPTS * (ATTEMPT_MS + PAUSE_MS);
 /** CloudFormation refuses a response over 4,096 bytes, and a character can take six in JSON. */
 const MAX_REASON_LENGTH = 550;
 
-export interface Answer {
+export interface ResourceAnswer {
   Status: 'SUCCESS' | 'FAILED';
   PhysicalResourceId: string;
   Reason?: string;
 }
 
-export async function respond(event: CloudFormationCustomResourceEvent, answer: Answer): Promise<void> {
+export async function respond(
+  event: CloudFormationCustomResourceEvent,
+  answer: ResourceAnswer,
+): Promise<void> {
   const { StackId, RequestId, LogicalResourceId, ResponseURL } = event;
   const Reason = answer.Reason?.slice(0, MAX_REASON_LENGTH);
   // As bytes, since the URL is signed for no content type and fetch would give text one.

@@ -2,8 +2,8 @@ import { numaAnnotations, numaLabels } from '../../shared/api/numaplane/names.ts
 import type { NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
 import { PROGRESSIVE } from '../../shared/api/numaplane/status.ts';
 import { controllerOf, controllerReference, type NewMeta, timestamp } from '../../shared/kube/object.ts';
-import type { KubeEvent, Write } from '../../shared/runtime/controller.ts';
-import { create, difference, patch } from '../../shared/runtime/writes.ts';
+import type { KubeEvent, Write } from '../../shared/plan/controller.ts';
+import { create, difference, patch } from '../../shared/plan/writes.ts';
 import type { Draft } from './draft.ts';
 import { isRecyclable, reasonOf, type RetireReason, stateOf } from './family.ts';
 import { writtenFrom } from './likeness.ts';

@@ -1,13 +1,13 @@
 import { numaflowKinds, numaplaneKinds } from '../../shared/api/numaplane/kinds.ts';
 import type { NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
 import type { UpgradingStatus } from '../../shared/api/numaplane/pipeline-rollout.ts';
-import { freezeOf } from '../../shared/blocks/index.ts';
+import { freezeOf } from '../../shared/delivery/blocks.ts';
 import { type KubeObject, timestamp } from '../../shared/kube/object.ts';
-import { type KubeEvent, type Write, writeId } from '../../shared/runtime/controller.ts';
-import { earliest } from '../../shared/runtime/time.ts';
-import { eventAbout } from '../../shared/runtime/writes.ts';
+import { type KubeEvent, type Write, writeId } from '../../shared/plan/controller.ts';
+import { earliest } from '../../shared/plan/time.ts';
+import { eventAbout } from '../../shared/plan/writes.ts';
 import { type Family, familyOf } from './family.ts';
-import type { Problem, Rollout, RolloutStatus, Scene } from './snapshot.ts';
+import type { Problem, NumaRollout, NumaStatus, Scene } from './snapshot.ts';
 
 /** What differs between the two kinds of rollout, for the code that they share. */
 export const sides = {
@@ -38,9 +38,9 @@ export class Draft<Child extends NumaflowObject = NumaflowObject> {
   /** Every object of the child's kind in the namespace. */
   readonly neighbours: Child[];
   /** The status as it was read. */
-  readonly saved: RolloutStatus;
+  readonly saved: NumaStatus;
   /** The status to save, which is done before any other write. */
-  readonly status: RolloutStatus;
+  readonly status: NumaStatus;
   /** Each depends on the order of its own writes, and on no other sequence. */
   readonly sequences: Write[][] = [];
   /** Recorded with the status. */
@@ -56,7 +56,12 @@ export class Draft<Child extends NumaflowObject = NumaflowObject> {
   afterwards?: string;
   wakeAt?: Date;
 
-  constructor(side: Side, scene: Scene, { object, status, problem }: Rollout<unknown>, neighbours: Child[]) {
+  constructor(
+    side: Side,
+    scene: Scene,
+    { object, status, problem }: NumaRollout<unknown>,
+    neighbours: Child[],
+  ) {
     this.side = side;
     this.scene = scene;
     this.object = object;
@@ -67,7 +72,7 @@ export class Draft<Child extends NumaflowObject = NumaflowObject> {
     this.problem = problem;
   }
 
-  get progress(): NonNullable<RolloutStatus['progressiveStatus']> {
+  get progress(): NonNullable<NumaStatus['progressiveStatus']> {
     return (this.status.progressiveStatus ??= {});
   }
 

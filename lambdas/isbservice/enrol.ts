@@ -1,10 +1,9 @@
 import { numaplaneKinds } from '../../shared/api/numaplane/kinds.ts';
 import { numaAnnotations } from '../../shared/api/numaplane/names.ts';
 import { objectName } from '../../shared/api/numaplane/numaflow.ts';
-import { fields } from '../../shared/catalog/watch.ts';
-import type { KubeObject } from '../../shared/kube/object.ts';
-import type { Plan } from '../../shared/runtime/controller.ts';
-import { patch } from '../../shared/runtime/writes.ts';
+import { fields, type KubeObject } from '../../shared/kube/object.ts';
+import type { Plan } from '../../shared/plan/controller.ts';
+import { patch } from '../../shared/plan/writes.ts';
 import { withFinalizer } from './finalizer.ts';
 
 export const enrolledWith = ({ metadata }: KubeObject): string | undefined =>

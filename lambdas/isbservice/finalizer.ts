@@ -1,7 +1,7 @@
 import { NUMAPLANE_FINALIZER } from '../../shared/api/numaplane/names.ts';
 import type { NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
 import { isControlledBy, type KubeObject } from '../../shared/kube/object.ts';
-import { patch, remove } from '../../shared/runtime/writes.ts';
+import { patch, remove } from '../../shared/plan/writes.ts';
 import type { Draft } from './draft.ts';
 
 /** A change to metadata. It is empty once deletion has begun, when the API server accepts no new finalizer. */

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { goJson } from '../../shared/api/go-json.ts';
 import { numaAnnotations } from '../../shared/api/numaplane/names.ts';
 import type { NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
-import { edit } from '../../shared/runtime/writes.ts';
+import { edit } from '../../shared/plan/writes.ts';
 import type { Draft } from './draft.ts';
 import { type Risk, riskOf, type Shape, withoutNulls } from './risk.ts';
 import type { Intent } from './snapshot.ts';

@@ -1,5 +1,5 @@
 import type { KubeObject } from '../../shared/kube/object.ts';
-import type { RolloutStatus } from './snapshot.ts';
+import type { NumaStatus } from './snapshot.ts';
 
 // A child is named `<rollout>-<number>`, and Numaflow makes longer names from that.
 
@@ -22,7 +22,7 @@ export function numbersWithin(rollout: string, maxLength: number): number {
 /** The first number that no object has, counting on from the last one that was taken. */
 export function nextNumber(
   rollout: KubeObject,
-  { nameCount = 0 }: RolloutStatus,
+  { nameCount = 0 }: NumaStatus,
   neighbours: KubeObject[],
   numbers: number,
 ): number {

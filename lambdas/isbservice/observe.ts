@@ -7,19 +7,19 @@ import type {
   Vertex,
 } from '../../shared/api/numaplane/numaflow.ts';
 import type { Parsed } from '../../shared/api/parse.ts';
-import { BLOCKS_CONTROLLER, readBlocks } from '../../shared/blocks/index.ts';
+import { BLOCKS_CONTROLLER, readBlocks } from '../../shared/delivery/blocks.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { ConnectionError, KubeError } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 import { rivalHolding } from '../../shared/kube/rival.ts';
-import type { Key } from '../../shared/runtime/key.ts';
-import { coversNamespace } from '../../shared/runtime/scope.ts';
-import type { Settings } from '../../shared/runtime/settings.ts';
+import type { Key } from '../../shared/plan/key.ts';
+import { coversNamespace } from '../../shared/plan/scope.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 import { type Config, readConfig } from './config.ts';
 import { enrolledWith, serviceNamedBy } from './enrol.ts';
 import { kindsToRead } from './service/riders.ts';
-import type { Observed, Problem, Rollout, ServiceRollout, Snapshot } from './snapshot.ts';
+import type { Observed, Problem, NumaRollout, ServiceRollout, Snapshot } from './snapshot.ts';
 import { asPipelineRollout, asServiceRollout } from './validate.ts';
 import { vetPipeline, vetService } from './vet.ts';
 
@@ -64,7 +64,7 @@ async function readAll(
   if (!root && members.length === 0) return undefined;
   const interpret = <Spec>(
     object: KubeObject,
-    as: (object: KubeObject, config: Parsed<Config>) => Rollout<Spec>,
+    as: (object: KubeObject, config: Parsed<Config>) => NumaRollout<Spec>,
   ) => halted(as(object, config.value ?? { ok: false, problem: '' }), config.problem ?? blocks.problem);
   const service = root && (await vetService(reads, interpret(root, asServiceRollout), services));
 
@@ -104,7 +104,7 @@ async function attempt<T>(what: string, read: T | Promise<T>): Promise<{ value?:
   }
 }
 
-const halted = <Spec>(rollout: Rollout<Spec>, problem: Problem | undefined): Rollout<Spec> =>
+const halted = <Spec>(rollout: NumaRollout<Spec>, problem: Problem | undefined): NumaRollout<Spec> =>
   problem ? { object: rollout.object, status: rollout.status, problem } : rollout;
 
 async function readAttachments(

@@ -1,5 +1,5 @@
-import type { Plan, Results } from '../../shared/runtime/controller.ts';
-import { earliest } from '../../shared/runtime/time.ts';
+import type { Plan, Results } from '../../shared/plan/controller.ts';
+import { earliest } from '../../shared/plan/time.ts';
 import { enrol } from './enrol.ts';
 import { planPipeline } from './pipeline/plan.ts';
 import { willEmptyBuffers } from './service/define.ts';

@@ -3,8 +3,8 @@ import type { NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
 import type { UpgradingStatus } from '../../shared/api/numaplane/pipeline-rollout.ts';
 import { PROGRESSIVE } from '../../shared/api/numaplane/status.ts';
 import { type NewMeta, timestamp } from '../../shared/kube/object.ts';
-import type { Write } from '../../shared/runtime/controller.ts';
-import { secondsAfter } from '../../shared/runtime/time.ts';
+import type { Write } from '../../shared/plan/controller.ts';
+import { secondsAfter } from '../../shared/plan/time.ts';
 import { createChild, retire, type Revision, revise, takeName, wasRefused } from './children.ts';
 import type { Draft } from './draft.ts';
 import type { Shape } from './risk.ts';
@@ -12,7 +12,7 @@ import type { Schedule } from './schedule.ts';
 
 const SUCCEEDED = 'ProgressiveUpgradeSucceeded';
 
-export type Verdict =
+export type TrialOutcome =
   | { result: 'Success' }
   | { result: 'Failure'; reasons: string[] }
   | { result: 'Unknown'; waitingFor: string };
@@ -39,7 +39,7 @@ export interface Contest<Child> {
   define(name: NewMeta, promoted: Child, record: UpgradingStatus): Shape;
   /** Keeps both sides as a trial needs them. Returns whether they already are. */
   equip(trial: Child, record: UpgradingStatus): boolean;
-  assess(trial: Child, record: UpgradingStatus, since: string): Verdict;
+  assess(trial: Child, record: UpgradingStatus, since: string): TrialOutcome;
   /** What the trial must wait for, however it won. */
   unfit?(trial: Child): Unfit | undefined;
   /** What else changes in the write that promotes it. */

@@ -1,4 +1,4 @@
-import { secondsAfter } from '../../shared/runtime/time.ts';
+import { secondsAfter } from '../../shared/plan/time.ts';
 import type { Draft } from './draft.ts';
 import { DEPLOYED } from './snapshot.ts';
 

@@ -2,9 +2,9 @@ import { isObserved, type NumaflowObject } from '../../shared/api/numaplane/numa
 import type { PauseTimes } from '../../shared/api/numaplane/status.ts';
 import { timestamp } from '../../shared/kube/object.ts';
 import { refId } from '../../shared/kube/object-set.ts';
-import type { Plan, Write } from '../../shared/runtime/controller.ts';
-import { secondsAfter } from '../../shared/runtime/time.ts';
-import { patchStatus } from '../../shared/runtime/writes.ts';
+import type { Plan, Write } from '../../shared/plan/controller.ts';
+import { secondsAfter } from '../../shared/plan/time.ts';
+import { patchStatus } from '../../shared/plan/writes.ts';
 import type { Draft, Health } from './draft.ts';
 import { DEPLOYED } from './snapshot.ts';
 

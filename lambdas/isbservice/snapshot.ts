@@ -11,7 +11,7 @@ import type {
 import type { ServiceRolloutSpec, ServiceRolloutStatus } from '../../shared/api/numaplane/service-rollout.ts';
 import type { Kind, KubeObject } from '../../shared/kube/object.ts';
 import type { Rival } from '../../shared/kube/rival.ts';
-import type { Results } from '../../shared/runtime/controller.ts';
+import type { Results } from '../../shared/plan/controller.ts';
 import type { Config } from './config.ts';
 import type { ChildRules } from './defaults.ts';
 
@@ -47,7 +47,7 @@ export interface Scene extends Observed {
   mustDrain: boolean;
 }
 
-export type RolloutStatus = ServiceRolloutStatus & PipelineRolloutStatus;
+export type NumaStatus = ServiceRolloutStatus & PipelineRolloutStatus;
 
 /** The condition that reports a `Problem`. */
 export const DEPLOYED = 'ChildResourceDeployed';
@@ -68,9 +68,9 @@ export interface Intent<Spec> extends ChildRules {
   stored?: Map<string, NumaflowObject['spec']>;
 }
 
-export type Rollout<Spec> = { object: KubeObject; status: RolloutStatus } & (
+export type NumaRollout<Spec> = { object: KubeObject; status: NumaStatus } & (
   { intent: Intent<Spec>; problem?: undefined } | { intent?: undefined; problem: Problem }
 );
 
-export type ServiceRollout = Rollout<ServiceRolloutSpec>;
-export type PipelineRollout = Rollout<PipelineRolloutSpec>;
+export type ServiceRollout = NumaRollout<ServiceRolloutSpec>;
+export type PipelineRollout = NumaRollout<PipelineRolloutSpec>;

@@ -3,9 +3,9 @@ import type { Config } from './config.ts';
 import type { Draft } from './draft.ts';
 import type { Risk } from './risk.ts';
 
-export type Strategy = typeof PROGRESSIVE | typeof PAUSE_AND_DRAIN | 'Direct';
+export type UpgradeStrategy = typeof PROGRESSIVE | typeof PAUSE_AND_DRAIN | 'Direct';
 
-export interface Change {
+export interface ChildChange {
   risk: Risk;
   /** Whether making it in place, or by recreation, empties a buffer. */
   destroys: boolean;
@@ -14,9 +14,9 @@ export interface Change {
 /** An upgrade that is under way ends by the strategy that it began with. */
 export function strategyFor(
   { family, saved }: Draft,
-  { risk, destroys }: Change,
+  { risk, destroys }: ChildChange,
   { strategy, acceptsLoss }: Config,
-): Strategy {
+): UpgradeStrategy {
   if (family.trial || saved.upgradeInProgress === PROGRESSIVE) return PROGRESSIVE;
   if (saved.upgradeInProgress === PAUSE_AND_DRAIN) return PAUSE_AND_DRAIN;
   const canLoseData = destroys || risk === 'recreate' || risk === 'dataLoss';

@@ -19,7 +19,7 @@ import { MAX_SERVICE_NAME, maxPipelineName, numbersWithin } from './numbers.ts';
 import { fillIn, type Template } from './render.ts';
 import { schedules } from './schedule.ts';
 import { riderProblems } from './service/riders.ts';
-import type { Intent, PipelineRollout, Rollout, RolloutStatus, ServiceRollout } from './snapshot.ts';
+import type { Intent, PipelineRollout, NumaRollout, NumaStatus, ServiceRollout } from './snapshot.ts';
 
 const { parent, state, stateReason, result, serviceRollout, service } = numaLabels;
 const RESERVED = {
@@ -43,7 +43,7 @@ const recycling = z.object({ scaleFactor: scaleFactor.optional() });
 
 interface Rules<Spec> {
   schema: z.ZodType<{ spec: Spec }>;
-  status: z.ZodType<RolloutStatus>;
+  status: z.ZodType<NumaStatus>;
   child: 'service' | 'pipeline';
   problems(asked: Pick<Intent<Spec>, 'spec' | 'config'>): Problems;
   /** The longest name that Numaflow can run a child under. The spec has no problems. */
@@ -89,9 +89,9 @@ function interpret<Spec extends ServiceRolloutSpec | PipelineRolloutSpec>(
   rules: Rules<Spec>,
   object: KubeObject,
   config: Parsed<Config>,
-): Rollout<Spec> {
+): NumaRollout<Spec> {
   const status = rules.status.safeParse(object.status).data ?? {};
-  const invalid = (message: string): Rollout<Spec> => ({
+  const invalid = (message: string): NumaRollout<Spec> => ({
     object,
     status,
     problem: { reason: 'InvalidSpec', message },

@@ -11,7 +11,7 @@ import { comparePipeline, definePipeline } from './pipeline/define.ts';
 import { serviceOf } from './pipeline/health.ts';
 import { compareService, defineService } from './service/define.ts';
 import { isReady } from './service/health.ts';
-import type { Observed, PipelineRollout, Problem, Rollout, ServiceRollout } from './snapshot.ts';
+import type { Observed, PipelineRollout, Problem, NumaRollout, ServiceRollout } from './snapshot.ts';
 
 // Only the API server and its webhooks know every rule and default for a child. A dry run asks them about a new spec
 // before pipelines are paused for it, or a working child is deleted to make room for one that cannot be created.
@@ -67,9 +67,9 @@ interface Vetting<Child> {
 
 async function vet<Spec, Child extends NumaflowObject>(
   reads: Reads,
-  rollout: Rollout<Spec>,
+  rollout: NumaRollout<Spec>,
   job: Vetting<Child>,
-): Promise<Rollout<Spec>> {
+): Promise<NumaRollout<Spec>> {
   const { object, status, intent } = rollout;
   const family = familyOf(object, job.neighbours);
   const children = [family.promoted, family.trial].filter((child) => child !== undefined);

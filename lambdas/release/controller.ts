@@ -1,6 +1,6 @@
 import { applicationSchema } from '../../shared/api/shipper/application.ts';
 import { shipperKinds } from '../../shared/api/shipper/kinds.ts';
-import type { Controller } from '../../shared/runtime/controller.ts';
+import type { Controller } from '../../shared/plan/controller.ts';
 import { blocksController } from './blocks/controller.ts';
 import type { BlockSnapshot } from './blocks/observe.ts';
 import { renderChart, resolveVersion } from './charts/index.ts';

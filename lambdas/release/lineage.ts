@@ -7,7 +7,7 @@ import type { KubeObject } from '../../shared/kube/object.ts';
 import { type Cause, isTrue } from './status/conditions.ts';
 
 /** A Release with its targets. */
-export interface Version {
+export interface TargetedRelease {
   name: string;
   release: Release;
   generation: number;
@@ -21,13 +21,13 @@ export interface Version {
 
 export interface Lineage {
   /** Oldest first. */
-  versions: Version[];
+  versions: TargetedRelease[];
   /** Those that have a place in the member clusters. */
-  active: Version[];
+  active: TargetedRelease[];
   /** The newest active one, whose strategy is in force. It is the contender unless that could not be scheduled. */
-  head?: Version;
+  head?: TargetedRelease;
   /** The newest Complete one before the head. */
-  incumbent?: Version;
+  incumbent?: TargetedRelease;
   /** Every Release with the Application's label, even one that is unreadable or on its way out. */
   all: KubeObject[];
   /** Releases that have a fault. While there are any, no Release is made or pruned, and no step is taken. */
@@ -72,11 +72,11 @@ export function lineageOf(application: Parent, all: KubeObject[], targets: Targe
   };
 }
 
-export const hasBegun = ({ installation, capacity, traffic, release }: Version): boolean =>
+export const hasBegun = ({ installation, capacity, traffic, release }: TargetedRelease): boolean =>
   !!(installation ?? capacity ?? traffic ?? release.status?.achievedStep);
 
 /** The replicas that its chart asks for, if they have been recorded. */
-export const recordedSize = ({ capacity }: Version): number | undefined =>
+export const recordedSize = ({ capacity }: TargetedRelease): number | undefined =>
   capacity?.spec.clusters.find(({ totalReplicaCount }) => totalReplicaCount !== undefined)?.totalReplicaCount;
 
 const own = <T extends KubeObject>(targets: T[], { metadata: { name } }: KubeObject) =>
@@ -92,7 +92,7 @@ const generationOf = (raw?: KubeObject) =>
 function versionOf(
   raw: KubeObject,
   { application, all, targets }: { application: Parent; all: KubeObject[]; targets: Targets },
-): { version?: Version; misfit?: Misfit } {
+): { version?: TargetedRelease; misfit?: Misfit } {
   const { name, annotations = {}, ownerReferences: owners = [] } = raw.metadata;
   const faulty = (reason: string, fault: string) => ({ name, reason, message: `Release ${name} ${fault}` });
   if (owners.length > 0 && !owners.some(({ uid }) => uid === application.metadata.uid)) {

@@ -7,19 +7,19 @@ import type { Cluster } from '../../shared/api/shipper/cluster.ts';
 import { shipperKinds } from '../../shared/api/shipper/kinds.ts';
 import { applicationAnnotations, shipperLabels } from '../../shared/api/shipper/names.ts';
 import type { CapacityTarget, InstallationTarget, TrafficTarget } from '../../shared/api/shipper/targets.ts';
-import { readBlocks } from '../../shared/blocks/index.ts';
+import { readBlocks } from '../../shared/delivery/blocks.ts';
 import type { ListOptions, Reads } from '../../shared/kube/api.ts';
 import { hasStatus, KubeError } from '../../shared/kube/errors.ts';
 import { readAll } from '../../shared/kube/object-set.ts';
 import { refTo } from '../../shared/kube/object.ts';
-import type { MemberRead, Members } from '../../shared/runtime/controller.ts';
-import type { Key } from '../../shared/runtime/key.ts';
-import { coversNamespace } from '../../shared/runtime/scope.ts';
-import type { Settings } from '../../shared/runtime/settings.ts';
+import type { MemberRead, Members } from '../../shared/plan/controller.ts';
+import type { Key } from '../../shared/plan/key.ts';
+import { coversNamespace } from '../../shared/plan/scope.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 import { isResolved } from './application/history.ts';
 import type { renderChart, resolveVersion } from './charts/index.ts';
 import { prepareInstall } from './charts/prepare.ts';
-import { type Lineage, lineageOf, namesIn, recordedSize, type Version } from './lineage.ts';
+import { type Lineage, lineageOf, namesIn, recordedSize, type TargetedRelease } from './lineage.ts';
 import { toInstallIn } from './members/install.ts';
 import { readAnchors, readHoldings } from './members/read.ts';
 import type { Observed, Rendered, Snapshot } from './snapshot.ts';
@@ -130,7 +130,7 @@ export async function observe({ namespace, name }: Key, sources: Sources): Promi
 const mapOf = async <T>(keys: string[], valueOf: (key: string) => Promise<T>): Promise<Map<string, T>> =>
   new Map(await Promise.all(keys.map(async (key) => [key, await valueOf(key)] as const)));
 
-async function render(version: Version, application: string, sources: Sources): Promise<Rendered> {
+async function render(version: TargetedRelease, application: string, sources: Sources): Promise<Rendered> {
   const { charts, settings } = sources;
   const { name, release } = version;
   const { namespace = '', labels } = release.metadata;

@@ -1,7 +1,7 @@
 import { shipperKinds } from '../../shared/api/shipper/kinds.ts';
-import type { Plan, Results, Write } from '../../shared/runtime/controller.ts';
-import { earliest, secondsAfter } from '../../shared/runtime/time.ts';
-import { eventAbout } from '../../shared/runtime/writes.ts';
+import type { Plan, Results, Write } from '../../shared/plan/controller.ts';
+import { earliest, secondsAfter } from '../../shared/plan/time.ts';
+import { eventAbout } from '../../shared/plan/writes.ts';
 import { nextToSettle } from '../../shared/traffic/settling.ts';
 import { keepFootprint } from './application/footprint.ts';
 import { planHistory, reopen } from './application/history.ts';

@@ -1,4 +1,4 @@
-import { type Results, type Write, writeId } from '../../shared/runtime/controller.ts';
+import { type Results, type Write, writeId } from '../../shared/plan/controller.ts';
 
 export interface Sifted {
   writes: Write[];

@@ -6,12 +6,12 @@ import type { Application } from '../../shared/api/shipper/application.ts';
 import type { Cluster } from '../../shared/api/shipper/cluster.ts';
 import type { ObjectSet } from '../../shared/kube/object-set.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
-import type { MemberRead } from '../../shared/runtime/controller.ts';
+import type { MemberRead } from '../../shared/plan/controller.ts';
 import type { ChartResult } from './charts/index.ts';
 import type { Prepared } from './charts/prepare.ts';
 import type { Lineage } from './lineage.ts';
 import type { Cause } from './status/conditions.ts';
-import type { Rule } from './strategy/annotations.ts';
+import type { AdvanceRule } from './strategy/annotations.ts';
 
 export type Snapshot = Observed | Gone;
 
@@ -29,7 +29,7 @@ export interface Observed {
   /** The unknown fields that its CRD let in. */
   ignored: string[];
   /** From its annotations: what ends each step, by name, and each wave's clusters and regions. */
-  rules: Parsed<Map<string, Rule>>;
+  rules: Parsed<Map<string, AdvanceRule>>;
   waves: Parsed<string[][]>;
   lineage: Lineage;
   clusters: Cluster[];

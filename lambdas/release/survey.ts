@@ -1,4 +1,4 @@
-import type { Results } from '../../shared/runtime/controller.ts';
+import type { Results } from '../../shared/plan/controller.ts';
 import type { Settling } from '../../shared/traffic/settling.ts';
 import { keepCapacity } from './members/capacity.ts';
 import { keepInstalled } from './members/install.ts';
@@ -8,14 +8,14 @@ import { type Site, sitesOf, type Upkeep } from './members/site.ts';
 import { keepTraffic } from './members/traffic.ts';
 import { untilRefused } from './refusals.ts';
 import type { Observed } from './snapshot.ts';
-import { type Course, courseOf, goalOf } from './strategy/course.ts';
+import { type StepInForce, courseOf, goalOf } from './strategy/course.ts';
 
 export type Aspect = 'installation' | 'capacity' | 'traffic';
 export type Surveyed = Site & Record<Aspect, Upkeep>;
 
 /** How every Release stands in every cluster, against its targets and against the step. */
 export interface Survey {
-  course?: Course;
+  course?: StepInForce;
   sites: Surveyed[];
   /** The clusters of the waves that the step has come to. */
   open: string[];
@@ -26,7 +26,7 @@ export interface Survey {
 }
 
 /** Why a site is not yet as the step asks, in one respect. */
-export function lackOf(site: Surveyed, aspect: Aspect, course: Course): string | undefined {
+export function lackOf(site: Surveyed, aspect: Aspect, course: StepInForce): string | undefined {
   const { percent, weight } = goalOf(site.version, course);
   const { fault, pending } = site[aspect];
   if (!fault && aspect === 'capacity' && site.percent !== undefined && site.percent !== percent) {
@@ -83,7 +83,7 @@ export function surveyOf(snapshot: Observed, now: Date, results: Results): Surve
   return { course, sites, open, isReached: !!course && current < 0, leftovers, settling };
 }
 
-function hasReached(wave: string[], sites: Surveyed[], course: Course): boolean {
+function hasReached(wave: string[], sites: Surveyed[], course: StepInForce): boolean {
   const aspects = new Map<unknown, Aspect[]>([
     [course.head, ['installation', 'capacity', 'traffic']],
     [course.incumbent, ['capacity', 'traffic']],

@@ -9,7 +9,7 @@ import { sqs } from '../../shared/runtime/aws.ts';
 import { renewHeartbeat } from '../../shared/runtime/heartbeat.ts';
 import { METRICS } from '../../shared/runtime/metrics.ts';
 import { Queues } from '../../shared/runtime/queue.ts';
-import { readSettings } from '../../shared/runtime/settings.ts';
+import { readSettings } from '../../shared/plan/settings.ts';
 import { createTelemetry } from '../../shared/runtime/telemetry.ts';
 import { resync } from './resync.ts';
 

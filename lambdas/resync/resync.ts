@@ -4,10 +4,10 @@ import type { Kube } from '../../shared/kube/api.ts';
 import { hasStatus } from '../../shared/kube/errors.ts';
 import { type KubeObject, refTo } from '../../shared/kube/object.ts';
 import { inMember, type Membership, viewOf } from '../../shared/members/sources.ts';
-import { type Key, keyId } from '../../shared/runtime/key.ts';
+import { type Key, keyId } from '../../shared/plan/key.ts';
 import type { Queues } from '../../shared/runtime/queue.ts';
-import { inScope } from '../../shared/runtime/scope.ts';
-import type { Scope } from '../../shared/runtime/settings.ts';
+import { inScope } from '../../shared/plan/scope.ts';
+import type { Scope } from '../../shared/plan/settings.ts';
 
 export interface ResyncPorts {
   kube: Pick<Kube, 'pages'>;
@@ -24,7 +24,7 @@ export interface ResyncOptions {
   signal: AbortSignal;
 }
 
-export interface Outcome {
+export interface ResyncOutcome {
   sent: number;
   failures: Failure[];
   /** Apart, since a member that is down says nothing about our own health. */
@@ -37,9 +37,9 @@ interface Failure {
 }
 
 /** Sends every key once. A source that fails does not stop the others. */
-export async function resync(options: ResyncOptions, ports: ResyncPorts): Promise<Outcome> {
+export async function resync(options: ResyncOptions, ports: ResyncPorts): Promise<ResyncOutcome> {
   const { sources, scope, spreadSeconds, signal } = options;
-  const outcome: Outcome = { sent: 0, failures: [], memberFailures: [] };
+  const outcome: ResyncOutcome = { sent: 0, failures: [], memberFailures: [] };
   /** Keys already sent, and those of another instance's roots. */
   const settled = new Set<string>();
 

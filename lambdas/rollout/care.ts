@@ -3,14 +3,14 @@ import { managedServices } from '../../shared/api/argo/rollout-references.ts';
 import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import type { LabelSelector } from '../../shared/api/core.ts';
 import { isControlledBy } from '../../shared/kube/object.ts';
-import type { Plan } from '../../shared/runtime/controller.ts';
-import { earliest } from '../../shared/runtime/time.ts';
+import type { Plan } from '../../shared/plan/controller.ts';
+import { earliest } from '../../shared/plan/time.ts';
 import { keepTrials } from './analysis/upkeep.ts';
 import type { Question } from './calls.ts';
 import { remember } from './memory.ts';
 import { abortOrder } from './progress/abort-order.ts';
 import { advance } from './progress/advance.ts';
-import { isBlind, type Obstacle, type Release, replicasOf, warning, withStatus } from './release.ts';
+import { isBlind, type Obstacle, type Update, replicasOf, warning, withStatus } from './update.ts';
 import { notedFirst, type Situation, settlingFor, sightingsAfter } from './situation.ts';
 import { refusalNotices, withAlerts } from './status/alerts.ts';
 import { withObservations } from './status/counts.ts';
@@ -27,7 +27,7 @@ export function planCare(situation: Situation, obstacle: Obstacle): Plan<Questio
   const { live, versions, memory, now } = situation;
   const stored = live.rollout.status ?? {};
   const order = abortOrder(live, versions, memory);
-  const running = runningRelease(situation, obstacle, order === 'after');
+  const running = runningUpdate(situation, obstacle, order === 'after');
   if (!running) {
     if (obstacle.kind === 'starting') return { writes: [] };
     const subject = { ...live, obstacle, now };
@@ -35,48 +35,47 @@ export function planCare(situation: Situation, obstacle: Obstacle): Plan<Questio
     return { ...explainObstacle(subject, stored), writes };
   }
 
-  const { release, transitions, course, wait } = advance(running);
-  const subject = { ...live, rollout: release.rollout, obstacle, now };
-  const isGlimpse = obstacle.kind === 'starting' || isBlind(release);
-  const observed = isGlimpse ? release.status : withObservations(release, course);
+  const { update, decisions, course, wait } = advance(running);
+  const subject = { ...live, rollout: update.rollout, obstacle, now };
+  const isGlimpse = obstacle.kind === 'starting' || isBlind(update);
+  const observed = isGlimpse ? update.status : withObservations(update, course);
   const alerts = isGlimpse
     ? { conditions: observed.conditions, events: [] }
-    : withAlerts(release, course, observed);
+    : withAlerts(update, course, observed);
   const status =
-    isGlimpse && transitions.length === 0
+    isGlimpse && decisions.length === 0
       ? []
       : reportObstacle(
           subject,
           { ...observed, conditions: alerts.conditions },
-          { transitions, events: alerts.events },
+          { decisions, events: alerts.events },
         );
 
-  const moves = firstMove(release, [
-    transitions.some(({ isSaved }) => !isSaved) ? status : [],
+  const moves = firstMove(update, [
+    decisions.some(({ isSaved }) => !isSaved) ? status : [],
     course.move,
-    transitions.length > 0 ? status : [],
-    isGlimpse ? [] : keepTrials(release, course).writes.filter(({ op }) => op !== 'create'),
+    decisions.length > 0 ? status : [],
+    isGlimpse ? [] : keepTrials(update, course).writes.filter(({ op }) => op !== 'create'),
     status,
   ]);
-  if (obstacle.kind === 'starting' && (moves.length === 0 || isRefused(release, moves)))
-    return { writes: [] };
+  if (obstacle.kind === 'starting' && (moves.length === 0 || isRefused(update, moves))) return { writes: [] };
 
   const isRewired = obstacle.kind === 'rewiring' && course.isRewired && moves.length === 0;
   const note = remember(versions, {
     terms: isRewired ? termsOf(obstacle.to) : memory.terms,
-    sightings: sightingsAfter(release, course),
-    abortedTemplate: order === 'after' && release.status.abort ? live.templateHash : undefined,
+    sightings: sightingsAfter(update, course),
+    abortedTemplate: order === 'after' && update.status.abort ? live.templateHash : undefined,
   });
-  const explanation = explainObstacle(subject, release.status);
+  const explanation = explainObstacle(subject, update.status);
   return {
     waitingFor: wait.waitingFor,
     ...explanation,
-    writes: notedFirst(release, note, moves),
+    writes: notedFirst(update, note, moves),
     calls: moves.length === 0 || moves === status ? course.calls : [],
     wakeAt: earliest(wait.until, course.wakeAt),
     notices: [
       ...(explanation.notices ?? []),
-      ...(obstacle.kind === 'refused' ? [] : refusalNotices(release)),
+      ...(obstacle.kind === 'refused' ? [] : refusalNotices(update)),
       ...(order === 'unknown' ? [unknownOrder(live.rollout)] : []),
     ],
   };
@@ -92,11 +91,11 @@ const unknownOrder = (rollout: Rollout) => ({
 });
 
 /** The last version that started, under the terms in force. Absent if there is none, or if no terms are known. */
-function runningRelease(
+function runningUpdate(
   situation: Situation,
   obstacle: Obstacle,
   isAbortedAhead: boolean,
-): Release | undefined {
+): Update | undefined {
   const { live, now, results } = situation;
   const versions = situation.versions.filter(({ replicaSet }) => isControlledBy(replicaSet, live.rollout));
   const stored = live.rollout.status ?? {};

@@ -1,4 +1,4 @@
-import type { Controller } from '../../shared/runtime/controller.ts';
+import type { Controller } from '../../shared/plan/controller.ts';
 import type { Answer, Question } from './calls.ts';
 import { observe } from './observe.ts';
 import { perform } from './perform.ts';

@@ -1,7 +1,7 @@
 import type { ReplicaSet } from '../../shared/api/core.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
-import type { Write } from '../../shared/runtime/controller.ts';
-import { edit } from '../../shared/runtime/writes.ts';
+import type { Write } from '../../shared/plan/controller.ts';
+import { edit } from '../../shared/plan/writes.ts';
 import {
   settlingAnnotations,
   type Sightings,

@@ -1,4 +1,4 @@
-import type { Ports } from '../../shared/runtime/controller.ts';
+import type { Ports } from '../../shared/plan/controller.ts';
 import type { Answer, Question } from './calls.ts';
 import { dryRun } from './revisions/dry-run.ts';
 

@@ -1,7 +1,7 @@
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { standBack } from '../../shared/api/argo/leader.ts';
-import { type Plan, type Results, writeId } from '../../shared/runtime/controller.ts';
-import { patchStatus } from '../../shared/runtime/writes.ts';
+import { standBack } from '../../shared/delivery/rival.ts';
+import { type Plan, type Results, writeId } from '../../shared/plan/controller.ts';
+import { patchStatus } from '../../shared/plan/writes.ts';
 import { chosenSettleSeconds } from '../../shared/traffic/settling.ts';
 import type { Answer, Question } from './calls.ts';
 import { planCare } from './care.ts';
@@ -12,7 +12,7 @@ import { createRevision } from './revisions/revision.ts';
 import { type Situation, situationOf } from './situation.ts';
 import type { Observed, Snapshot } from './snapshot.ts';
 import { needsRewiring, termsOf, under } from './terms.ts';
-import { planUpdate } from './update.ts';
+import { planUpdate } from './plan-update.ts';
 import { validate } from './validation/index.ts';
 
 export function plan(snapshot: Snapshot, now: Date, results: Results<Answer>): Plan<Question> {

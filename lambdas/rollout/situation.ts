@@ -1,11 +1,11 @@
 import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import { matchesSelector } from '../../shared/api/selector.ts';
-import type { Results, Write } from '../../shared/runtime/controller.ts';
+import type { Results, Write } from '../../shared/plan/controller.ts';
 import { type Settling, type Sightings, withFacts } from '../../shared/traffic/settling.ts';
 import type { Answer } from './calls.ts';
 import { type Memory, memoryOf } from './memory.ts';
 import { isAvailable, podsOf } from './pods.ts';
-import { isBlind, type Obstacle, type Release, replicasOf } from './release.ts';
+import { isBlind, type Obstacle, type Update, replicasOf } from './update.ts';
 import { isRestartPending } from './restart.ts';
 import type { Live, Observed } from './snapshot.ts';
 import { type Course, isRefused } from './strategies/course.ts';
@@ -47,9 +47,9 @@ export function settlingFor(
   return { sightings: memory.sightings, seconds, now };
 }
 
-export const sightingsAfter = (release: Release, { facts = {} }: Course): Sightings =>
-  withFacts(release.settling, isBlind(release) ? {} : facts);
+export const sightingsAfter = (update: Update, { facts = {} }: Course): Sightings =>
+  withFacts(update.settling, isBlind(update) ? {} : facts);
 
 /** The note goes ahead of a move, so that a route which changes and changes back is never taken to have held. */
-export const notedFirst = (release: Release, note: Write[], moves: Write[]): Write[] =>
-  isRefused(release, note) && moves.length > 0 ? moves : [...note, ...moves];
+export const notedFirst = (update: Update, note: Write[], moves: Write[]): Write[] =>
+  isRefused(update, note) && moves.length > 0 ? moves : [...note, ...moves];

@@ -1,86 +1,113 @@
-import type { Plan, Write } from '../../shared/runtime/controller.ts';
-import { earliest } from '../../shared/runtime/time.ts';
-import { keepTrials, pruneTrials } from './analysis/upkeep.ts';
-import type { Question } from './calls.ts';
-import { remember } from './memory.ts';
-import { abortOrder } from './progress/abort-order.ts';
-import { advance } from './progress/advance.ts';
-import { replicasOf, withStatus } from './release.ts';
-import { restartPods } from './restart.ts';
-import { syncAntiAffinity } from './revisions/anti-affinity.ts';
-import { syncEphemeralMetadata } from './revisions/ephemeral-metadata.ts';
-import { pruneHistory } from './revisions/history.ts';
-import { numberRevision } from './revisions/revision.ts';
-import { notedFirst, settlingFor, sightingsAfter, type Situation } from './situation.ts';
+import { argoKinds } from '../../shared/api/argo/kinds.ts';
+import type { Rollout, RolloutStatus } from '../../shared/api/argo/rollout.ts';
+import type { KubeObject } from '../../shared/kube/object.ts';
+import type { KubeEvent, Results } from '../../shared/plan/controller.ts';
+import { eventAbout } from '../../shared/plan/writes.ts';
+import type { Settling } from '../../shared/traffic/settling.ts';
+import type { Answer } from './calls.ts';
 import type { Observed } from './snapshot.ts';
-import { refusalNotices } from './status/alerts.ts';
-import { progressDeadline, wasOurDelay } from './status/deadline.ts';
-import { report } from './status/report.ts';
-import { firstMove } from './strategies/course.ts';
-import { termsOf } from './terms.ts';
-import type { Version } from './version.ts';
-import { drainWorkload } from './workload.ts';
+import { oldestFirst, type Version } from './version.ts';
 
-/**
- * For a valid Rollout whose template has a ReplicaSet. One thing per pass: intent is saved first, then traffic or
- * capacity moves, and the status is brought up to date when nothing is left to move. What the server has refused is
- * passed over, and reported.
- */
-export function planUpdate(situation: Situation<Observed>, current: Version): Plan<Question> {
-  const { live, versions, now, results } = situation;
-  const { rollout } = live;
-  const facts = {
-    ...live,
-    now,
-    results,
-    settling: settlingFor(situation, rollout),
-    isAbortedAhead: abortOrder(live, versions, situation.memory) === 'after',
-    replicas: replicasOf(rollout),
-    versions,
-    current,
-  };
-  const stored = withStatus(facts, rollout.status ?? {});
-  const progress = advance(stored);
-  const { release, transitions, course, wait } = progress;
-  const status = report(progress);
-  const restart = restartPods(release);
-  const trials = keepTrials(release, course);
-  const drain = drainWorkload(release, course);
-  const whenInPlace = (writes: Write[]) => (course.move.length > 0 ? [] : writes);
+/** Why the spec cannot be acted on for now. It stops progress, and never a retreat or a change of size. */
+export type Obstacle =
+  | { kind: 'invalid'; problem: string }
+  /** The template's ReplicaSet was refused, or the request got no answer. */
+  | { kind: 'refused'; name: string; refusal: string }
+  /** Another request failed, which may pass by itself. */
+  | { kind: 'trouble'; problem: string }
+  /** The routes of the terms in force are being taken down, to make way for those of this Rollout. */
+  | { kind: 'rewiring'; to: Rollout }
+  /** A new template is about to start. */
+  | { kind: 'starting' };
 
-  const memory = {
-    terms: termsOf(rollout),
-    sightings: sightingsAfter(release, { ...course, facts: { ...course.facts, ...drain.facts } }),
-    abortedTemplate: facts.isAbortedAhead ? situation.memory.abortedTemplate : undefined,
-  };
-  const numbering = numberRevision(stored, memory);
-  const moves = firstMove(release, [
-    numbering,
-    transitions.some(({ isSaved }) => !isSaved) || wasOurDelay(release, course) ? status : [],
-    // Before it has pods, so that they are born with the right template.
-    syncAntiAffinity(release),
-    current.size === 0 && release.stable ? syncEphemeralMetadata(release, current) : [],
-    course.move,
-    transitions.length > 0 ? status : [],
-    trials.writes,
-    whenInPlace(restart.writes),
-    ...versions.map((version) => syncEphemeralMetadata(release, version)),
-    whenInPlace([...drain.writes, ...pruneHistory(release), ...pruneTrials(release)]),
-    status,
-  ]);
-  const deadline = progressDeadline(release);
-  const notices = [...refusalNotices(release), ...trials.notices];
-  return {
-    writes: moves === numbering ? moves : notedFirst(release, remember(versions, memory), moves),
-    calls: moves.length === 0 || moves === status ? course.calls : [],
-    wakeAt: earliest(
-      wait.until,
-      course.wakeAt,
-      restart.wakeAt,
-      drain.wakeAt,
-      deadline && deadline > now ? deadline : undefined,
-    ),
-    waitingFor: notices[0]?.message ?? wait.waitingFor ?? restart.waitingFor ?? drain.waitingFor,
-    notices,
-  };
+/** A Rollout and the versions that it runs: everything that a decision may depend on. */
+export interface Update extends Observed {
+  now: Date;
+  results: Results<Answer>;
+  settling: Settling;
+  /** While there is one, `rollout` has the terms in force, and `current` is the last version that started. */
+  obstacle?: Obstacle;
+  /** Whether the abort in the status was sent after the template, which has yet to start. */
+  isAbortedAhead?: boolean;
+  /** The stored status, plus the decisions made so far in this pass. */
+  status: RolloutStatus;
+  replicas: number;
+  /** Newest revision first. */
+  versions: Version[];
+  /** Runs the template. */
+  current: Version;
+  /** Last promoted. The same object as `current` between updates; absent before the first deploy. */
+  stable?: Version;
+  /** Neither of those. */
+  others: Version[];
 }
+
+type Facts = Omit<Update, 'status' | 'stable' | 'others'>;
+
+export function withStatus(facts: Facts, status: RolloutStatus): Update {
+  const stable = facts.versions.find(({ hash }) => hash === status.stableRS);
+  const others = facts.versions.filter((version) => version !== facts.current && version !== stable);
+  return { ...facts, status, stable, others };
+}
+
+export const replicasOf = ({ spec }: Rollout): number => spec.replicas ?? 1;
+
+export const isPromoted = ({ current, stable }: Update): boolean => current === stable;
+
+/** Why a RolloutBlock holds the update. Replacing a stable version that has been deleted is a repair, and goes on. */
+export function frozenBy(update: Update): string | undefined {
+  const { freeze, status, stable } = update;
+  const isRepair = status.stableRS && !stable;
+  return isPromoted(update) || status.abort || isRepair ? undefined : freeze;
+}
+
+/** Stopped so firmly that a promote gains the update nothing. */
+export const isFrozen = (update: Update): boolean => Boolean(update.obstacle ?? frozenBy(update));
+
+/** Stopped from outside, by `spec.paused`, a RolloutBlock or an obstacle. */
+export const isSuspended = (update: Update): boolean =>
+  Boolean(update.rollout.spec.paused) || isFrozen(update);
+
+export const isRewiring = ({ obstacle }: Update): boolean => obstacle?.kind === 'rewiring';
+
+/** Whether a Service, a router's object or an Experiment could not be read, so that traffic may be anywhere. */
+export const isBlind = ({ unread }: Update): boolean => unread.some(({ hidesTraffic }) => hidesTraffic);
+
+export const isPaused = (update: Update): boolean =>
+  isSuspended(update) || Boolean(update.status.pauseConditions?.length);
+
+export const pausedFor = ({ status }: Update, reason: string) =>
+  status.pauseConditions?.find((pause) => pause.reason === reason);
+
+/** Clients resume by clearing the pause conditions, which leaves `controllerPause` behind. */
+export const wasResumed = ({ status }: Update): boolean =>
+  Boolean(status.controllerPause) && !status.pauseConditions?.length;
+
+/** A halted update moves nothing forward. An abort and a change of replica count still go through. */
+export function isHalted(update: Update): boolean {
+  if (isPromoted(update) || update.status.abort) return false;
+  return isSuspended(update) || Boolean(pausedFor(update, 'InconclusiveAnalysisRun'));
+}
+
+export function isInRollbackWindow({ rollout, versions, current, stable }: Update): boolean {
+  if (!stable) return false;
+  const byAge = versions.toSorted(oldestFirst);
+  const distance = byAge.indexOf(stable) - byAge.indexOf(current);
+  return distance > 0 && distance <= (rollout.spec.rollbackWindow?.revisions ?? 0);
+}
+
+/** Whether the update goes straight to its end, past steps, pauses and analysis. */
+export const isFastTracked = (update: Update): boolean =>
+  !update.status.abort && Boolean(update.status.promoteFull || isInRollbackWindow(update));
+
+export const versionWithHash = ({ versions }: Update, hash?: string): Version | undefined =>
+  versions.find((version) => version.hash === hash);
+
+/** The Rollout as the owner of what routers and pointers write. */
+export const ownerOf = ({ rollout }: { rollout: Rollout }) => ({ kind: argoKinds.rollout, object: rollout });
+
+export const normal = (rollout: KubeObject, reason: string, message: string): KubeEvent =>
+  eventAbout(argoKinds.rollout, rollout, { reason, message });
+
+export const warning = (rollout: KubeObject, reason: string, message: string): KubeEvent =>
+  eventAbout(argoKinds.rollout, rollout, { type: 'Warning', reason, message });

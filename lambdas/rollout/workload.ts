@@ -3,12 +3,12 @@ import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import type { Deployment, LabelSelector, PodTemplate } from '../../shared/api/core.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
-import type { Write } from '../../shared/runtime/controller.ts';
-import { edit } from '../../shared/runtime/writes.ts';
+import type { Write } from '../../shared/plan/controller.ts';
+import { edit } from '../../shared/plan/writes.ts';
 import { type Facts, nextToSettle, settledCount, withFacts } from '../../shared/traffic/settling.ts';
-import { type Release, replicasOf } from './release.ts';
 import type { Live } from './snapshot.ts';
 import type { Course } from './strategies/course.ts';
+import { replicasOf, type Update } from './update.ts';
 import { total, type Version } from './version.ts';
 
 /** The template and selector, from the Rollout or from the object that its `workloadRef` names. */
@@ -68,13 +68,13 @@ export function drainHold(live: Pick<Live, 'rollout' | 'workload'>): string | un
 }
 
 /** Shrinks the referenced Deployment as far as the Rollout's own pods stand in for it, at any revision. */
-export function drainWorkload(release: Release, course: Course): Drain {
-  const { replicas, settling } = release;
-  const target = drainable(release);
-  if (!target || drainHold(release)) return { writes: [], facts: {} };
+export function drainWorkload(update: Update, course: Course): Drain {
+  const { replicas, settling } = update;
+  const target = drainable(update);
+  if (!target || drainHold(update)) return { writes: [], facts: {} };
   const { deployment, size, isGradual } = target;
 
-  const serving = servingVersions(release);
+  const serving = servingVersions(update);
   const count = (pods: (version: Version) => number) => Math.min(total(serving, pods), replicas);
   const facts = { [STAND_INS]: count(({ available }) => available) };
   const sizeBeside = (pods: number) =>
@@ -100,7 +100,7 @@ export function drainWorkload(release: Release, course: Course): Drain {
 }
 
 /** A preview has no traffic, and a routed canary may have none. */
-function servingVersions({ rollout, stable, current }: Release): Version[] {
+function servingVersions({ rollout, stable, current }: Update): Version[] {
   const { canary } = rollout.spec.strategy ?? {};
   if (!stable) return [];
   return canary && !canary.trafficRouting && current !== stable ? [stable, current] : [stable];

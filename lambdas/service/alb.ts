@@ -1,6 +1,6 @@
 import { kinds } from '../../shared/kube/kinds.ts';
-import type { Plan } from '../../shared/runtime/controller.ts';
-import { eventAbout, patch } from '../../shared/runtime/writes.ts';
+import type { Plan } from '../../shared/plan/controller.ts';
+import { eventAbout, patch } from '../../shared/plan/writes.ts';
 import {
   actionOf,
   forwardAction,
@@ -12,7 +12,7 @@ import {
 import { changeClaims } from '../../shared/traffic/routers/alb-claims.ts';
 import { type Ingress, pathsOf } from '../../shared/traffic/routers/ingress.ts';
 
-interface Release {
+interface Unclaiming {
   rollout: string;
   /** The annotations to give up. */
   keys: string[];
@@ -21,7 +21,7 @@ interface Release {
 }
 
 /** Removes header routes, and leaves each weighted action forwarding to its stable Service alone. */
-export function releaseActions(ingress: Ingress, { rollout, keys, serving }: Release): Plan {
+export function releaseActions(ingress: Ingress, { rollout, keys, serving }: Unclaiming): Plan {
   const { metadata, spec } = ingress;
   const routes = headerRoutesIn(keys);
   const isServing = ({ service = '' }) => serving.includes(service);

@@ -1,5 +1,5 @@
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { otherController } from '../../shared/api/argo/leader.ts';
+import { otherController } from '../../shared/delivery/rival.ts';
 import { type Rollout, rolloutSchema } from '../../shared/api/argo/rollout.ts';
 import type { EndpointSlice } from '../../shared/api/core.ts';
 import { parseObject } from '../../shared/api/parse.ts';
@@ -8,9 +8,9 @@ import { kinds } from '../../shared/kube/kinds.ts';
 import { type ObjectSet, readAll } from '../../shared/kube/object-set.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 import type { Rival } from '../../shared/kube/rival.ts';
-import type { Key } from '../../shared/runtime/key.ts';
-import { coversNamespace, inScope } from '../../shared/runtime/scope.ts';
-import type { Settings } from '../../shared/runtime/settings.ts';
+import type { Key } from '../../shared/plan/key.ts';
+import { coversNamespace, inScope } from '../../shared/plan/scope.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 import {
   heldKinds,
   type Holding,

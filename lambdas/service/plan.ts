@@ -1,11 +1,11 @@
-import { standBack } from '../../shared/api/argo/leader.ts';
+import { standBack } from '../../shared/delivery/rival.ts';
 import { argoAnnotations, argoLabels } from '../../shared/api/argo/names.ts';
 import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { lookup } from '../../shared/kube/object-set.ts';
 import type { Kind, KubeObject } from '../../shared/kube/object.ts';
-import type { Plan, Write } from '../../shared/runtime/controller.ts';
-import { eventAbout, patch } from '../../shared/runtime/writes.ts';
+import type { Plan, Write } from '../../shared/plan/controller.ts';
+import { eventAbout, patch } from '../../shared/plan/writes.ts';
 import { type Holding, holdingId, holdingsOn } from '../../shared/traffic/holdings.ts';
 import type { Ingress } from '../../shared/traffic/routers/ingress.ts';
 import { releaseDestinationRule } from '../../shared/traffic/routers/istio/destination-rule.ts';

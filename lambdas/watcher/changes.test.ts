@@ -6,7 +6,7 @@ import { kinds } from '../../shared/kube/kinds.ts';
 import type { Kind, KubeObject } from '../../shared/kube/object.ts';
 import { argoLabels } from '../../shared/api/argo/names.ts';
 import { aChildOf, anEntry, anObject } from '../../test/support/intake.ts';
-import { type Change, Changes } from './changes.ts';
+import { type ChangeType, Changes } from './changes.ts';
 
 function watching(entry = rollout) {
   const warnings: unknown[] = [];
@@ -15,7 +15,7 @@ function watching(entry = rollout) {
   const source = (kind: Kind) => sources.find((each) => each.kind === kind)!;
   const see =
     (kind: Kind) =>
-    (object: KubeObject, change: Change = 'MODIFIED') =>
+    (object: KubeObject, change: ChangeType = 'MODIFIED') =>
       changes.keysFor(source(kind), change, object).map(({ name }) => name);
   return {
     warnings,
@@ -55,7 +55,7 @@ describe('a Rollout', () => {
   it('is woken by deletion, and by anything that follows a gap', () => {
     const see = watching();
     see.survey(anObject('web'));
-    const changes: Change[] = ['MODIFIED', 'LISTED', 'MODIFIED', 'DELETED'];
+    const changes: ChangeType[] = ['MODIFIED', 'LISTED', 'MODIFIED', 'DELETED'];
     expect(changes.flatMap((change) => see.rollout(anObject('web'), change))).toHaveLength(4);
   });
 
@@ -144,7 +144,7 @@ describe('a Service with no pointer back', () => {
 });
 
 describe('how soon a key goes', () => {
-  const pace = (kind: Kind, fields: object, change: Change = 'MODIFIED') => {
+  const pace = (kind: Kind, fields: object, change: ChangeType = 'MODIFIED') => {
     const source = sourcesFor([rollout], {}).find((each) => each.kind === kind)!;
     const object = anObject('web', { metadata: { generation: 2 }, ...fields });
     return new Changes({}, () => {}).paces(source, change, object).get('rollout');

@@ -9,14 +9,14 @@ import {
 } from '../../shared/catalog/intake.ts';
 import type { WatchEvent } from '../../shared/kube/api.ts';
 import { type KubeObject, refTo } from '../../shared/kube/object.ts';
-import { type Key, keyId } from '../../shared/runtime/key.ts';
-import { inScope } from '../../shared/runtime/scope.ts';
-import type { Scope } from '../../shared/runtime/settings.ts';
+import { type Key, keyId } from '../../shared/plan/key.ts';
+import { inScope } from '../../shared/plan/scope.ts';
+import type { Scope } from '../../shared/plan/settings.ts';
 import type { Pace } from './outbox.ts';
 import { Roots } from './roots.ts';
 
 /** `LISTED` is an object from a list, which may have changed in any way and may hold only metadata. */
-export type Change = Exclude<WatchEvent['type'], 'BOOKMARK'> | 'LISTED';
+export type ChangeType = Exclude<WatchEvent['type'], 'BOOKMARK'> | 'LISTED';
 
 /**
  * Turns changes into keys, and drops those that cannot matter.
@@ -46,14 +46,14 @@ export class Changes {
     for (const interest of source.interests) this.#previous.delete(interest);
   }
 
-  keysFor(source: Source, change: Change, object: KubeObject): Key[] {
+  keysFor(source: Source, change: ChangeType, object: KubeObject): Key[] {
     return source.interests
       .flatMap((interest) => this.#keysOf(interest, change, object))
       .filter((key) => !this.#roots.isForeign(key));
   }
 
   /** How soon this change's keys should go, by controller. Commands are changes to a root. */
-  paces(source: Source, change: Change, object: KubeObject): Map<string, Pace> {
+  paces(source: Source, change: ChangeType, object: KubeObject): Map<string, Pace> {
     const paceOf = (interest: Interest): Pace => {
       if (change !== 'ADDED' && change !== 'MODIFIED') return 'usual';
       if (this.#tolerantly(interest, object, interest.canWait)) return 'patient';
@@ -62,7 +62,7 @@ export class Changes {
     return new Map(source.interests.map((interest) => [interest.controller, paceOf(interest)]));
   }
 
-  #keysOf(interest: Interest, change: Change, object: KubeObject): Key[] {
+  #keysOf(interest: Interest, change: ChangeType, object: KubeObject): Key[] {
     const references = this.#index(interest, change, object);
     const keys = this.#wokenBy(interest, object);
     const { namespace, name, uid, deletionTimestamp, resourceVersion } = object.metadata;
@@ -98,7 +98,7 @@ export class Changes {
   }
 
   /** Keeps the roots up to date, and returns what this one refers to. */
-  #index(interest: Interest, change: Change, object: KubeObject): Key[] {
+  #index(interest: Interest, change: ChangeType, object: KubeObject): Key[] {
     if (!isOfRoots(interest)) return [];
     const { controller, kind } = interest;
     const root = keyFor(controller, refTo(kind, object));

@@ -2,7 +2,7 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { startDynamoDb } from '../../infra/local/dynamodb.ts';
 import { sourcesFor } from '../../shared/catalog/intake.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
-import type { Settings } from '../../shared/runtime/settings.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 import { aTable, anEntry } from '../../test/support/intake.ts';
 import { checkpointsIn } from './checkpoints.ts';
 

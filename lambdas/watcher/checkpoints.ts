@@ -7,7 +7,7 @@ import {
 } from '@aws-sdk/client-dynamodb';
 import { z } from 'zod';
 import type { Source } from '../../shared/catalog/intake.ts';
-import type { Settings } from '../../shared/runtime/settings.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 
 const versionsSchema = z.record(z.string(), z.string().min(1));
 

@@ -1,20 +1,21 @@
 import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
-import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
 import { enabledMemberSources, enabledSources } from '../../shared/catalog/intake.ts';
 import type { Kube } from '../../shared/kube/api.ts';
 import { connect } from '../../shared/kube/connect.ts';
+import type { ClusterSettings } from '../../shared/kube/sign-in.ts';
 import { Registry } from '../../shared/members/registry.ts';
+import { readSettings } from '../../shared/plan/settings.ts';
 import { dynamodb, sqs } from '../../shared/runtime/aws.ts';
 import { renewHeartbeat } from '../../shared/runtime/heartbeat.ts';
 import { METRICS } from '../../shared/runtime/metrics.ts';
 import { Queues } from '../../shared/runtime/queue.ts';
 import { describeError } from '../../shared/runtime/report.ts';
-import { type ClusterSettings, readSettings } from '../../shared/runtime/settings.ts';
 import { createTelemetry } from '../../shared/runtime/telemetry.ts';
 import { checkpointsIn } from './checkpoints.ts';
-import { Run } from './run.ts';
+import { WatcherRun } from './run.ts';
 import { backoff, pause } from './waiting.ts';
+import middy from '@middy/core';
 
 /** Enough for two checkpoints at their slowest: the one under way and the last. */
 const EXIT_MS = 12_000;
@@ -47,7 +48,7 @@ async function watch(_event: unknown, context: Context): Promise<void> {
   }
   try {
     const ports = { kube, members, checkpoints, queues, telemetry, onHealthy };
-    const run = new Run({ sources, scope: settings.scope, signal }, ports);
+    const run = new WatcherRun({ sources, scope: settings.scope, signal }, ports);
     telemetry.logger.info(await run.watch());
   } finally {
     kube.close();

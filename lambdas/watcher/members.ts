@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import type { Source } from '../../shared/catalog/intake.ts';
-import { inMember, type Membership, viewOf, type View } from '../../shared/members/sources.ts';
+import { inMember, type Membership, viewOf, type MemberView } from '../../shared/members/sources.ts';
 import type { Stream } from './stream.ts';
 import { pause } from './waiting.ts';
 
 export interface MemberWatchPorts {
   membership: Membership;
-  streamOf(source: Source, kube: View, signal: AbortSignal): Stream;
+  streamOf(source: Source, kube: MemberView, signal: AbortSignal): Stream;
   onGone(source: Source): void;
   onFailure(error: unknown): void;
 }

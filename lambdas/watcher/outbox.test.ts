@@ -1,5 +1,5 @@
 import { jest } from '@jest/globals';
-import type { Key } from '../../shared/runtime/key.ts';
+import type { Key } from '../../shared/plan/key.ts';
 import { CAPACITY, Outbox } from './outbox.ts';
 
 const key = (name: string): Key => ({ controller: 'rollout', kind: 'Rollout', namespace: 'shop', name });

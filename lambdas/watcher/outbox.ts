@@ -1,4 +1,4 @@
-import { type Key, keyId } from '../../shared/runtime/key.ts';
+import { type Key, keyId } from '../../shared/plan/key.ts';
 import { backoff, Monitor, pause } from './waiting.ts';
 
 /** Past this many unsent keys the watches stop reading, and the API server holds the backlog instead. */

@@ -1,5 +1,5 @@
 import { EVERY_NAME } from '../../shared/kube/object-set.ts';
-import { type Key, keyId } from '../../shared/runtime/key.ts';
+import { type Key, keyId } from '../../shared/plan/key.ts';
 
 /**
  * What one run knows of the roots, by name only: what each refers to, and which belong to another instance.

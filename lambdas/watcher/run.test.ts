@@ -5,11 +5,11 @@ import { rollout } from '../../shared/catalog/rollout.ts';
 import { itself, namedByLabel } from '../../shared/catalog/watch.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
-import type { Scope } from '../../shared/runtime/settings.ts';
+import type { Scope } from '../../shared/plan/settings.ts';
 import { FakeWatchServer, membershipOf } from '../../test/support/fake-watch.ts';
 import { aChildOf, anEntry, anObject } from '../../test/support/intake.ts';
 import type { Versions } from './checkpoints.ts';
-import { MAX_WATCHES, Run } from './run.ts';
+import { MAX_WATCHES, WatcherRun } from './run.ts';
 
 const pass = (seconds: number) => jest.advanceTimersByTimeAsync(seconds * 1000);
 const ROLLOUTS = 'argoproj.io/v1alpha1/rollouts';
@@ -37,7 +37,7 @@ class World {
       return this.row;
     };
     const handle = { outcome: 'running', stop: () => (stop.abort(), pass(3)) };
-    void new Run(
+    void new WatcherRun(
       { sources: sourcesFor(entries, scope), scope, signal: stop.signal },
       {
         kube: this.cluster,

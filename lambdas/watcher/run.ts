@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { isOfRoots, type Source } from '../../shared/catalog/intake.ts';
-import type { Membership, View } from '../../shared/members/sources.ts';
-import type { Key } from '../../shared/runtime/key.ts';
+import type { Membership, MemberView } from '../../shared/members/sources.ts';
+import type { Key } from '../../shared/plan/key.ts';
 import { METRICS } from '../../shared/runtime/metrics.ts';
 import type { Queues } from '../../shared/runtime/queue.ts';
 import { describeError } from '../../shared/runtime/report.ts';
-import type { Scope } from '../../shared/runtime/settings.ts';
+import type { Scope } from '../../shared/plan/settings.ts';
 import type { Telemetry } from '../../shared/runtime/telemetry.ts';
 import { Changes } from './changes.ts';
 import type { Checkpoints, Versions } from './checkpoints.ts';
@@ -20,7 +20,7 @@ export const MAX_WATCHES = 500;
 const ACCEPT_MS = 2_000;
 
 export interface RunPorts {
-  kube: View;
+  kube: MemberView;
   /** With what to watch in each member. No member is waited for, or counts against `onHealthy`. */
   members?: { membership: Membership; sources: Source[] };
   checkpoints: Checkpoints;
@@ -30,7 +30,7 @@ export interface RunPorts {
   onHealthy?: () => void;
 }
 
-export interface RunOptions {
+export interface WatcherOptions {
   sources: Source[];
   scope: Scope;
   /** Asks the run to send what it holds, save its place and return. */
@@ -42,8 +42,8 @@ export interface RunOptions {
 }
 
 /** One invocation of the watcher. */
-export class Run {
-  readonly #options: RunOptions;
+export class WatcherRun {
+  readonly #options: WatcherOptions;
   readonly #ports: RunPorts;
   readonly #outboxes = new Map<string, Outbox>();
   readonly #states = new Monitor();
@@ -52,7 +52,7 @@ export class Run {
   /** The latest versions before which every key was accepted. */
   #safe: Versions = {};
 
-  constructor(options: RunOptions, ports: RunPorts) {
+  constructor(options: WatcherOptions, ports: RunPorts) {
     if (options.sources.length > MAX_WATCHES) {
       throw new Error(
         `The scope needs ${options.sources.length} watches, one per kind and namespace, and the limit is ` +
@@ -95,7 +95,7 @@ export class Run {
     const { sources, scope, absentMs = 5_000 } = this.#options;
     const { members, telemetry } = this.#ports;
     const changes = new Changes(scope, (message, details) => telemetry.logger.warn(message, details));
-    const streamOf = (source: Source, kube: View, until: AbortSignal) =>
+    const streamOf = (source: Source, kube: MemberView, until: AbortSignal) =>
       new Stream(source, this.#safe[source.id], {
         kube,
         signal: until,

@@ -2,7 +2,7 @@ import type { Source } from '../../shared/catalog/intake.ts';
 import type { Kube } from '../../shared/kube/api.ts';
 import { hasStatus, KubeError } from '../../shared/kube/errors.ts';
 import { type KubeObject, versionsOf } from '../../shared/kube/object.ts';
-import type { Change } from './changes.ts';
+import type { ChangeType } from './changes.ts';
 import { backoff, pause } from './waiting.ts';
 
 /**
@@ -19,7 +19,7 @@ export interface StreamPorts {
   /** How often to look for a kind that is not installed. */
   absentMs: number;
   /** Has taken the change by the time it returns. The promise only holds back the next one. */
-  onChange(change: Change, object: KubeObject): Promise<void>;
+  onChange(change: ChangeType, object: KubeObject): Promise<void>;
   onRelist(): void;
   onFailure(error: unknown): void;
   onState(): void;

@@ -3,7 +3,7 @@ import { argoAnnotations, argoLabels } from '../../shared/api/argo/names.ts';
 import { catalog } from '../../shared/catalog/index.ts';
 import { sourcesFor } from '../../shared/catalog/intake.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
-import { keyId } from '../../shared/runtime/key.ts';
+import { keyId } from '../../shared/plan/key.ts';
 import { CLAIMS } from '../../shared/traffic/routers/alb-claims.ts';
 import { aChildOf, anObject } from '../../test/support/intake.ts';
 import { endpoint, MAX_BODY_BYTES, MAX_KEYS } from './endpoint.ts';

@@ -4,7 +4,7 @@ import type { Source } from '../../shared/catalog/intake.ts';
 import { HOLD_PATH } from '../../shared/install/holding.ts';
 import { METRICS } from '../../shared/runtime/metrics.ts';
 import { describeError } from '../../shared/runtime/report.ts';
-import type { Scope } from '../../shared/runtime/settings.ts';
+import type { Scope } from '../../shared/plan/settings.ts';
 import type { Telemetry } from '../../shared/runtime/telemetry.ts';
 import { holdFor } from './hold.ts';
 import { keysOf } from './keys.ts';

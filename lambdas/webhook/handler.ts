@@ -5,7 +5,7 @@ import { enabledSources } from '../../shared/catalog/intake.ts';
 import { readWebhookSecret } from '../../shared/install/webhook-secret.ts';
 import { sqs } from '../../shared/runtime/aws.ts';
 import { Queues } from '../../shared/runtime/queue.ts';
-import { readSettings } from '../../shared/runtime/settings.ts';
+import { readSettings } from '../../shared/plan/settings.ts';
 import { createTelemetry } from '../../shared/runtime/telemetry.ts';
 import { endpoint } from './endpoint.ts';
 import { Visits } from './visits.ts';

@@ -1,5 +1,5 @@
 import { applyPatch } from 'rfc6902';
-import { merged } from '../../shared/runtime/writes.ts';
+import { merged } from '../../shared/plan/writes.ts';
 import { aWorkload, MANAGED, withImage } from '../../test/support/batches.ts';
 import { endpoint } from './endpoint.ts';
 

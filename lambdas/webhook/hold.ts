@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Operation } from 'rfc6902';
 import { kusionLabels } from '../../shared/api/kusionstack/names.ts';
-import { coversNamespace } from '../../shared/runtime/scope.ts';
-import type { Scope } from '../../shared/runtime/settings.ts';
-import { operationsFor } from '../../shared/runtime/writes.ts';
+import { coversNamespace } from '../../shared/plan/scope.ts';
+import type { Scope } from '../../shared/plan/settings.ts';
+import { operationsFor } from '../../shared/plan/writes.ts';
 import type { WorkloadObject } from '../../shared/workloads/accessor.ts';
 import { accessors } from '../../shared/workloads/index.ts';
 import type { AdmissionRequest } from './review.ts';

@@ -1,11 +1,10 @@
 import { catalogEntry } from '../../shared/catalog/index.ts';
 import { type Interest, isOfRoots, keyFor, keysFor, type Source } from '../../shared/catalog/intake.ts';
-import { fields } from '../../shared/catalog/watch.ts';
-import { type KubeObject, refTo, versionsOf } from '../../shared/kube/object.ts';
-import { type Key, keyId } from '../../shared/runtime/key.ts';
+import { fields, type KubeObject, refTo, versionsOf } from '../../shared/kube/object.ts';
+import { type Key, keyId } from '../../shared/plan/key.ts';
+import { coversNamespace, inScope } from '../../shared/plan/scope.ts';
+import type { Scope } from '../../shared/plan/settings.ts';
 import { parseMessage } from '../../shared/runtime/message.ts';
-import { coversNamespace, inScope } from '../../shared/runtime/scope.ts';
-import type { Scope } from '../../shared/runtime/settings.ts';
 import type { AdmissionRequest } from './review.ts';
 
 /** A write that is about to be tried. One side is absent for a create or a delete. */

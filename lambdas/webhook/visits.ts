@@ -1,4 +1,4 @@
-import { type Key, keyId } from '../../shared/runtime/key.ts';
+import { type Key, keyId } from '../../shared/plan/key.ts';
 import type { DelayedKey, Queues } from '../../shared/runtime/queue.ts';
 
 /**

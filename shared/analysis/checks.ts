@@ -3,7 +3,7 @@ import type { AnalysisRunSpec, Argument, Metric } from '../api/argo/analysis.ts'
 import type { Parsed } from '../api/parse.ts';
 import { withArguments } from './arguments.ts';
 import { ArgumentError } from './escaping.ts';
-import { type Limits, limitsOf } from './limits.ts';
+import { type MetricLimits, limitsOf } from './limits.ts';
 
 export const MAX_METRICS = 50;
 export const MAX_RETENTION = 1000;
@@ -23,7 +23,7 @@ export interface Check {
   written: Metric;
   /** The secret arguments that it uses. */
   secrets: SecretArgument[];
-  limits: Limits;
+  limits: MetricLimits;
   dryRun: boolean;
   /** How many measurements to keep. */
   retention: number;

@@ -6,7 +6,7 @@ import type { Parsed } from '../api/parse.ts';
 export const MIN_INTERVAL_MS = 1000;
 
 /** When a metric measures and when it stops, with defaults applied. A limit that is off is `Infinity`. */
-export interface Limits {
+export interface MetricLimits {
   initialDelayMs: number;
   intervalMs: number;
   count: number;
@@ -37,7 +37,7 @@ export const limitWarnings = (metric: Metric): string[] =>
     .map((field) => `${field}: ${JSON.stringify(metric[field])} is not a whole number, and counts as 0`);
 
 /** The metric's arguments must be resolved. */
-export function limitsOf(metric: Metric): Parsed<Limits> {
+export function limitsOf(metric: Metric): Parsed<MetricLimits> {
   const problem = formatProblem(metric);
   if (problem) return { ok: false, problem };
 

@@ -1,5 +1,5 @@
 import type { MetricResult } from '../api/argo/analysis.ts';
-import type { Limits } from './limits.ts';
+import type { MetricLimits } from './limits.ts';
 
 const RETRY_AFTER_ERROR_MS = 10_000;
 
@@ -9,7 +9,7 @@ export const isFinished = (phase: string | undefined): boolean =>
 
 /** When an unfinished metric next needs attention, in epoch milliseconds. Undefined means at once. */
 export function dueAt(
-  limits: Limits,
+  limits: MetricLimits,
   result: MetricResult | undefined,
   runStart: string,
 ): number | undefined {

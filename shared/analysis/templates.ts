@@ -9,8 +9,8 @@ import { type Parsed, parseObject } from '../api/parse.ts';
 import type { Reads } from '../kube/api.ts';
 import { refId } from '../kube/object-set.ts';
 import type { KubeObject, Ref } from '../kube/object.ts';
-import { inScope } from '../runtime/scope.ts';
-import type { Scope } from '../runtime/settings.ts';
+import { inScope } from '../plan/scope.ts';
+import type { Scope } from '../plan/settings.ts';
 import { checksOf } from './checks.ts';
 
 export const templateLimits = { depth: 10, count: 100 } as const;

@@ -60,3 +60,6 @@ export interface Service extends KubeObject {
     ports?: { name?: string; port: number; targetPort?: number | string; protocol?: string }[];
   };
 }
+
+/** A condition as Argo's kinds store it. */
+export type TimedCondition = Required<Condition> & { lastUpdateTime: string };

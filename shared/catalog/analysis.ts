@@ -1,10 +1,10 @@
 import type { AnalysisRun } from '../api/argo/analysis.ts';
 import { argoKinds } from '../api/argo/kinds.ts';
 import { kinds } from '../kube/kinds.ts';
-import type { KubeObject } from '../kube/object.ts';
+import { fields, type KubeObject } from '../kube/object.ts';
 import { argoLeaseAccess } from './argo-lease.ts';
 import type { ControllerEntry } from './entry.ts';
-import { fields, itself, owner } from './watch.ts';
+import { itself, owner } from './watch.ts';
 
 /** What a run's owner must hear of: its verdict, and each metric's first success. */
 export function runNews(run: KubeObject): unknown {

@@ -1,4 +1,4 @@
-import { argoLeases } from '../api/argo/leader.ts';
+import { argoLeases } from '../delivery/rival.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { Access } from './entry.ts';
 

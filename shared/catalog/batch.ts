@@ -3,19 +3,20 @@ import { kusionKinds } from '../api/kusionstack/kinds.ts';
 import { kusionAnnotations, kusionLabels } from '../api/kusionstack/names.ts';
 import { progressingInfoOf } from '../api/kusionstack/progressing-info.ts';
 import { shipperKinds } from '../api/shipper/kinds.ts';
-import { blockAccess, BLOCKS_CONTROLLER, blockWatch } from '../blocks/index.ts';
+import { BLOCKS_CONTROLLER } from '../delivery/blocks.ts';
 import { kinds } from '../kube/kinds.ts';
-import type { KubeObject, Ref } from '../kube/object.ts';
+import { fields, type KubeObject, type Ref } from '../kube/object.ts';
 import { gatewayKinds } from '../traffic/routers/gateway-api/objects.ts';
 import { accessors } from '../workloads/index.ts';
 import { analysis } from './analysis.ts';
+import { blockAccess, blockWatch } from './blocks.ts';
 import type { Access, ControllerEntry } from './entry.ts';
-import { fields, itself, namedByAnnotation, owner, type Route, type Watch } from './watch.ts';
+import { itself, namedByAnnotation, owner, type WakeRule, type Watch } from './watch.ts';
 
 const { rollout, run, strategy, topology } = kusionKinds;
 
 /** The Rollout whose run is at work on the object, or the run itself if it has no Rollout. */
-const atWork: Route = (metadata) => {
+const atWork: WakeRule = (metadata) => {
   const info = progressingInfoOf(metadata);
   if (!info) return [];
   const { namespace } = metadata;

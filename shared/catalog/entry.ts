@@ -1,6 +1,6 @@
 import type { Kind } from '../kube/object.ts';
-import type { Scope } from '../runtime/settings.ts';
-import type { Transition } from '../runtime/transition-event.ts';
+import type { Scope } from '../plan/settings.ts';
+import type { Transition } from '../delivery/transition-event.ts';
 import type { Watch } from './watch.ts';
 
 /** Everything that infrastructure and intake need to know about a controller, without importing it. */
@@ -41,12 +41,12 @@ export interface AwsAccess {
   why: string;
 }
 
-export type Verb = 'get' | 'list' | 'watch' | 'create' | 'patch' | 'update' | 'delete';
+export type RbacVerb = 'get' | 'list' | 'watch' | 'create' | 'patch' | 'update' | 'delete';
 
 export interface Access {
   kind: Kind;
   subresource?: string;
-  verbs: Verb[];
+  verbs: RbacVerb[];
   /** Limits the grant to objects with these names. */
   names?: string[];
   /** Takes the place of `names`, where they depend on the installation's scope. */

@@ -1,10 +1,11 @@
 import { argoKinds } from '../api/argo/kinds.ts';
 import type { Rollout } from '../api/argo/rollout.ts';
 import { kinds } from '../kube/kinds.ts';
+import { fields } from '../kube/object.ts';
 import { runNews } from './analysis.ts';
 import { argoLeaseAccess } from './argo-lease.ts';
 import type { ControllerEntry } from './entry.ts';
-import { fields, itself, owner } from './watch.ts';
+import { itself, owner } from './watch.ts';
 
 const ofExperiment = { wakes: [owner(argoKinds.experiment)], marks: [{ owner: argoKinds.experiment }] };
 

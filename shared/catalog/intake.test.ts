@@ -3,9 +3,9 @@ import { argoKinds } from '../api/argo/kinds.ts';
 import { kinds } from '../kube/kinds.ts';
 import { catalog } from './index.ts';
 import { intakeAccess, keysFor, sourcesFor } from './intake.ts';
-import { itself, namedByAnnotation, namedByLabel, owner, type Route } from './watch.ts';
+import { itself, namedByAnnotation, namedByLabel, owner, type WakeRule } from './watch.ts';
 
-const woken = (route: Route, { metadata }: any, scope = {}) =>
+const woken = (route: WakeRule, { metadata }: any, scope = {}) =>
   keysFor({ controller: 'rollout', kind: kinds.job, wakes: [route] }, metadata, scope).map(
     (key) => `${key.kind} ${key.namespace}/${key.name}`,
   );

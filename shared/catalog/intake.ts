@@ -1,7 +1,7 @@
 import { apiVersionOf, type Kind, type NewMeta, type Ref } from '../kube/object.ts';
-import { type Key, keySchema } from '../runtime/key.ts';
-import { coversNamespace, namespacesToRead } from '../runtime/scope.ts';
-import type { Scope, Settings } from '../runtime/settings.ts';
+import { type Key, keySchema } from '../plan/key.ts';
+import { coversNamespace, namespacesToRead } from '../plan/scope.ts';
+import type { Scope, Settings } from '../plan/settings.ts';
 import type { Access, ControllerEntry } from './entry.ts';
 import { catalog } from './index.ts';
 import { together } from './together.ts';

@@ -6,17 +6,18 @@ import {
   NUMAPLANE_LEASE,
   parentNameOf,
 } from '../api/numaplane/names.ts';
-import { blockAccess, BLOCKS_CONTROLLER, blockWatch } from '../blocks/index.ts';
+import { BLOCKS_CONTROLLER } from '../delivery/blocks.ts';
 import { kinds } from '../kube/kinds.ts';
-import type { KubeObject } from '../kube/object.ts';
+import { fields, type KubeObject } from '../kube/object.ts';
+import { blockAccess, blockWatch } from './blocks.ts';
 import type { Access, ControllerEntry } from './entry.ts';
-import { fields, itself, namedByAnnotation, namedByLabel, owner, type Route } from './watch.ts';
+import { itself, namedByAnnotation, namedByLabel, owner, type WakeRule } from './watch.ts';
 
 const { serviceRollout, pipelineRollout } = numaplaneKinds;
 
 /** From a route to a service, the route to that service's rollout. */
 const parentOf =
-  (toService: Route): Route =>
+  (toService: WakeRule): WakeRule =>
   (metadata, kind) =>
     toService(metadata, kind).flatMap(({ namespace, name: service }) => {
       const name = parentNameOf(service);

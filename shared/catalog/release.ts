@@ -1,11 +1,11 @@
 import { argoKinds } from '../api/argo/kinds.ts';
 import { shipperKinds } from '../api/shipper/kinds.ts';
 import { shipperLabels } from '../api/shipper/names.ts';
-import { blockAccess, blockUpkeep, blockWatch } from '../blocks/index.ts';
 import { kinds, namespacedKind } from '../kube/kinds.ts';
-import type { Kind, KubeObject } from '../kube/object.ts';
+import { fields, type Kind, type KubeObject } from '../kube/object.ts';
+import { blockAccess, blockUpkeep, blockWatch } from './blocks.ts';
 import type { Access, ControllerEntry } from './entry.ts';
-import { fields, itself, namedByLabel, type Watch } from './watch.ts';
+import { itself, namedByLabel, type Watch } from './watch.ts';
 
 const { application, installationTarget, capacityTarget, trafficTarget, cluster } = shipperKinds;
 const targets = [installationTarget, capacityTarget, trafficTarget];

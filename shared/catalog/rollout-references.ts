@@ -1,7 +1,8 @@
-import { managedServices, routingOf } from '../api/argo/rollout-references.ts';
+import { managedServices } from '../api/argo/rollout-references.ts';
 import type { Rollout } from '../api/argo/rollout.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { Ref } from '../kube/object.ts';
+import { routingOf } from '../traffic/lanes.ts';
 import { routers } from '../traffic/routers.ts';
 
 /** The Services and router objects that a Rollout reads. A change to any of them wakes it. */

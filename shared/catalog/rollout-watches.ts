@@ -7,11 +7,11 @@ import { type Rollout, rolloutSchema } from '../api/argo/rollout.ts';
 import type { ReplicaSet } from '../api/core.ts';
 import { parseObject } from '../api/parse.ts';
 import { kinds } from '../kube/kinds.ts';
-import type { KubeObject, Ref } from '../kube/object.ts';
+import { fields, type KubeObject, type Ref } from '../kube/object.ts';
 import { runNews } from './analysis.ts';
 import { trafficReferences } from './rollout-references.ts';
 import { routerAccess } from './router-access.ts';
-import { fields, itself, owner, type Route, type Watch } from './watch.ts';
+import { itself, owner, type WakeRule, type Watch } from './watch.ts';
 
 const OUR_ANNOTATIONS = new Set([
   'rollout.argoproj.io/revision',
@@ -36,7 +36,7 @@ const REPLICA_SET_STATUS = [
 ];
 
 /** A ReplicaSet that has lost its owner still has the name `<rollout>-<hash>`, and may be adopted again. */
-const formerOwner: Route = ({ namespace, name, labels, ownerReferences }) => {
+const formerOwner: WakeRule = ({ namespace, name, labels, ownerReferences }) => {
   const hash = labels?.[argoLabels.podHash];
   if (!hash || ownerReferences?.length || !name.endsWith(`-${hash}`)) return [];
   return [{ kind: argoKinds.rollout, namespace, name: name.slice(0, -hash.length - 1) }];

@@ -1,8 +1,9 @@
 import { argoKinds } from '../api/argo/kinds.ts';
-import { blockAccess, BLOCKS_CONTROLLER, blockWatch } from '../blocks/index.ts';
+import { BLOCKS_CONTROLLER } from '../delivery/blocks.ts';
 import { kinds } from '../kube/kinds.ts';
 import { targetGroupBindingKinds } from '../traffic/target-group-binding.ts';
 import { argoLeaseAccess } from './argo-lease.ts';
+import { blockAccess, blockWatch } from './blocks.ts';
 import type { Access, ControllerEntry } from './entry.ts';
 import { rolloutWatches } from './rollout-watches.ts';
 import { routerAccess } from './router-access.ts';

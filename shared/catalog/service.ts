@@ -7,9 +7,9 @@ import type { KubeObject } from '../kube/object.ts';
 import { heldKinds, holdingId, holdingsNamedBy, holdingsOn } from '../traffic/holdings.ts';
 import { argoLeaseAccess } from './argo-lease.ts';
 import type { Access, ControllerEntry } from './entry.ts';
-import { itself, type Route, type Watch } from './watch.ts';
+import { itself, type WakeRule, type Watch } from './watch.ts';
 
-const holders: Route = (metadata, kind) =>
+const holders: WakeRule = (metadata, kind) =>
   holdingsOn(kind, metadata).map(({ rollout: name }) => ({
     kind: argoKinds.rollout,
     namespace: metadata.namespace,

@@ -14,7 +14,7 @@ import {
 export interface Watch {
   kind: Kind;
   /** The roots that an object points at. */
-  wakes: Route[];
+  wakes: WakeRule[];
   /** Also wake the roots whose `references` name the object. */
   wakesReferrers?: true;
   /**
@@ -44,20 +44,20 @@ export interface Watch {
    * For a kind whose objects are mostly other people's: the webhook is called only for those with one of these.
    * Every object that `wakes` a root must have one.
    */
-  marks?: Mark[];
+  marks?: MetadataMark[];
 }
 
 /** Something in an object's metadata that the API server can look for. */
-export type Mark = { owner: Kind } | { label: string } | { annotation: string };
+export type MetadataMark = { owner: Kind } | { label: string } | { annotation: string };
 
 /** Finds roots from metadata alone, which is all that resync fetches, and needs no cluster rights. */
-export type Route = (metadata: NewMeta, kind: Kind) => Ref[];
+export type WakeRule = (metadata: NewMeta, kind: Kind) => Ref[];
 
-export const itself: Route = ({ namespace, name }, kind) => [{ kind, namespace, name }];
+export const itself: WakeRule = ({ namespace, name }, kind) => [{ kind, namespace, name }];
 
 /** The controlling owner, if it is of this kind in any version. */
 export const owner =
-  (root: Kind): Route =>
+  (root: Kind): WakeRule =>
   (metadata) => {
     const found = controllerOf({ metadata });
     if (found?.kind !== root.kind) return [];
@@ -69,7 +69,7 @@ export const owner =
 /** The root named by the value of `nameKey`: in the namespace under `namespaceKey`, else the object's own. */
 const namedIn =
   (field: 'annotations' | 'labels') =>
-  (root: Kind, nameKey: string, namespaceKey?: string): Route =>
+  (root: Kind, nameKey: string, namespaceKey?: string): WakeRule =>
   (metadata) => {
     const name = metadata[field]?.[nameKey];
     const namespace = (namespaceKey && metadata[field]?.[namespaceKey]) || metadata.namespace;
@@ -78,7 +78,3 @@ const namedIn =
 
 export const namedByAnnotation = namedIn('annotations');
 export const namedByLabel = namedIn('labels');
-
-/** For fingerprints: the values of some fields of a spec or status that may be absent. */
-export const fields = (part: unknown, names: string[]): unknown[] =>
-  names.map((name) => (part as Record<string, unknown> | null | undefined)?.[name]);

@@ -7,8 +7,8 @@ import type { AnalysisPhase, AnalysisRun } from '../api/argo/analysis.ts';
 import { argoKinds } from '../api/argo/kinds.ts';
 import { argoLabels } from '../api/argo/names.ts';
 import type { Kind, KubeObject, NewMeta } from '../kube/object.ts';
-import type { KubeEvent, Write } from '../runtime/controller.ts';
-import { create, edit, eventAbout } from '../runtime/writes.ts';
+import type { KubeEvent, Write } from '../plan/controller.ts';
+import { create, edit, eventAbout } from '../plan/writes.ts';
 
 /** How late a measurement may be in ordinary running: a timer's delay, and the query itself. */
 const FRESHNESS_GRACE_MS = 5000;

@@ -31,3 +31,7 @@ export function fitName(stem: string, ending = '', use: keyof typeof rules = 'ob
   const head = (/^[a-z]/.test(words[0] ?? '') ? words : ['x', ...words]).join('-');
   return `${head.slice(0, limit - tail.length - 1).replace(/-$/, '')}-${tail}`;
 }
+
+/** Stored in clusters, in names and labels: never change it. */
+export const shortHash = (value: unknown): string =>
+  createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 10);

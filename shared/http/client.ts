@@ -1,13 +1,13 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { LookupFunction } from 'node:net';
+import { abortable } from '../kube/abortable.ts';
 import type { Kube } from '../kube/api.ts';
 import { refusal } from '../kube/errors.ts';
-import { abortable } from '../runtime/abortable.ts';
-import type { Ports } from '../runtime/controller.ts';
+import type { ClusterSettings } from '../kube/sign-in.ts';
 import { checkedAddresses } from './addresses.ts';
 import { parseUrl, readReply, type Reply, wireHeaders } from './message.ts';
-import { explainFailure, type Route, routeTo } from './route.ts';
+import { explainFailure, type HttpRoute, type RouteSettings, routeTo } from './route.ts';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const MAX_TIMEOUT_MS = 900_000;
@@ -32,7 +32,11 @@ export interface HttpRequest {
   ca?: string;
 }
 
-type HttpPorts = Pick<Ports, 'settings' | 'signal'> & { kube: Pick<Kube, 'get' | 'proxy'> };
+interface HttpPorts {
+  kube: Pick<Kube, 'get' | 'proxy'>;
+  settings: RouteSettings & { cluster: ClusterSettings };
+  signal: AbortSignal;
+}
 
 /** The request for one URL in a chain of redirects. */
 interface Hop {
@@ -88,7 +92,7 @@ function redirected(hop: Hop, status: number, url: URL): Hop {
 async function exchange(hop: Hop, request: HttpRequest, ports: HttpPorts): Promise<Reply> {
   const { kube, settings, signal } = ports;
   const { maxBytes = DEFAULT_MAX_BYTES, ca } = request;
-  const route: Route = await abortable(routeTo(hop.url, kube, settings), signal);
+  const route: HttpRoute = await abortable(routeTo(hop.url, kube, settings), signal);
   try {
     if (route.via === 'proxy') {
       if (ca && hop.url.protocol === 'https:')

@@ -1,5 +1,5 @@
 import { portsFor } from '../../test/support/providers.ts';
-import type { Outbound } from '../runtime/settings.ts';
+import type { Outbound } from './outbound.ts';
 import { routeTo } from './route.ts';
 
 const services = ['monitoring/prom', 'argo-rollouts/prom'];

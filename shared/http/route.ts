@@ -1,8 +1,16 @@
 import type { Reads } from '../kube/api.ts';
 import { kinds } from '../kube/kinds.ts';
 import { checkStaysUnderPrefix, portOf } from '../kube/proxy.ts';
-import { argoNamespaceOf, type Settings } from '../runtime/settings.ts';
 import { endpoint } from './message.ts';
+import type { Outbound } from './outbound.ts';
+
+/** The settings that decide where a request goes. */
+export interface RouteSettings {
+  outbound?: Outbound;
+  argoNamespace?: string;
+}
+
+export const argoNamespaceOf = ({ argoNamespace = 'argo-rollouts' }: RouteSettings): string => argoNamespace;
 
 export interface ServiceName {
   namespace: string;
@@ -10,13 +18,18 @@ export interface ServiceName {
 }
 
 /** How a URL is reached. */
-export type Route = { via: 'network' | 'override'; url: URL } | ({ via: 'proxy'; url: URL } & ServiceName);
+export type HttpRoute =
+  { via: 'network' | 'override'; url: URL } | ({ via: 'proxy'; url: URL } & ServiceName);
 
 const CLUSTER_SUFFIX = /\.svc(\.cluster(\.local)?)?$/;
 const SERVICE_NAME = /^([a-z][a-z\d-]*)(?:\.([a-z\d-]+))?$/;
 
 /** Applies the operator's overrides, then the allow-list, which therefore need not repeat them. */
-export async function routeTo(url: URL, reads: Pick<Reads, 'get'>, settings: Settings): Promise<Route> {
+export async function routeTo(
+  url: URL,
+  reads: Pick<Reads, 'get'>,
+  settings: RouteSettings,
+): Promise<HttpRoute> {
   const override = overrideFor(url, settings);
   if (override) return { via: 'override', url: override };
 
@@ -39,14 +52,14 @@ function matches(pattern: string, host: string, port: number): boolean {
 }
 
 /** The Service that a host would name in the pod of Argo's controller, if there were such a Service. */
-function asServiceName(url: URL, settings: Settings): ServiceName | undefined {
+function asServiceName(url: URL, settings: RouteSettings): ServiceName | undefined {
   const [, service, namespace = argoNamespaceOf(settings)] =
     SERVICE_NAME.exec(hostOf(url).replace(CLUSTER_SUFFIX, '')) ?? [];
   return service && service !== 'localhost' ? { service, namespace } : undefined;
 }
 
 /** `prometheus.monitoring` looks like `example.com`. As in a pod, it is a Service if there is one of that name. */
-async function serviceAt(url: URL, reads: Pick<Reads, 'get'>, settings: Settings) {
+async function serviceAt(url: URL, reads: Pick<Reads, 'get'>, settings: RouteSettings) {
   const name = asServiceName(url, settings);
   if (CLUSTER_SUFFIX.test(hostOf(url))) {
     if (name) return name;
@@ -60,7 +73,7 @@ async function serviceAt(url: URL, reads: Pick<Reads, 'get'>, settings: Settings
   return found && name;
 }
 
-function overrideFor(url: URL, settings: Settings): URL | undefined {
+function overrideFor(url: URL, settings: RouteSettings): URL | undefined {
   const identity = (each: URL) => {
     const name = asServiceName(each, settings);
     return `${each.protocol}${name ? `${name.service}.${name.namespace}` : hostOf(each)}:${portOf(each)}`;
@@ -75,7 +88,7 @@ function overrideFor(url: URL, settings: Settings): URL | undefined {
 }
 
 /** Says which path was tried and what to change. It leaves out the URL's path and query, which may hold secrets. */
-export function explainFailure(asked: URL, route: Route, cause: string): string {
+export function explainFailure(asked: URL, route: HttpRoute, cause: string): string {
   switch (route.via) {
     case 'proxy':
       return (

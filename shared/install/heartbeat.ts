@@ -1,6 +1,6 @@
 import type { Access } from '../catalog/entry.ts';
 import { kinds } from '../kube/kinds.ts';
-import type { Scope } from '../runtime/settings.ts';
+import type { Scope } from '../plan/settings.ts';
 import { installationName } from './name.ts';
 
 /** The Lease by which monitoring in the cluster can see one installation stop. Every cluster has this namespace. */

@@ -1,6 +1,6 @@
 import { kusionLabels } from '../api/kusionstack/names.ts';
 import { kinds } from '../kube/kinds.ts';
-import type { Scope } from '../runtime/settings.ts';
+import type { Scope } from '../plan/settings.ts';
 import { accessors } from '../workloads/index.ts';
 import { type Manifest, manifest } from './manifest.ts';
 import { installationName } from './name.ts';

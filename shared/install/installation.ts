@@ -1,11 +1,10 @@
 import { z } from 'zod';
-import { crdsFor } from '../api/crds.ts';
-import { type InstalledCrd, installCrds } from '../api/install.ts';
 import type { Kube } from '../kube/api.ts';
 import { kinds } from '../kube/kinds.ts';
 import { type Kind, type KubeObject, type NewObject, refTo } from '../kube/object.ts';
-import { settingsSchema } from '../runtime/settings.ts';
+import { settingsSchema } from '../plan/settings.ts';
 import { chooseControllers } from './controllers.ts';
+import { crdsFor, installCrds, type InstalledCrd } from './crds.ts';
 import { holdingRegistration } from './holding.ts';
 import type { Manifest } from './manifest.ts';
 import { installationName } from './name.ts';
@@ -25,14 +24,14 @@ export const installationSchema = z.object({
 export type Installation = z.infer<typeof installationSchema>;
 
 /** Who installed an object, and so may remove it. */
-export interface Owner {
+export interface Installer {
   /** A label value. */
   id: string;
   /** The stack's ARN, without its unique ending. Absent for the command. */
   stack?: string;
 }
 
-export const COMMAND: Owner = { id: 'command' };
+export const COMMAND: Installer = { id: 'command' };
 
 // Stored in clusters: never change them.
 const INSTALLATION_LABEL = 'towpath.dev/installation';
@@ -57,7 +56,7 @@ export interface Contents {
   objects: Manifest[];
 }
 
-export function contentsOf(installation: Installation, owner: Owner): Contents {
+export function contentsOf(installation: Installation, owner: Installer): Contents {
   const { controllers, scope, webhookUrl: url, holdingWebhookUrl } = installation;
   const entries = chooseControllers(controllers);
   const name = installationName(scope);
@@ -75,19 +74,23 @@ export function contentsOf(installation: Installation, owner: Owner): Contents {
   return { name, crds: crdsFor(entries), objects: objects.map(mark) };
 }
 
-export interface Change {
+export interface InstallChange {
   /** As in `ClusterRole towpath:rollout`. */
   object: string;
   outcome: InstalledCrd['outcome'] | 'removed';
 }
 
 /** Makes the cluster match, and removes what this installation no longer needs, CRDs apart. Safe to repeat. */
-export async function install(kube: Kube, installation: Installation, owner: Owner): Promise<Change[]> {
+export async function install(
+  kube: Kube,
+  installation: Installation,
+  owner: Installer,
+): Promise<InstallChange[]> {
   const { name, crds, objects } = contentsOf(installation, owner);
   const earlier = await labelled(kube, `${INSTALLATION_LABEL}=${name}`);
   if (owner.stack) refuseAnotherStacks(earlier, name, owner.stack);
 
-  const changes: Change[] = (await installCrds(kube, crds)).map((crd) => ({
+  const changes: InstallChange[] = (await installCrds(kube, crds)).map((crd) => ({
     object: `${kinds.customResourceDefinition.kind} ${crd.name}`,
     outcome: crd.outcome,
   }));
@@ -99,7 +102,7 @@ export async function install(kube: Kube, installation: Installation, owner: Own
 }
 
 /** Removes what `owner` installed and nobody has taken over since, CRDs apart. */
-export const uninstall = async (kube: Kube, owner: Owner): Promise<Change[]> =>
+export const uninstall = async (kube: Kube, owner: Installer): Promise<InstallChange[]> =>
   remove(kube, await labelled(kube, `${OWNER_LABEL}=${owner.id}`));
 
 interface Found {
@@ -131,7 +134,7 @@ function refuseAnotherStacks(earlier: Found[], name: string, ours: string): void
 }
 
 /** Creates the object, or brings it up to date. */
-export async function put(kube: Kube, { kind, object }: Manifest): Promise<Change['outcome']> {
+export async function put(kube: Kube, { kind, object }: Manifest): Promise<InstallChange['outcome']> {
   const ref = refTo(kind, object);
   const existing = await kube.get(ref);
   if (!existing) return kube.create(kind, object).then(() => 'created');
@@ -140,7 +143,7 @@ export async function put(kube: Kube, { kind, object }: Manifest): Promise<Chang
   return patched.metadata.resourceVersion === existing.metadata.resourceVersion ? 'unchanged' : 'updated';
 }
 
-async function remove(kube: Kube, unwanted: Found[]): Promise<Change[]> {
+async function remove(kube: Kube, unwanted: Found[]): Promise<InstallChange[]> {
   for (const { kind, object } of unwanted) {
     const { uid, resourceVersion } = object.metadata;
     await kube.delete(refTo(kind, object), { preconditions: { uid, resourceVersion } });

@@ -1,5 +1,5 @@
-import { ownerLabel } from '../api/crds.ts';
 import { apiVersionOf, type Kind, type NewMeta, type NewObject } from '../kube/object.ts';
+import { ownerLabel } from './crds.ts';
 
 export interface Manifest {
   kind: Kind;

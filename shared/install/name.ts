@@ -1,9 +1,5 @@
-import { createHash } from 'node:crypto';
-import type { Scope } from '../runtime/settings.ts';
-
-/** Stored in clusters, in names and labels: never change it. */
-export const shortHash = (value: unknown): string =>
-  createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 10);
+import { shortHash } from '../delivery/names.ts';
+import type { Scope } from '../plan/settings.ts';
 
 /**
  * Begins the name of everything installed for one scope. Installations with different scopes then share nothing

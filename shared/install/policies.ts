@@ -1,10 +1,10 @@
 import { shipperKinds } from '../api/shipper/kinds.ts';
 import { GLOBAL_BLOCKS_NAMESPACE, OVERRIDE_ANNOTATION } from '../api/shipper/rollout-block.ts';
-import { BLOCKS_CONTROLLER } from '../blocks/index.ts';
 import type { ControllerEntry } from '../catalog/entry.ts';
+import { BLOCKS_CONTROLLER } from '../delivery/blocks.ts';
 import { kinds } from '../kube/kinds.ts';
 import { apiVersionOf, type Kind } from '../kube/object.ts';
-import type { Scope } from '../runtime/settings.ts';
+import type { Scope } from '../plan/settings.ts';
 import { type Manifest, manifest } from './manifest.ts';
 import { installationName } from './name.ts';
 import { groupOf } from './rbac.ts';
@@ -18,7 +18,7 @@ const JANITORS = [
   'system:kube-controller-manager',
 ];
 
-interface Policy {
+interface AdmissionPolicy {
   name: string;
   on: Kind[];
   operations: string[];
@@ -31,7 +31,7 @@ const overridesOf = (object: string): string =>
   `${object}.metadata.?annotations[?'${OVERRIDE_ANNOTATION}'].orValue('').split(',')`;
 
 /** Evaluated once for each block in the object's namespace, and once for each global one. */
-const blocks = (scope: Scope): Policy => ({
+const blocks = (scope: Scope): AdmissionPolicy => ({
   name: 'blocks',
   on: [application, release],
   operations: ['CREATE', 'UPDATE', 'DELETE'],
@@ -73,7 +73,7 @@ const blocks = (scope: Scope): Policy => ({
 });
 
 /** A policy cannot ask whether an object exists, so this refuses only names that could never apply. */
-const overrides: Policy = {
+const overrides: AdmissionPolicy = {
   name: 'overrides',
   on: [application, release],
   operations: ['CREATE', 'UPDATE'],
@@ -96,7 +96,7 @@ const overrides: Policy = {
   },
 };
 
-const environment: Policy = {
+const environment: AdmissionPolicy = {
   name: 'release-environment',
   on: [release],
   operations: ['UPDATE'],

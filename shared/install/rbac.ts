@@ -3,7 +3,7 @@ import { intakeAccess, memberSourcesFor } from '../catalog/intake.ts';
 import { together } from '../catalog/together.ts';
 import { kinds } from '../kube/kinds.ts';
 import { registryAccess } from '../members/access.ts';
-import type { Scope } from '../runtime/settings.ts';
+import type { Scope } from '../plan/settings.ts';
 import { heartbeatAccess } from './heartbeat.ts';
 import { type Manifest, manifest } from './manifest.ts';
 import { installationName } from './name.ts';

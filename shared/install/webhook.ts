@@ -1,10 +1,10 @@
-import { ownerLabel } from '../api/crds.ts';
 import type { ControllerEntry } from '../catalog/entry.ts';
 import { isOfRoots, type Source, sourcesFor } from '../catalog/intake.ts';
-import type { Mark } from '../catalog/watch.ts';
+import type { MetadataMark } from '../catalog/watch.ts';
 import { kinds } from '../kube/kinds.ts';
 import { apiVersionOf, versionsOf } from '../kube/object.ts';
-import type { Scope } from '../runtime/settings.ts';
+import type { Scope } from '../plan/settings.ts';
+import { ownerLabel } from './crds.ts';
 import type { Manifest } from './manifest.ts';
 import { installationName } from './name.ts';
 
@@ -79,7 +79,7 @@ function conditionsFor({ kind: { group, version, plural }, interests }: Source) 
   ];
 }
 
-function testFor(mark: Mark): string {
+function testFor(mark: MetadataMark): string {
   if ('label' in mark) return `has(o.metadata.labels) && '${mark.label}' in o.metadata.labels`;
   if ('annotation' in mark) {
     return `has(o.metadata.annotations) && '${mark.annotation}' in o.metadata.annotations`;

@@ -14,7 +14,13 @@ import { kinds } from './kinds.ts';
 import { apiVersionOf, type Kind, type KubeObject, type NewObject, type Ref } from './object.ts';
 import { checkProxyRequest, proxyName } from './proxy.ts';
 import { ServedVersions } from './served-versions.ts';
-import { type Endpoint, type Limits, type Request, requestLine, Transport } from './transport.ts';
+import {
+  type Endpoint,
+  type TransportLimits,
+  type KubeRequest,
+  requestLine,
+  Transport,
+} from './transport.ts';
 
 const PAGE_SIZE = 250;
 /** The server pages by count alone. A page that passes this is dropped and asked for again, a quarter as long. */
@@ -33,7 +39,7 @@ export class KubeClient implements Kube {
   readonly #pageSizes = new Map<string, number>();
   readonly #versions = new ServedVersions();
 
-  constructor(endpoint: Endpoint, limits?: Partial<Limits>) {
+  constructor(endpoint: Endpoint, limits?: Partial<TransportLimits>) {
     this.#transport = new Transport(endpoint, limits);
   }
 
@@ -171,11 +177,11 @@ export class KubeClient implements Kube {
     this.#transport.close();
   }
 
-  #json<T>(kind: Kind, request: (served: Kind) => Request): Promise<T> {
+  #json<T>(kind: Kind, request: (served: Kind) => KubeRequest): Promise<T> {
     return this.#versions.send(kind, (served) => this.#transport.json<T>(request(served)));
   }
 
-  #toObject<T>(ref: Ref, request: Omit<Request, 'path'>, subresource?: string): Promise<T> {
+  #toObject<T>(ref: Ref, request: Omit<KubeRequest, 'path'>, subresource?: string): Promise<T> {
     return this.#json(ref.kind, (kind) => ({ ...request, path: objectPath({ ...ref, kind }, subresource) }));
   }
 }
@@ -184,7 +190,12 @@ function ignoreNotFound(error: unknown): undefined {
   if (!hasStatus(error, 404)) throw error;
 }
 
-function select(kind: Kind, options: ListOptions, metadataKind: string, query: Request['query']): Request {
+function select(
+  kind: Kind,
+  options: ListOptions,
+  metadataKind: string,
+  query: KubeRequest['query'],
+): KubeRequest {
   const { namespace, labelSelector, fieldSelector, metadataOnly } = options;
   return {
     method: 'GET',
@@ -194,7 +205,7 @@ function select(kind: Kind, options: ListOptions, metadataKind: string, query: R
   };
 }
 
-const creation = (kind: Kind, object: NewObject): Request => ({
+const creation = (kind: Kind, object: NewObject): KubeRequest => ({
   method: 'POST',
   path: collectionPath(kind, object.metadata.namespace ?? ''),
   body: { ...object, apiVersion: apiVersionOf(kind), kind: kind.kind },

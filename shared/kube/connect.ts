@@ -1,6 +1,6 @@
-import type { ClusterSettings } from '../runtime/settings.ts';
 import type { Kube } from './api.ts';
 import { KubeClient } from './client.ts';
+import type { ClusterSettings } from './sign-in.ts';
 
 /** Each way of signing in is imported on demand, so that a cold start pays only for the one in use. */
 export async function connect(cluster: ClusterSettings): Promise<Kube> {

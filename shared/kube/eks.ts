@@ -1,7 +1,7 @@
 import { type Cluster, DescribeClusterCommand, EKSClient, type EKSClientConfig } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
-import { clientConfig } from '../runtime/aws-config.ts';
-import type { EksSettings } from '../runtime/settings.ts';
+import { clientConfig } from '../aws/config.ts';
+import type { EksSettings } from './sign-in.ts';
 import type { Endpoint } from './transport.ts';
 
 /** By default, this process's region and IAM role. */

@@ -87,3 +87,7 @@ export const controllerReference = (kind: Kind, owner: KubeObject): OwnerReferen
 
 /** A time as Kubernetes stores it: RFC 3339 in UTC, in whole seconds. */
 export const timestamp = (time: Date): string => time.toISOString().replace(/\.\d+Z$/, 'Z');
+
+/** The values of some fields of a spec or status that may be absent. */
+export const fields = (part: unknown, names: string[]): unknown[] =>
+  names.map((name) => (part as Record<string, unknown> | null | undefined)?.[name]);

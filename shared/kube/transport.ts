@@ -1,6 +1,6 @@
 import http, { type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
-import { abortable } from '../runtime/abortable.ts';
+import { abortable } from './abortable.ts';
 import { ConnectionError, connectionError, KubeError, OversizedReply, refusal } from './errors.ts';
 
 /** Where an API server is, and how to prove who we are. */
@@ -10,7 +10,7 @@ export interface Endpoint {
   signIn(options: { refused: boolean }): Promise<RequestOptions>;
 }
 
-export interface Limits {
+export interface TransportLimits {
   /** For a whole request, from signing in to the last byte; for a watch, to its headers. */
   requestMs: number;
   /** Bookmarks come about once a minute, so a watch silent for this long has probably lost its connection. */
@@ -19,11 +19,11 @@ export interface Limits {
   replyBytes: number;
 }
 
-const DEFAULT_LIMITS: Limits = { requestMs: 20_000, silenceMs: 90_000, replyBytes: 32 * 2 ** 20 };
+const DEFAULT_LIMITS: TransportLimits = { requestMs: 20_000, silenceMs: 90_000, replyBytes: 32 * 2 ** 20 };
 const SIGN_IN_EVERY_MS = 60_000;
 const NEWLINE = 0x0a;
 
-export interface Request {
+export interface KubeRequest {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
   /** Already escaped. */
   path: string;
@@ -49,18 +49,18 @@ interface Session {
   renewAt: number;
 }
 
-export const requestLine = ({ method, path }: Request): string => `${method} ${path}`;
+export const requestLine = ({ method, path }: KubeRequest): string => `${method} ${path}`;
 
 /** JSON over kept-alive connections. Throws `KubeError` for a refusal and `ConnectionError` for the rest. */
 export class Transport {
   readonly #endpoint: Endpoint;
-  readonly #limits: Limits;
+  readonly #limits: TransportLimits;
   readonly #url: URL;
   readonly #protocol: typeof http | typeof https;
   readonly #agent: http.Agent;
   #session: Session | undefined;
 
-  constructor(endpoint: Endpoint, limits: Partial<Limits> = {}) {
+  constructor(endpoint: Endpoint, limits: Partial<TransportLimits> = {}) {
     this.#endpoint = endpoint;
     this.#limits = { ...DEFAULT_LIMITS, ...limits };
     this.#url = new URL(endpoint.server);
@@ -68,7 +68,7 @@ export class Transport {
     this.#agent = new this.#protocol.Agent({ keepAlive: true, keepAliveMsecs: 30_000 });
   }
 
-  async json<T>(request: Request): Promise<T> {
+  async json<T>(request: KubeRequest): Promise<T> {
     const timer = new AbortTimer();
     timer.set(this.#limits.requestMs, 'timed out');
     try {
@@ -81,7 +81,7 @@ export class Transport {
   }
 
   /** One value for each line of the reply. Ends quietly when `stop` aborts. */
-  async *jsonLines<T>(request: Request, stop?: AbortSignal): AsyncGenerator<T> {
+  async *jsonLines<T>(request: KubeRequest, stop?: AbortSignal): AsyncGenerator<T> {
     const timer = new AbortTimer();
     timer.set(this.#limits.requestMs, 'timed out');
     const signal = AbortSignal.any(stop ? [timer.signal, stop] : [timer.signal]);
@@ -111,7 +111,7 @@ export class Transport {
     this.#agent.destroy();
   }
 
-  async #open(request: Request, signal: AbortSignal): Promise<IncomingMessage> {
+  async #open(request: KubeRequest, signal: AbortSignal): Promise<IncomingMessage> {
     const session = this.#signIn();
     const encoded = encode(request);
     let response = await this.#send(encoded, await abortable(session.options, signal), signal);
@@ -198,7 +198,7 @@ export class Transport {
     if (bytes > limit) throw new TooLong(`the reply is over the limit of ${limit} bytes`);
   }
 
-  #explain(request: Request, error: unknown): Error {
+  #explain(request: KubeRequest, error: unknown): Error {
     if (error instanceof KubeError || error instanceof ConnectionError) return error;
     const explained = connectionError(this.#url.origin, requestLine(request), error);
     return error instanceof TooLong ? new OversizedReply(explained.message) : explained;
@@ -207,7 +207,7 @@ export class Transport {
 
 class TooLong extends Error {}
 
-function encode(request: Request): RawRequest {
+function encode(request: KubeRequest): RawRequest {
   const { method, path, body, accept = 'application/json', contentType = 'application/json' } = request;
   return {
     method,
@@ -217,7 +217,7 @@ function encode(request: Request): RawRequest {
   };
 }
 
-function queryString({ query = {} }: Request): string {
+function queryString({ query = {} }: KubeRequest): string {
   const parameters = new URLSearchParams();
   for (const [name, value] of Object.entries(query)) {
     if (value !== undefined) parameters.set(name, String(value));

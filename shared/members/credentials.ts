@@ -4,14 +4,14 @@ import { createSecureContext } from 'node:tls';
 import { SKIP_TLS_ANNOTATION } from '../api/shipper/cluster.ts';
 import type { NewMeta } from '../kube/object.ts';
 
-export interface Secret {
+export interface MemberSecret {
   metadata: NewMeta;
   /** In base64. */
   data?: Record<string, string>;
 }
 
 /** What a Secret signs in with. Errors end up in status, so they name keys and never quote a value. */
-export function credentialsIn({ metadata, data = {} }: Secret): RequestOptions {
+export function credentialsIn({ metadata, data = {} }: MemberSecret): RequestOptions {
   const read = (key: string) => (data[key] ? Buffer.from(data[key], 'base64').toString().trim() : undefined);
   const fault = (what: string) => new Error(`The Secret ${metadata.namespace}/${metadata.name} ${what}`);
 

@@ -2,7 +2,7 @@ import { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
 import { eksAnnotations } from '../api/shipper/cluster.ts';
 import { eksEndpoint } from '../kube/eks.ts';
 import type { Endpoint } from '../kube/transport.ts';
-import { clientConfig } from '../runtime/aws-config.ts';
+import { clientConfig } from '../aws/config.ts';
 
 type Field = keyof typeof eksAnnotations;
 

@@ -7,11 +7,10 @@ import { KubeClient } from '../kube/client.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { KubeObject } from '../kube/object.ts';
 import type { Endpoint } from '../kube/transport.ts';
-import type { Fleet } from '../runtime/members.ts';
-import { credentialsIn, type Secret } from './credentials.ts';
+import { credentialsIn, type MemberSecret } from './credentials.ts';
 
 /** All that a client is made from. */
-type Recipe = { server: string } & ({ eks: Record<string, string> } | { secret: Secret });
+type Recipe = { server: string } & ({ eks: Record<string, string> } | { secret: MemberSecret });
 
 export interface Member {
   name: string;
@@ -20,7 +19,7 @@ export interface Member {
 }
 
 /** The member clusters that the management cluster's Cluster objects describe. */
-export class Registry implements Fleet {
+export class Registry {
   readonly #home: Pick<Reads, 'get' | 'list'>;
   readonly #clients = new Map<string, { recipe: Recipe; client: Promise<Kube> }>();
 
@@ -65,7 +64,7 @@ export class Registry implements Fleet {
     if (eks.length > 0) return { server, eks: Object.fromEntries(eks) };
 
     const namespace = CREDENTIALS_NAMESPACE;
-    const secret = await this.#home.get<KubeObject & Secret>({ kind: kinds.secret, namespace, name });
+    const secret = await this.#home.get<KubeObject & MemberSecret>({ kind: kinds.secret, namespace, name });
     if (secret) return { server, secret };
     throw new Error(
       `The Cluster ${name} has no Secret ${namespace}/${name} and no ${eksAnnotations.name} annotation`,

@@ -3,10 +3,10 @@ import type { Source } from '../catalog/intake.ts';
 import type { Kube } from '../kube/api.ts';
 import type { Member, Registry } from './registry.ts';
 
-export type View = Pick<Kube, 'pages' | 'watch'>;
+export type MemberView = Pick<Kube, 'pages' | 'watch'>;
 
 export interface Membership extends Pick<Registry, 'members'> {
-  connect(name: string): Promise<View>;
+  connect(name: string): Promise<MemberView>;
 }
 
 /** The interests are copies, since the watcher remembers objects by interest. */
@@ -17,7 +17,7 @@ export const inMember = (source: Source, { id }: Member): Source => ({
 });
 
 /** Connects for each request, so a retry or a renewed watch has the latest credentials. */
-export const viewOf = (membership: Membership, name: string): View => ({
+export const viewOf = (membership: Membership, name: string): MemberView => ({
   async *pages(kind, options) {
     yield* (await membership.connect(name)).pages(kind, options);
   },

@@ -1,5 +1,5 @@
 import { Pointer } from 'rfc6902/pointer.js';
-import type { Write } from './controller.ts';
+import type { Write } from '../plan/controller.ts';
 
 // A mutating webhook can accept a write and store something else. Most such changes are harmless: defaults,
 // sidecars, quantities in another notation. Only the numbers that set capacity and traffic are compared.

@@ -2,7 +2,7 @@ import type { Operation } from 'rfc6902';
 import type { Kube } from '../kube/api.ts';
 import { ConnectionError, isUnserved, KubeError } from '../kube/errors.ts';
 import { alterationOf } from './altered.ts';
-import type { Refusal, Write } from './controller.ts';
+import type { Refusal, Write } from '../plan/controller.ts';
 
 export type WriteResult =
   /** It has a refusal if the server stored another number than the one asked for. */

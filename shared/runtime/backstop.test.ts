@@ -5,7 +5,7 @@ import { kinds } from '../kube/kinds.ts';
 import { controllerReference, refTo } from '../kube/object.ts';
 import { Backstop, HELD, MAX_ROUNDS } from './backstop.ts';
 import { reconcile } from './reconcile.ts';
-import { create, edit, eventAbout, patchStatus, remove } from './writes.ts';
+import { create, edit, eventAbout, patchStatus, remove } from '../plan/writes.ts';
 
 const key = { controller: 'rollout', kind: 'Rollout', namespace: 'shop', name: 'web' };
 const ROOT = { kind: argoKinds.rollout, namespace: 'shop', name: 'web' };

@@ -7,7 +7,7 @@ import { isFinished } from '../analysis/run.ts';
 import type { ControllerEntry } from '../catalog/entry.ts';
 import { kinds } from '../kube/kinds.ts';
 import { controllerOf, type Kind, type Ref, refTo } from '../kube/object.ts';
-import { type Refusal, type Write, writeId } from './controller.ts';
+import { type Refusal, type Write, writeId } from '../plan/controller.ts';
 import type { Seen } from './reads.ts';
 
 /** A round is the deletion of a child that we made under the present spec, and then a creation of its kind. */

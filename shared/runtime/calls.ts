@@ -1,5 +1,5 @@
-import { abortable } from './abortable.ts';
-import type { CallResult } from './controller.ts';
+import { abortable } from '../kube/abortable.ts';
+import type { CallResult } from '../plan/controller.ts';
 
 /** While a call is slow, the loop observes this often, so that a command does not have to wait for the call. */
 export const LOOK_AGAIN_MS = 2000;

@@ -3,9 +3,7 @@ import type { Kube } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { kinds } from '../kube/kinds.ts';
 import { apiVersionOf, type NewObject, timestamp } from '../kube/object.ts';
-import type { KubeEvent } from './controller.ts';
-
-export const MAX_MESSAGE_LENGTH = 1024;
+import { type KubeEvent, MAX_MESSAGE_LENGTH } from '../plan/controller.ts';
 
 /** Records Kubernetes Events in the background, in order. A failure is reported and goes no further. */
 export class EventRecorder {

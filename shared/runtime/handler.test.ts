@@ -9,7 +9,7 @@ import { stateTable } from '../../test/support/state-table.ts';
 import { kinds } from '../kube/kinds.ts';
 import { MAX_ROUNDS } from './backstop.ts';
 import { BURST, PACE_MS } from './runaway.ts';
-import { create, eventAbout, remove } from './writes.ts';
+import { create, eventAbout, remove } from '../plan/writes.ts';
 
 const directory = await mkdtemp(join(tmpdir(), 'towpath-handler-'));
 const dynamoDb = await startDynamoDb([stateTable]);

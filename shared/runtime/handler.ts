@@ -8,9 +8,9 @@ import { connect } from '../kube/connect.ts';
 import { Registry } from '../members/registry.ts';
 import { dynamodb, sqs } from './aws.ts';
 import { Backstop } from './backstop.ts';
-import type { Controller } from './controller.ts';
+import type { Controller } from '../plan/controller.ts';
 import { followUp } from './follow-up.ts';
-import { type Key, keyId } from './key.ts';
+import { type Key, keyId } from '../plan/key.ts';
 import { tableLease } from './lease-table.ts';
 import { withLease } from './lease.ts';
 import { type Message, parseMessage } from './message.ts';
@@ -26,7 +26,7 @@ import {
   reportSlowed,
 } from './report.ts';
 import { withinBudget } from './runaway.ts';
-import { readSettings } from './settings.ts';
+import { readSettings } from '../plan/settings.ts';
 import { createTelemetry } from './telemetry.ts';
 import { TransitionPublisher, transitionsIn } from './transitions.ts';
 

@@ -2,9 +2,9 @@ import { heartbeatOf } from '../install/heartbeat.ts';
 import type { Kube } from '../kube/api.ts';
 import { kinds } from '../kube/kinds.ts';
 import { METRICS } from './metrics.ts';
-import { publishedSettings, SETTINGS_ANNOTATION } from './published-settings.ts';
+import { publishedSettings, SETTINGS_ANNOTATION } from '../install/published-settings.ts';
 import { describeError } from './report.ts';
-import type { Settings } from './settings.ts';
+import type { Settings } from '../plan/settings.ts';
 import type { Telemetry } from './telemetry.ts';
 
 export interface Beat {

@@ -6,7 +6,7 @@ import {
   GetItemCommand,
   UpdateItemCommand,
 } from '@aws-sdk/client-dynamodb';
-import { type Key, keyId } from './key.ts';
+import { type Key, keyId } from '../plan/key.ts';
 import { type Lease, type LeaseRow, LONGEST_LEASE_MS } from './lease.ts';
 
 /** Only tidies up after deleted objects. Expiry is always decided by `expiresAt`. */

@@ -11,7 +11,7 @@ export const LONGEST_LEASE_MS = 120_000 + LEASE_MARGIN_MS + PAD_MS;
 export const MAX_DELAY_MS = 900_000;
 
 /** What one reconcile leaves for the next. */
-export interface History {
+export interface LeaseRecord {
   /** Retries in a row. */
   failures: number;
   /** When the runaway guard's budget will be whole again. */
@@ -21,13 +21,13 @@ export interface History {
 }
 
 /** What one holder leaves for the next. */
-export interface Memory extends History {
+export interface LeaseMemory extends LeaseRecord {
   /** A message is on its way that will arrive just after this time. */
   wakeAt: number;
 }
 
 /** A time that was never set reads as 0. */
-export interface LeaseRow extends Memory {
+export interface LeaseRow extends LeaseMemory {
   /** 0 when the lease is free. */
   expiresAt: number;
   /** A guard message is on its way that will arrive just after this time. */
@@ -42,7 +42,7 @@ export interface Lease {
   /** Unconditional. Returns the row as written. */
   markDirty(guardAt?: number): Promise<LeaseRow>;
   /** Only if mine and not dirty. */
-  release(memory: Memory): Promise<boolean>;
+  release(memory: LeaseMemory): Promise<boolean>;
   /** Only if mine. */
   clearDirty(): Promise<boolean>;
 }
@@ -70,7 +70,7 @@ export interface LeasePorts {
  */
 export async function withLease(
   ports: LeasePorts,
-  work: (history: History) => Promise<FollowUp & History>,
+  work: (history: LeaseRecord) => Promise<FollowUp & LeaseRecord>,
 ): Promise<'worked' | 'left-to-holder'> {
   const { lease, dueAt = 0 } = ports;
   const arrivedAt = ports.now();
@@ -80,7 +80,7 @@ export async function withLease(
   if (!row) return 'left-to-holder';
 
   // A timer that has come is forgotten, or it would seem to be on its way again after the clock stepped back.
-  let memory: Memory = { ...row, wakeAt: row.wakeAt > arrivedAt ? row.wakeAt : 0 };
+  let memory: LeaseMemory = { ...row, wakeAt: row.wakeAt > arrivedAt ? row.wakeAt : 0 };
   do {
     const { at, ...history } = await work(memory);
     const wakeAt = at === undefined ? memory.wakeAt : await setTimer(ports, at, memory.wakeAt);

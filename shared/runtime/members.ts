@@ -1,8 +1,8 @@
 import type { Kube, Reads } from '../kube/api.ts';
 import { KubeError } from '../kube/errors.ts';
-import { abortable } from './abortable.ts';
+import { abortable } from '../kube/abortable.ts';
 import { applyWrite, unanswered, type WriteResult } from './apply.ts';
-import type { MemberRead, Members, Write } from './controller.ts';
+import type { MemberRead, Members, Write } from '../plan/controller.ts';
 
 /** Finds member clusters by name. */
 export interface Fleet {

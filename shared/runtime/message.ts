@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { ControllerEntry } from '../catalog/entry.ts';
 import { possibleWatches } from '../catalog/together.ts';
 import { isPathSegment } from '../kube/client.ts';
-import { type Key, keySchema } from './key.ts';
+import { type Key, keySchema } from '../plan/key.ts';
 
 /** The longest valid key is under a quarter of this. */
 const MAX_BODY_LENGTH = 4096;

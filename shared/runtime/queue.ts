@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SendMessageBatchCommand, SendMessageCommand, type SQSClient } from '@aws-sdk/client-sqs';
-import type { Key } from './key.ts';
-import type { Settings } from './settings.ts';
+import type { Key } from '../plan/key.ts';
+import type { Settings } from '../plan/settings.ts';
 
 const BATCH_SIZE = 10;
 const PARALLEL_BATCHES = 5;

@@ -2,7 +2,7 @@ import { jest } from '@jest/globals';
 import { ConnectionError, KubeError } from '../kube/errors.ts';
 import { kinds } from '../kube/kinds.ts';
 import { LOOK_AGAIN_MS } from './calls.ts';
-import { writeId } from './controller.ts';
+import { writeId } from '../plan/controller.ts';
 import { MAX_PASSES, reconcile } from './reconcile.ts';
 
 const key = { controller: 'rollout', kind: 'Rollout', namespace: 'shop', name: 'web' };

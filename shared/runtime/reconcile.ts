@@ -1,6 +1,6 @@
 import type { Kube, Reads } from '../kube/api.ts';
 import { refTo } from '../kube/object.ts';
-import { abortable } from './abortable.ts';
+import { abortable } from '../kube/abortable.ts';
 import { applyWrite, type WriteResult } from './apply.ts';
 import { Backstop } from './backstop.ts';
 import { Calls } from './calls.ts';
@@ -12,12 +12,12 @@ import {
   type Refusal,
   type Write,
   writeId,
-} from './controller.ts';
+} from '../plan/controller.ts';
 import { EventRecorder } from './events.ts';
-import { isNamedBy, type Key } from './key.ts';
+import { isNamedBy, type Key } from '../plan/key.ts';
 import { type Fleet, MemberVisits, noFleet } from './members.ts';
 import { noting, readsOfOneReconcile, type Seen } from './reads.ts';
-import type { Settings } from './settings.ts';
+import type { Settings } from '../plan/settings.ts';
 import { alteredWarning, backstopWarning, unknownFieldWarnings } from './warnings.ts';
 
 export const MAX_PASSES = 25;

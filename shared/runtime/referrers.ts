@@ -6,11 +6,11 @@ import type { Kube, ListOptions, Reads } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { EVERY_NAME } from '../kube/object-set.ts';
 import { type Kind, refTo } from '../kube/object.ts';
-import { type Key, keyId } from './key.ts';
+import { type Key, keyId } from '../plan/key.ts';
 import type { FollowUp } from './lease.ts';
 import type { Outcome } from './reconcile.ts';
-import { coversNamespace, inScope, namespacesToRead } from './scope.ts';
-import type { Scope, Settings } from './settings.ts';
+import { coversNamespace, inScope, namespacesToRead } from '../plan/scope.ts';
+import type { Scope, Settings } from '../plan/settings.ts';
 
 const RECHECK_MS = 20_000;
 

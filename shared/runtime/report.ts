@@ -1,9 +1,9 @@
-import { writeId } from './controller.ts';
+import { writeId } from '../plan/controller.ts';
 import type { FollowUp } from './lease.ts';
 import { METRICS } from './metrics.ts';
 import type { Observer, Outcome } from './reconcile.ts';
 import type { Telemetry } from './telemetry.ts';
-import type { TransitionDetail } from './transition-event.ts';
+import type { TransitionDetail } from '../delivery/transition-event.ts';
 
 // Logs give reasons and names, never objects: a pod template may hold secrets.
 

@@ -1,7 +1,7 @@
 // Lambda's own loop detection is off, since timers are a loop. This takes its place: a budget for each key that
 // a fight with another writer, or a planner that keeps waking itself, soon spends. Times are epoch milliseconds.
 
-import type { FollowUp, History } from './lease.ts';
+import type { FollowUp, LeaseRecord } from './lease.ts';
 
 /** A key earns one reconcile in this long. So it is also the longest that the guard holds back a command. */
 export const PACE_MS = 5000;
@@ -18,9 +18,9 @@ export interface Guard {
 export const withinBudget =
   (
     { now, onSlowed }: Guard,
-    reconcile: (failures: number, churn?: string) => Promise<FollowUp & Pick<History, 'churn'>>,
+    reconcile: (failures: number, churn?: string) => Promise<FollowUp & Pick<LeaseRecord, 'churn'>>,
   ) =>
-  async ({ failures, churn, ...history }: History): Promise<FollowUp & History> => {
+  async ({ failures, churn, ...history }: LeaseRecord): Promise<FollowUp & LeaseRecord> => {
     const time = now();
     // No key can owe more than its whole budget. A little more is skew; much more, a clock that stepped back.
     const latest = time + BURST * PACE_MS;

@@ -1,14 +1,17 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EventBridgeClient, PutEventsRequestEntry } from '@aws-sdk/client-eventbridge';
+import { clientConfig } from '../aws/config.ts';
 import type { ControllerEntry } from '../catalog/entry.ts';
+import {
+  TRANSITION_DETAIL_TYPE,
+  TRANSITION_SOURCE,
+  type TransitionDetail,
+} from '../delivery/transition-event.ts';
+import { abortable } from '../kube/abortable.ts';
 import { apiVersionOf } from '../kube/object.ts';
-import { abortable } from './abortable.ts';
-import { clientConfig } from './aws-config.ts';
-import type { Write } from './controller.ts';
-import { MAX_MESSAGE_LENGTH } from './events.ts';
-import type { ClusterSettings } from './settings.ts';
-import { TRANSITION_DETAIL_TYPE, TRANSITION_SOURCE, type TransitionDetail } from './transition-event.ts';
+import type { ClusterSettings } from '../kube/sign-in.ts';
+import { MAX_MESSAGE_LENGTH, type Write } from '../plan/controller.ts';
 
 const ATTEMPTS = 3;
 /** The most that an unreachable EventBridge adds to an invocation, once its work is done. */

@@ -4,7 +4,7 @@ import { aWorld } from '../../test/simulation/rollout/scenario.ts';
 import { argoKinds } from '../api/argo/kinds.ts';
 import { kinds } from '../kube/kinds.ts';
 import { reconcile } from './reconcile.ts';
-import { edit, eventAbout } from './writes.ts';
+import { edit, eventAbout } from '../plan/writes.ts';
 
 const key = { controller: 'rollout', kind: 'Rollout', namespace: 'shop', name: 'web' };
 const ROOT = { kind: argoKinds.rollout, namespace: 'shop', name: 'web' };

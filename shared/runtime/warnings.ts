@@ -1,9 +1,9 @@
 // The Warning Events that the runtime records for every controller.
 
 import { unknownFieldsOf } from '../api/parse.ts';
-import type { Controller, Notice, Refusal, Write } from './controller.ts';
+import type { Controller, Notice, Refusal, Write } from '../plan/controller.ts';
 import type { Seen } from './reads.ts';
-import { eventAbout } from './writes.ts';
+import { eventAbout } from '../plan/writes.ts';
 
 /** Recorded once for each generation of the object. */
 const warning = ({ kind, object }: Seen, reason: string, message: string): Notice => ({

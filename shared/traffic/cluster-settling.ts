@@ -1,7 +1,7 @@
 import type { NewMeta } from '../kube/object.ts';
 import { chosenSettleSeconds, type Facts, type Settling, sightingsOn, withFacts } from './settling.ts';
 
-export interface Seen {
+export interface ClusterFacts {
   /** Each name begins with its cluster's and a slash. */
   facts: Facts;
   /** These keep the sightings that they had, or one that often fails to answer would never settle. */
@@ -11,7 +11,7 @@ export interface Seen {
 /** How an object whose traffic is in several clusters stands now. A settle time that is invalid gives way to `usual`. */
 export function settlingAcross(
   metadata: NewMeta,
-  { facts, unreachable }: Seen,
+  { facts, unreachable }: ClusterFacts,
   usual: number,
   now: Date,
 ): Settling {

@@ -6,8 +6,8 @@ import {
   paginateDescribeLoadBalancers,
   paginateDescribeRules,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
-import { clientConfig } from '../runtime/aws-config.ts';
-import { readerCredentials } from '../runtime/reader-role.ts';
+import { clientConfig } from '../aws/config.ts';
+import { readerCredentials } from '../aws/reader-role.ts';
 
 /** The tags in which the AWS Load Balancer Controller, and EKS Auto Mode, say what a target group is for. */
 const RESOURCE_TAGS = ['ingress.k8s.aws/resource', 'ingress.eks.amazonaws.com/resource'];
@@ -26,7 +26,7 @@ export interface WeightedGroup {
   resource?: string;
 }
 
-export interface Target {
+export interface ElbTarget {
   address?: string;
   port?: number;
   state?: string;
@@ -79,7 +79,7 @@ export class Elb {
     );
   }
 
-  async targets(TargetGroupArn: string, abortSignal: AbortSignal): Promise<Target[]> {
+  async targets(TargetGroupArn: string, abortSignal: AbortSignal): Promise<ElbTarget[]> {
     const reply = await this.#client.send(new DescribeTargetHealthCommand({ TargetGroupArn }), {
       abortSignal,
     });

@@ -1,8 +1,9 @@
 import { argoAnnotations } from '../api/argo/names.ts';
-import { managedServices, routingOf } from '../api/argo/rollout-references.ts';
+import { managedServices } from '../api/argo/rollout-references.ts';
 import type { Rollout } from '../api/argo/rollout.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { Kind, NewMeta } from '../kube/object.ts';
+import { routingOf } from './lanes.ts';
 import { claimsOn } from './routers/alb-claims.ts';
 import { albIngresses, albKeys } from './routers/alb.ts';
 import { istioKinds } from './routers/istio/objects.ts';

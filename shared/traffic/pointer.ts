@@ -2,8 +2,8 @@ import { argoAnnotations, argoLabels } from '../api/argo/names.ts';
 import type { PodTemplate, Service } from '../api/core.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { Kind, KubeObject } from '../kube/object.ts';
-import type { Write } from '../runtime/controller.ts';
-import { eventAbout, patch } from '../runtime/writes.ts';
+import type { Write } from '../plan/controller.ts';
+import { eventAbout, patch } from '../plan/writes.ts';
 import { targetPortIn } from './ports.ts';
 
 /** The object on whose behalf traffic is managed. It owns what is created, and receives the Events. */

@@ -2,7 +2,7 @@ import type { SetHeaderRoute, SetMirrorRoute, TrafficRouting } from '../api/argo
 import type { PodTemplate } from '../api/core.ts';
 import type { ObjectSet } from '../kube/object-set.ts';
 import type { Ref } from '../kube/object.ts';
-import type { Write } from '../runtime/controller.ts';
+import type { Write } from '../plan/controller.ts';
 import type { Owner, Pointer } from './pointer.ts';
 
 /**

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Parsed } from '../api/parse.ts';
 import type { NewMeta } from '../kube/object.ts';
-import { earliest, secondsAfter } from '../runtime/time.ts';
+import { earliest, secondsAfter } from '../plan/time.ts';
 
 // Proxies follow the API server some seconds behind, and few say when they have caught up. So a planner notes when
 // it first saw each fact that a proxy must learn, and relies on the fact once it has held for the settle time.

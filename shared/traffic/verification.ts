@@ -22,7 +22,7 @@ export type Verification =
       targetGroups?: number;
     };
 
-export interface Verdict {
+export interface VerificationResult {
   verified: boolean;
   /** What was found, or what is still missing. */
   message: string;

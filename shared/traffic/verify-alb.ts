@@ -1,16 +1,16 @@
 import { argoLabels } from '../api/argo/names.ts';
 import type { Pod, Service } from '../api/core.ts';
 import { kinds } from '../kube/kinds.ts';
-import type { Ports } from '../runtime/controller.ts';
-import { Elb, type Target, type WeightedGroup } from './elb.ts';
+import type { Ports } from '../plan/controller.ts';
+import { Elb, type ElbTarget, type WeightedGroup } from './elb.ts';
 import { type ServicePort, targetPortIn } from './ports.ts';
 import { type Ingress, ingressRef } from './routers/ingress.ts';
 import { type TargetGroupBinding, targetGroupBindingKinds } from './target-group-binding.ts';
-import type { Verdict, Verification } from './verification.ts';
+import type { Verification, VerificationResult } from './verification.ts';
 
 type Weights = Extract<Verification, { check: 'weights' }>;
 type Targets = Extract<Verification, { check: 'targets' }>;
-type Alb = NonNullable<Verdict['albs']>[number];
+type Alb = NonNullable<VerificationResult['albs']>[number];
 
 interface ServingPod extends Pod {
   status?: Pod['status'] & { podIPs?: { ip: string }[] };
@@ -21,10 +21,10 @@ const PASSING = /^Throttling|^RequestLimitExceeded$|^(LoadBalancer|Listener|Targ
 
 const elb = new Elb();
 
-const notYet = (message: string): Verdict => ({ verified: false, message });
+const notYet = (message: string): VerificationResult => ({ verified: false, message });
 
 /** Asks AWS. Throws only on a fault that waiting will not mend, such as a missing permission. */
-export async function verify(call: Verification, ports: Ports): Promise<Verdict> {
+export async function verify(call: Verification, ports: Ports): Promise<VerificationResult> {
   try {
     return await (call.check === 'weights' ? verifyWeights(call, ports) : verifyTargets(call, ports));
   } catch (error) {
@@ -33,7 +33,7 @@ export async function verify(call: Verification, ports: Ports): Promise<Verdict>
   }
 }
 
-async function verifyWeights(call: Weights, ports: Ports): Promise<Verdict> {
+async function verifyWeights(call: Weights, ports: Ports): Promise<VerificationResult> {
   const found = [];
   // In turn, so that the first fills the caches for the rest.
   for (const ingress of call.ingresses) found.push(await checkIngress(ingress, call, ports));
@@ -94,7 +94,7 @@ function statusOf(group: WeightedGroup | undefined): Alb['stableTargetGroup'] {
   return { name, arn: group.arn, fullName: `${name}/${id}` };
 }
 
-async function verifyTargets(call: Targets, { kube, signal }: Ports): Promise<Verdict> {
+async function verifyTargets(call: Targets, { kube, signal }: Ports): Promise<VerificationResult> {
   const { namespace, service: name, hash, targetGroups = 0 } = call;
   const [service, ...lists] = await Promise.all([
     kube.get<Service>({ kind: kinds.service, namespace, name }),
@@ -139,7 +139,7 @@ async function verifyTargets(call: Targets, { kube, signal }: Ports): Promise<Ve
 const isReady = ({ status }: Pod): boolean =>
   status?.conditions?.some((each) => each.type === 'Ready' && each.status === 'True') ?? false;
 
-function stateOf({ spec, status }: ServingPod, servicePort: ServicePort, targets: Target[]): string {
+function stateOf({ spec, status }: ServingPod, servicePort: ServicePort, targets: ElbTarget[]): string {
   const port = targetPortIn({ spec }, servicePort);
   const target = targets.find(
     (each) => each.port === port && status?.podIPs?.some(({ ip }) => ip === each.address),

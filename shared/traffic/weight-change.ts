@@ -1,5 +1,5 @@
 import type { Ref } from '../kube/object.ts';
-import { eventAbout } from '../runtime/writes.ts';
+import { eventAbout } from '../plan/writes.ts';
 import type { Routing } from './router.ts';
 
 /** The reason and the Event for a write to a router's object. */

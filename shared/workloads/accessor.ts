@@ -6,7 +6,7 @@ export interface WorkloadObject extends KubeObject {
 }
 
 /** How far a workload's pods have got. */
-export interface Progress {
+export interface WorkloadCounts {
   observedGeneration: number;
   stableRevision?: string;
   updatedRevision?: string;
@@ -25,7 +25,7 @@ export interface Accessor<T extends WorkloadObject = WorkloadObject> {
   kind: Kind;
   /** Whether a copy of it runs pods of its own. */
   hasCanary: boolean;
-  progress(object: T): Progress;
+  progress(object: T): WorkloadCounts;
   /** Why a partition would have no effect on it. */
   obstacle(object: T): string | undefined;
   /** How many pods stay on the old revision. */

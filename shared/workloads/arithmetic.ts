@@ -1,4 +1,4 @@
-import type { Progress } from './accessor.ts';
+import type { WorkloadCounts } from './accessor.ts';
 
 type Amount = number | string;
 
@@ -17,7 +17,10 @@ export const podsFor = (amount: Amount, total: number): number =>
 /** The partition that lets the next pods be updated. It never rises. */
 export function nextPartition(
   { replicas, replicaSlidingWindow }: Amounts,
-  { replicas: total, updatedAvailableReplicas }: Pick<Progress, 'replicas' | 'updatedAvailableReplicas'>,
+  {
+    replicas: total,
+    updatedAvailableReplicas,
+  }: Pick<WorkloadCounts, 'replicas' | 'updatedAvailableReplicas'>,
   partition: number,
 ): number {
   const window = replicaSlidingWindow === undefined ? total : podsFor(replicaSlidingWindow, total);

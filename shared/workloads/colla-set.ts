@@ -1,11 +1,11 @@
 import { namespacedKind } from '../kube/kinds.ts';
-import type { Accessor, Progress, WorkloadObject } from './accessor.ts';
+import type { Accessor, WorkloadCounts, WorkloadObject } from './accessor.ts';
 
 interface CollaSet extends WorkloadObject {
   spec?: WorkloadObject['spec'] & {
     updateStrategy?: { rollingUpdate?: { byLabel?: object; byPartition?: { partition?: number } } };
   };
-  status?: Partial<Progress> & { currentRevision?: string };
+  status?: Partial<WorkloadCounts> & { currentRevision?: string };
 }
 
 export const collaSet: Accessor<CollaSet> = {

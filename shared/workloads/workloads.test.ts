@@ -1,4 +1,4 @@
-import { merged } from '../runtime/writes.ts';
+import { merged } from '../plan/writes.ts';
 import { nextPartition, podsFor } from './arithmetic.ts';
 import { collaSet } from './colla-set.ts';
 import { accessorFor } from './index.ts';

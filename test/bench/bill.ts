@@ -2,7 +2,7 @@ import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { synthesize } from '../../infra/local/synthesize.ts';
-import type { Intake } from '../../shared/runtime/choices.ts';
+import type { Intake } from '../../shared/plan/choices.ts';
 import { until } from '../support/until.ts';
 import { Fleet } from './fleet.ts';
 import type { Usage } from './meter.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { BUNDLES } from '../../infra/bundles.ts';
 import { findPrograms } from '../../infra/local/programs.ts';
-import { SETTINGS_VARIABLE } from '../../shared/runtime/settings.ts';
+import { SETTINGS_VARIABLE } from '../../shared/plan/settings.ts';
 import { medians, repeat } from './statistics.ts';
 
 const LOADS = 15;

@@ -1,18 +1,17 @@
 import { EventEmitter } from 'node:events';
-import { devNull } from 'node:os';
 import { readFile, writeFile } from 'node:fs/promises';
+import { devNull } from 'node:os';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Cluster, startCluster } from '../../infra/local/cluster/index.ts';
+import { type LocalCluster, startCluster } from '../../infra/local/cluster/index.ts';
 import type { RunnerEvents } from '../../infra/local/events.ts';
 import { startLink } from '../../infra/local/link.ts';
 import { formatLog } from '../../infra/local/log-format.ts';
 import { findPrograms } from '../../infra/local/programs.ts';
 import { type Runner, startRunner } from '../../infra/local/runner.ts';
-import { crdsFor } from '../../shared/api/crds.ts';
-import { installCrds } from '../../shared/api/install.ts';
 import { chooseControllers } from '../../shared/install/controllers.ts';
-import type { Intake } from '../../shared/runtime/choices.ts';
+import { crdsFor, installCrds } from '../../shared/install/crds.ts';
+import type { Intake } from '../../shared/plan/choices.ts';
 import { startArgo } from '../peer/argo.ts';
 import { until } from '../support/until.ts';
 import { Meter } from './meter.ts';
@@ -25,7 +24,7 @@ export const DELAYS = { sqs: 15, dynamodb: 5, events: 15, kubernetes: 5 };
 
 /** A controller on a control plane of its own. */
 export interface Side {
-  cluster: Cluster;
+  cluster: LocalCluster;
   /** Resolves when the controller has nothing left to do. */
   rest(): Promise<void>;
   stop(): Promise<void>;
@@ -99,7 +98,7 @@ async function untilStill(count: () => Promise<number>): Promise<void> {
 }
 
 /** The controller's requests, from the audit log. Its watches and the renewals of its own Lease are left out. */
-export async function requestsSince(cluster: Cluster, start: number) {
+export async function requestsSince(cluster: LocalCluster, start: number) {
   const requests = (await cluster.requests()).filter(
     ({ user, verb, objectRef, requestReceivedTimestamp }) =>
       user.username === USER &&

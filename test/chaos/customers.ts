@@ -1,4 +1,4 @@
-import { type Answer, ask, type Load, startLoad } from '../../infra/local/traefik/load.ts';
+import { ask, type Load, type LoadAnswer, startLoad } from '../../infra/local/traefik/load.ts';
 import type { Kube } from '../../shared/kube/api.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { until } from '../support/until.ts';
@@ -17,7 +17,7 @@ export const hostOf = (namespace: string) => `${namespace}.example`;
 /** Sends requests to each tenant through Traefik, and keeps those that are lost. */
 export class Customers {
   sent = 0;
-  readonly #lost: (Answer & { namespace: string })[] = [];
+  readonly #lost: (LoadAnswer & { namespace: string })[] = [];
   readonly #loads = new Map<string, Load>();
   readonly #blackouts: Promise<Blackout>[] = [];
 
@@ -105,7 +105,7 @@ export class Customers {
 const clock = (time: number) => new Date(time).toISOString().slice(11, 23);
 
 /** A problem for each tenant that lost a request outside the blackouts. */
-export function judgeLosses(lost: (Answer & { namespace: string })[], blackouts: Blackout[]) {
+export function judgeLosses(lost: (LoadAnswer & { namespace: string })[], blackouts: Blackout[]) {
   const counted = lost.filter(
     ({ sentAt }) => !blackouts.some(({ from, to }) => from <= sentAt && sentAt <= to),
   );

@@ -5,7 +5,7 @@ import { SQS } from '@aws-sdk/client-sqs';
 import type { RunnerEvents } from '../../infra/local/events.ts';
 import { clientConfigFor } from '../../infra/local/local-aws.ts';
 import { type Sandbox, type SandboxOptions, startSandbox } from '../../infra/local/sandbox.ts';
-import { keyId } from '../../shared/runtime/key.ts';
+import { keyId } from '../../shared/plan/key.ts';
 import { until } from '../support/until.ts';
 import { Customers } from './customers.ts';
 import { Wires } from './wires.ts';

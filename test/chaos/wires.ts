@@ -1,12 +1,12 @@
 import { once } from 'node:events';
-import http, { type IncomingMessage, type OutgoingHttpHeaders, type ServerResponse } from 'node:http';
-import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import type { TLSSocket } from 'node:tls';
-import type { Cluster } from '../../infra/local/cluster/index.ts';
+import type { LocalCluster } from '../../infra/local/cluster/index.ts';
 import { serveOnLoopback } from '../../infra/local/loopback-server.ts';
+import http, { type IncomingMessage, type OutgoingHttpHeaders, type ServerResponse } from 'node:http';
+import https from 'node:https';
 
 export interface Reply {
   status: number;
@@ -64,7 +64,7 @@ export class Wires {
   };
 
   /** Signs in as whoever called it, so RBAC still applies. */
-  relayCluster = async ({ url, authority }: Cluster): Promise<string> => {
+  relayCluster = async ({ url, authority }: LocalCluster): Promise<string> => {
     const agents = new Map<string, Promise<http.Agent>>();
     const agentOf = async (user: string) =>
       this.#agentFor(https, { ca: authority.cert, ...(await authority.issueClient(user, [user])) });

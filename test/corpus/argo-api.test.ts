@@ -7,9 +7,8 @@ import { providerProblem } from '../../shared/analysis/providers/index.ts';
 import { argoDefinitions } from '../../shared/api/argo/definitions.ts';
 import { podHash } from '../../shared/api/argo/hash.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { crdsFor } from '../../shared/api/crds.ts';
-import { installCrds } from '../../shared/api/install.ts';
 import { parseObject } from '../../shared/api/parse.ts';
+import { crdsFor, installCrds } from '../../shared/install/crds.ts';
 import { corpusObjects } from './corpus.ts';
 
 const examples = corpusObjects('argo-rollouts/examples')

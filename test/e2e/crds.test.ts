@@ -1,8 +1,7 @@
 import { startCluster } from '../../infra/local/cluster/index.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { crdsFor } from '../../shared/api/crds.ts';
-import { installCrds } from '../../shared/api/install.ts';
 import { catalog } from '../../shared/catalog/index.ts';
+import { crdsFor, installCrds } from '../../shared/install/crds.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { refTo } from '../../shared/kube/object.ts';
 

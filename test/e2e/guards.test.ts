@@ -3,7 +3,7 @@ import { kinds, namespacedKind } from '../../shared/kube/kinds.ts';
 import { refTo } from '../../shared/kube/object.ts';
 import { applyWrite } from '../../shared/runtime/apply.ts';
 import { EventRecorder } from '../../shared/runtime/events.ts';
-import { create, edit, eventAbout, patch, patchStatus, remove } from '../../shared/runtime/writes.ts';
+import { create, edit, eventAbout, patch, patchStatus, remove } from '../../shared/plan/writes.ts';
 import { until } from '../support/until.ts';
 
 // How a real API server answers each guarded write, and what the runtime makes of it.

@@ -1,4 +1,4 @@
-import { type Cluster, startCluster } from '../../infra/local/cluster/index.ts';
+import { type LocalCluster, startCluster } from '../../infra/local/cluster/index.ts';
 import { type Prometheus, startPrometheus } from '../../infra/local/prometheus.ts';
 import { analysis } from '../../shared/catalog/analysis.ts';
 import { send } from '../../shared/http/client.ts';
@@ -63,7 +63,7 @@ describe('a real Prometheus', () => {
 
 describe("the service proxy, with the analysis function's rights", () => {
   const namespace = 'default';
-  let cluster: Cluster;
+  let cluster: LocalCluster;
   let kube: Kube;
   let world: World;
   let app: Awaited<ReturnType<typeof serve>>;

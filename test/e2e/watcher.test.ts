@@ -1,14 +1,13 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
-import { type Cluster, startCluster } from '../../infra/local/cluster/index.ts';
+import { type LocalCluster, startCluster } from '../../infra/local/cluster/index.ts';
 import { startDynamoDb } from '../../infra/local/dynamodb.ts';
 import { checkpointsIn } from '../../lambdas/watcher/checkpoints.ts';
-import { Run } from '../../lambdas/watcher/run.ts';
+import { WatcherRun } from '../../lambdas/watcher/run.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { crdsFor } from '../../shared/api/crds.ts';
-import { installCrds } from '../../shared/api/install.ts';
 import { sourcesFor } from '../../shared/catalog/intake.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
 import { itself } from '../../shared/catalog/watch.ts';
+import { crdsFor, installCrds } from '../../shared/install/crds.ts';
 import { kinds, namespacedKind } from '../../shared/kube/kinds.ts';
 import { type Kind, refTo } from '../../shared/kube/object.ts';
 import { anEntry, aTable } from '../support/intake.ts';
@@ -16,7 +15,7 @@ import { until } from '../support/until.ts';
 
 // The watcher alone: a real API server, the embedded table, and a list for a queue.
 
-let cluster: Cluster;
+let cluster: LocalCluster;
 let queued: string[];
 let dynamo: Awaited<ReturnType<typeof startDynamoDb>>;
 let namespace: string;
@@ -58,7 +57,7 @@ async function watch(entry = rollout) {
   const telemetry: any = { logger: { info: log, warn: log }, record() {}, flush() {} };
   const asked = new AbortController();
   const options = { scope, sources, signal: asked.signal, checkpointMs: 100, absentMs: 100 };
-  const ended = new Run(options, { checkpoints, queues, kube: cluster.kube, telemetry }).watch();
+  const ended = new WatcherRun(options, { checkpoints, queues, kube: cluster.kube, telemetry }).watch();
   const stop = () => (asked.abort(), ended);
   stops.push(stop);
   await until('the run is watching', () => logs.some(({ message }) => message === 'watching'));

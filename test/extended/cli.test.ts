@@ -5,7 +5,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parse } from 'yaml';
-import { type Cluster, startCluster } from '../../infra/local/cluster/index.ts';
+import { type LocalCluster, startCluster } from '../../infra/local/cluster/index.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { flakyLink } from '../support/flaky-link.ts';
 import { kubectl } from '../support/kubectl.ts';
@@ -99,7 +99,7 @@ describe('towpath up', () => {
 });
 
 describe('towpath run', () => {
-  let cluster: Cluster;
+  let cluster: LocalCluster;
   beforeAll(async () => void (cluster = await startCluster()), START_TIMEOUT_MS);
   afterAll(() => cluster?.stop());
 

@@ -4,7 +4,7 @@ import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'nod
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { startCluster, type Cluster } from '../../infra/local/cluster/index.ts';
+import { startCluster, type LocalCluster } from '../../infra/local/cluster/index.ts';
 import { findPrograms } from '../../infra/local/programs.ts';
 import { connect } from '../../shared/kube/connect.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
@@ -14,7 +14,7 @@ import { until } from '../support/until.ts';
 
 const namespace = 'default';
 const errors: Error[] = [];
-let cluster: Cluster;
+let cluster: LocalCluster;
 let programs: Record<string, string>;
 let scratch: string;
 

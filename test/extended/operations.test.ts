@@ -5,7 +5,7 @@ import { jest } from '@jest/globals';
 import { Template } from 'aws-cdk-lib/assertions';
 import { App, Stack } from 'aws-cdk-lib/core';
 import { Towpath } from '../../infra/aws/towpath.ts';
-import type { BusEvent, Metric, RunnerEvents } from '../../infra/local/events.ts';
+import type { BusEvent, EmittedMetric, RunnerEvents } from '../../infra/local/events.ts';
 import { clientConfigFor } from '../../infra/local/local-aws.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { chooseControllers } from '../../shared/install/controllers.ts';
@@ -21,7 +21,7 @@ import { useSandbox } from '../support/sandbox.ts';
 
 const events: RunnerEvents = new EventEmitter();
 const published: (BusEvent & { detail: any })[] = [];
-const emitted: Metric[] = [];
+const emitted: EmittedMetric[] = [];
 events.on('published', (event) => published.push(event)).on('metric', (metric) => emitted.push(metric));
 const t = useSandbox({ events, intake: 'both' });
 

@@ -5,7 +5,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, write
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { type Cluster, startCluster } from '../../infra/local/cluster/index.ts';
+import { type LocalCluster, startCluster } from '../../infra/local/cluster/index.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { argoPlugin } from '../support/argo-plugin.ts';
@@ -70,7 +70,7 @@ export const noCluster: TowpathProps = {};
 export const badScope: TowpathProps = { clusterName: 'shop', scope: { namespaces: 7 } };
 `;
 
-let cluster: Cluster;
+let cluster: LocalCluster;
 beforeAll(async () => void (cluster = await startCluster()));
 afterAll(async () => {
   await cluster?.stop();

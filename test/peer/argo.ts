@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { closeSync, existsSync, openSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { loadAll } from 'js-yaml';
-import type { Cluster } from '../../infra/local/cluster/index.ts';
+import type { LocalCluster } from '../../infra/local/cluster/index.ts';
 import { spawnTethered } from '../../infra/local/cluster/tether.ts';
-import { ARGO_LEASE } from '../../shared/api/argo/leader.ts';
+import { ARGO_LEASE } from '../../shared/delivery/rival.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { NewObject } from '../../shared/kube/object.ts';
 import { trafficSplitKind } from '../../shared/traffic/routers/smi.ts';
@@ -56,7 +56,7 @@ interface ArgoOptions {
 }
 
 /** Starts Argo's controller, and resolves once it holds its Lease. */
-export async function startArgo(cluster: Cluster, options: ArgoOptions) {
+export async function startArgo(cluster: LocalCluster, options: ArgoOptions) {
   const { binary = pathOf('ARGO_CONTROLLER'), flags = [], user = 'argo' } = options;
   const { kube } = cluster;
   if (!(await kube.get({ kind: kinds.namespace, name: NAMESPACE })))

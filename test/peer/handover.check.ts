@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { dirname, join } from 'node:path';
-import { type Cluster, startCluster } from '../../infra/local/cluster/index.ts';
+import { type LocalCluster, startCluster } from '../../infra/local/cluster/index.ts';
 import { spawnTethered } from '../../infra/local/cluster/tether.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { installCrds } from '../../shared/api/install.ts';
+import { installCrds } from '../../shared/install/crds.ts';
 import { kinds, namespacedKind } from '../../shared/kube/kinds.ts';
 import { istioKinds } from '../../shared/traffic/routers/istio/objects.ts';
 import { quickExample } from '../e2e/routers/scenario.ts';
@@ -24,7 +24,7 @@ const CARRIERS = [
   namespacedKind('split.smi-spec.io/v1alpha1', 'TrafficSplit'),
 ];
 
-let cluster: Cluster;
+let cluster: LocalCluster;
 let metrics: Awaited<ReturnType<typeof serve>>;
 let inCharge: { stop(): Promise<unknown> };
 let apps: Harness[];

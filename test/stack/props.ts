@@ -1,8 +1,9 @@
 import { allows } from '../../infra/local/policy.ts';
+import { READER_ROLE_VARIABLE } from '../../shared/aws/config.ts';
 import { catalog } from '../../shared/catalog/index.ts';
 import { groupOf } from '../../shared/install/rbac.ts';
 import { CHECK_TYPE, INSTALLATION_TYPE } from '../../shared/install/resources.ts';
-import { READER_ROLE_VARIABLE, readSettings } from '../../shared/runtime/settings.ts';
+import { readSettings } from '../../shared/plan/settings.ts';
 import { READER_ROLE, type Synthesized } from '../support/stacks.ts';
 import { cert, stacks, synth } from './synthesized.ts';
 

@@ -5,7 +5,7 @@ import { observe } from '../../lambdas/analysis/observe.ts';
 import { plan } from '../../lambdas/analysis/plan.ts';
 import { runSpecFor, templateRef } from '../../shared/analysis/templates.ts';
 import { refId } from '../../shared/kube/object-set.ts';
-import { writeId } from '../../shared/runtime/controller.ts';
+import { writeId } from '../../shared/plan/controller.ts';
 
 export const analysisRun = (name: string, spec: object) => ({
   apiVersion: 'argoproj.io/v1alpha1',

@@ -7,7 +7,7 @@ import { gzipSync } from 'node:zlib';
 import { Header } from 'tar';
 import { parse, stringify } from 'yaml';
 import { findPrograms } from '../../infra/local/programs.ts';
-import { HELM_VARIABLE } from '../../shared/runtime/settings.ts';
+import { HELM_VARIABLE } from '../../shared/plan/settings.ts';
 import { serve } from './http-server.ts';
 
 /** By path within the chart. Undefined leaves one of the example's files out. */

@@ -1,4 +1,4 @@
-import type { Cluster } from '../../infra/local/cluster/index.ts';
+import type { LocalCluster } from '../../infra/local/cluster/index.ts';
 import type { LogLine } from '../../infra/local/events.ts';
 import { DENIED } from '../../infra/local/iam.ts';
 
@@ -17,7 +17,7 @@ export class Denials {
   }
 
   /** Throws if there has been one that was not expected, since the last check. */
-  async check(cluster: Pick<Cluster, 'requests'>): Promise<void> {
+  async check(cluster: Pick<LocalCluster, 'requests'>): Promise<void> {
     const fresh = (await cluster.requests(403)).filter(({ auditID }) => !this.#seen.has(auditID));
     for (const { auditID } of fresh) this.#seen.add(auditID);
     const byRbac = fresh

@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Cluster, startCluster } from '../../infra/local/cluster/index.ts';
+import { type LocalCluster, startCluster } from '../../infra/local/cluster/index.ts';
 import { localAws } from '../../infra/local/local-aws.ts';
 import { verifyToken } from './eks-token.ts';
 import { serve } from './http-server.ts';
@@ -57,7 +57,7 @@ export async function startEks(directory: string) {
       clusters: [{ name: 'only', cluster: { server: authenticator.url } }],
     }),
   );
-  const cluster: Cluster = await startCluster({
+  const cluster: LocalCluster = await startCluster({
     audit: true,
     apiServerFlags: [
       `--authentication-token-webhook-config-file=${config}`,

@@ -2,7 +2,7 @@ import { applyPatch } from 'rfc6902';
 import { apply } from 'tiny-merge-patch';
 import { observe } from '../../lambdas/experiment/observe.ts';
 import { plan } from '../../lambdas/experiment/plan.ts';
-import { type Plan, type Refusal, type Write, writeId } from '../../shared/runtime/controller.ts';
+import { type Plan, type Refusal, type Write, writeId } from '../../shared/plan/controller.ts';
 import { anObject } from './intake.ts';
 
 export const aTemplate = (name: string, rest: object = {}) => ({

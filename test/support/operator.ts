@@ -6,7 +6,7 @@ import { Screen } from '../../cli/terminal/screen.ts';
 import { heartbeatOf } from '../../shared/install/heartbeat.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { Ref } from '../../shared/kube/object.ts';
-import { SETTINGS_ANNOTATION } from '../../shared/runtime/published-settings.ts';
+import { SETTINGS_ANNOTATION } from '../../shared/install/published-settings.ts';
 import { apiServer } from '../simulation/model/api-server.ts';
 import type { World } from '../simulation/model/world.ts';
 

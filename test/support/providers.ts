@@ -1,8 +1,8 @@
 import { measure } from '../../shared/analysis/providers/index.ts';
 import { judgeEvidence } from '../../shared/analysis/verdict.ts';
 import { metricSchema } from '../../shared/api/argo/metric.ts';
-import type { Ports } from '../../shared/runtime/controller.ts';
-import type { Settings } from '../../shared/runtime/settings.ts';
+import type { Ports } from '../../shared/plan/controller.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 import { serve } from './http-server.ts';
 
 export const NOON = new Date('2026-03-01T12:00:00Z');

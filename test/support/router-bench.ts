@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { apply } from 'tiny-merge-patch';
-import { routingOf } from '../../shared/api/argo/rollout-references.ts';
 import { EVERY_NAME, refId } from '../../shared/kube/object-set.ts';
 import type { Kind } from '../../shared/kube/object.ts';
-import type { Write } from '../../shared/runtime/controller.ts';
+import type { Write } from '../../shared/plan/controller.ts';
+import { routingOf } from '../../shared/traffic/lanes.ts';
 import type { Routing, Split } from '../../shared/traffic/router.ts';
 import { routers } from '../../shared/traffic/routers.ts';
 

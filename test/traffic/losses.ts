@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import type { Answer } from '../../infra/local/traefik/load.ts';
+import type { LoadAnswer } from '../../infra/local/traefik/load.ts';
 import type { Timeline } from './timeline.ts';
 
 /** Failed requests that have one cause. */
@@ -23,7 +23,11 @@ export async function addressesTried(failureLog: string): Promise<Map<string, st
   );
 }
 
-function causeOf({ status, path }: Answer, tried: Map<string, string | undefined>, { deletions }: Timeline) {
+function causeOf(
+  { status, path }: LoadAnswer,
+  tried: Map<string, string | undefined>,
+  { deletions }: Timeline,
+) {
   const address = tried.get(path);
   if (!address) return { cause: `${status}, with no pod tried`, isFromShrinking: false };
   const deletion = deletions.get(address);
@@ -34,7 +38,7 @@ function causeOf({ status, path }: Answer, tried: Map<string, string | undefined
 }
 
 export function lossesOf(
-  failures: Answer[],
+  failures: LoadAnswer[],
   tried: Map<string, string | undefined>,
   timeline: Timeline,
 ): Loss[] {

@@ -1,5 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Answer, ask, type Load, startLoad, type Target } from '../../infra/local/traefik/load.ts';
+import {
+  type LoadAnswer,
+  ask,
+  type Load,
+  startLoad,
+  type LoadTarget,
+} from '../../infra/local/traefik/load.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import type { Kube } from '../../shared/kube/api.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
@@ -28,7 +34,7 @@ export interface Measurement {
 export class Scenario {
   readonly namespace: string;
   readonly provider: Provider;
-  readonly failures: Answer[] = [];
+  readonly failures: LoadAnswer[] = [];
   readonly measurements: Measurement[] = [];
   /** By version: when each request that it answered was sent. */
   readonly servedAt = new Map<string, number[]>();
@@ -37,7 +43,7 @@ export class Scenario {
   readonly state: State;
   story = 'deploy';
   sent = 0;
-  readonly #target: Target;
+  readonly #target: LoadTarget;
   #load?: Load;
 
   constructor(

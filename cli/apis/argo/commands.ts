@@ -1,7 +1,7 @@
 import { describeStep } from '../../../lambdas/rollout/strategies/steps.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import type { Rollout, RolloutStatus } from '../../../shared/api/argo/rollout.ts';
-import { edit, patchStatus } from '../../../shared/runtime/writes.ts';
+import { edit, patchStatus } from '../../../shared/plan/writes.ts';
 import type { Order, Subject } from '../api.ts';
 import { isAbortPending, isFrozen, isInvalid, isSeen, isUpdating, revisionOf, stepOf } from './facts.ts';
 import { undo } from './undo.ts';

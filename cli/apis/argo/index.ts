@@ -1,6 +1,6 @@
 import { analysisTemplateSchema } from '../../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
-import { ARGO_LEASE } from '../../../shared/api/argo/leader.ts';
+import { ARGO_LEASE } from '../../../shared/delivery/rival.ts';
 import type { Api } from '../api.ts';
 import { review } from './review.ts';
 import { rollout } from './rollout.ts';

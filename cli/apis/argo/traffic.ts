@@ -1,19 +1,19 @@
 import type { Version } from '../../../lambdas/rollout/version.ts';
 import { argoLabels } from '../../../shared/api/argo/names.ts';
-import { lanesOf, routingOf } from '../../../shared/api/argo/rollout-references.ts';
 import type { Rollout } from '../../../shared/api/argo/rollout.ts';
 import type { Service } from '../../../shared/api/core.ts';
 import { trafficReferences } from '../../../shared/catalog/rollout-references.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { lookup, readAll } from '../../../shared/kube/object-set.ts';
+import { lanesOf, routingOf } from '../../../shared/traffic/lanes.ts';
 import { hasRouter, routers } from '../../../shared/traffic/routers.ts';
 import { count } from '../../terminal/text.ts';
 import type { Retreat, View } from '../api.ts';
 import { isAbortPending, isInvalid, isUpdating, readVersions, revisionOf } from './facts.ts';
 
 /** One way by which requests reach pods. */
-export interface Lane {
+export interface TrafficShare {
   role: 'stable' | 'canary' | 'experiments' | 'active' | 'preview' | 'by pod count';
   /** Of production traffic. */
   percent: number;
@@ -29,7 +29,7 @@ export async function readLanes(
   rollout: Rollout,
   versions: Version[],
   reads: Reads,
-): Promise<Lane[] | { problem: string }> {
+): Promise<TrafficShare[] | { problem: string }> {
   const objects = await readAll(reads, trafficReferences(rollout));
   const { namespace } = rollout.metadata;
   const behind = (name?: string) => {
@@ -59,7 +59,7 @@ export async function readLanes(
   const splits = lanesOf(rollout).filter(({ config }) => hasRouter(config));
   const [problem] = splits.flatMap((routing) => routers.problem(routing, objects) ?? []);
   if (problem || splits.length === 0) return { problem: problem ?? 'trafficRouting names no router' };
-  return splits.flatMap((routing): Lane[] => {
+  return splits.flatMap((routing): TrafficShare[] => {
     const { canaryWeights, experimentWeight, hasMatchRoutes, pointers } = routers.read(routing, objects);
     const side = (role: 'stable' | 'canary', service?: string) =>
       pointers ? { via: pointers[role].name, hash: pointers[role].hash } : behind(service);
@@ -76,7 +76,8 @@ export async function readLanes(
 /** What the ReplicaSet reports, even just after it was told to shrink: those pods are still behind the Service. */
 const serving = ({ replicaSet }: Version) => replicaSet.status?.readyReplicas ?? 0;
 
-export const percentOf = ({ percent }: Pick<Lane, 'percent'>): string => `${Number(percent.toPrecision(3))}%`;
+export const percentOf = ({ percent }: Pick<TrafficShare, 'percent'>): string =>
+  `${Number(percent.toPrecision(3))}%`;
 
 export async function retreat(rollout: Rollout, { reads }: View, before: Rollout): Promise<Retreat> {
   const { status = {} } = rollout;

@@ -8,13 +8,13 @@ import type { Reads } from '../../../shared/kube/api.ts';
 import { hasStatus } from '../../../shared/kube/errors.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
-import { secondsAfter } from '../../../shared/runtime/time.ts';
+import { secondsAfter } from '../../../shared/plan/time.ts';
 import type { Node } from '../../terminal/layout.ts';
 import { clockTime } from '../../terminal/text.ts';
 import type { View } from '../api.ts';
 import { around, imagesOf, listed, podNodes, section } from '../parts.ts';
 import { isUpdating, readTrials, readVersions } from './facts.ts';
-import { type Lane, percentOf, readLanes } from './traffic.ts';
+import { percentOf, readLanes, type TrafficShare } from './traffic.ts';
 import { experimentNode, runNode } from './trials.ts';
 
 const IDLE_REVISIONS_SHOWN = 3;
@@ -106,7 +106,7 @@ function runningStep(
   };
 }
 
-function laneNode(lane: Lane, versions: Version[]): Node {
+function laneNode(lane: TrafficShare, versions: Version[]): Node {
   const { role, via, hash, hasMatchRoutes } = lane;
   const revision = versions.find((version) => version.hash === hash)?.revision;
   const pods = hash ? `revision ${revision ?? hash}` : via && 'every revision';

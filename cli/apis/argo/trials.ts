@@ -4,7 +4,7 @@ import type { Experiment } from '../../../shared/api/argo/experiment.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
 import { controllerOf, type Kind } from '../../../shared/kube/object.ts';
-import { patch } from '../../../shared/runtime/writes.ts';
+import { patch } from '../../../shared/plan/writes.ts';
 import type { Node } from '../../terminal/layout.ts';
 import type { Order, Subject, Summary, Target } from '../api.ts';
 import { childrenOf, listed, section } from '../parts.ts';

@@ -12,13 +12,17 @@ import type { Rollout } from '../../../shared/api/argo/rollout.ts';
 import type { PodTemplate, ReplicaSet } from '../../../shared/api/core.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
-import type { Order, Request, View } from '../api.ts';
+import type { Order, CommandRequest, View } from '../api.ts';
 import { replace } from '../orders.ts';
 import { imagesOf } from '../parts.ts';
 import { isInvalid, isSeen, readVersions } from './facts.ts';
 
 /** Puts an earlier revision's template back in the spec: the stable one's, or if that is there, the one before. */
-export async function undo(rollout: Rollout, { toRevision }: Request, { reads }: View): Promise<Order> {
+export async function undo(
+  rollout: Rollout,
+  { toRevision }: CommandRequest,
+  { reads }: View,
+): Promise<Order> {
   const ref = workloadOf(rollout);
   const [workload, versions] = await Promise.all([ref && reads.get(ref), readVersions(rollout, reads)]);
   const source = podSource(rollout, workload);

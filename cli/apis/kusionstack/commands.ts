@@ -2,8 +2,8 @@ import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionAnnotations } from '../../../shared/api/kusionstack/names.ts';
 import type { Rollout } from '../../../shared/api/kusionstack/rollout.ts';
 import { hasEnded, type Run } from '../../../shared/api/kusionstack/run.ts';
-import { patch } from '../../../shared/runtime/writes.ts';
-import type { Order, Request, Retreat } from '../api.ts';
+import { patch } from '../../../shared/plan/writes.ts';
+import type { Order, CommandRequest, Retreat } from '../api.ts';
 import { pendingOn, placeOf, summarizeRollout } from './summary.ts';
 
 export const NO_UNDO =
@@ -11,7 +11,7 @@ export const NO_UNDO =
 const NO_FULL = { refused: 'this API cannot skip every step. Promote one pause at a time' };
 
 /** Commands go on the run itself, whose version then guards them against a run that has moved on. */
-export function commandRun(run: Run, { verb, full }: Request, rollout?: Rollout): Order {
+export function commandRun(run: Run, { verb, full }: CommandRequest, rollout?: Rollout): Order {
   if (full) return NO_FULL;
   const { phase, error } = run.status ?? {};
   if (phase === 'Canceling' || phase === 'Canceled')
@@ -54,7 +54,7 @@ export function commandRun(run: Run, { verb, full }: Request, rollout?: Rollout)
 }
 
 /** With no run under way, there is only the trigger. */
-export function commandIdle(rollout: Rollout, last: Run | undefined, { verb, full }: Request): Order {
+export function commandIdle(rollout: Rollout, last: Run | undefined, { verb, full }: CommandRequest): Order {
   if (full) return NO_FULL;
   const { next, phase } = summarizeRollout(rollout, last ? [last] : []);
   if (verb === 'abort' && phase === 'Canceled') return { already: 'the run is canceled' };

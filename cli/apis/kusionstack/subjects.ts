@@ -1,5 +1,5 @@
 import { clustersOf, inPlace, select, statusesOf } from '../../../lambdas/batch/estate.ts';
-import { Reading } from '../../../lambdas/batch/reading.ts';
+import { EstateReader } from '../../../lambdas/batch/reading.ts';
 import { isOver } from '../../../lambdas/batch/run/pass.ts';
 import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
@@ -7,7 +7,7 @@ import type { WorkloadStatus } from '../../../shared/api/kusionstack/fields.ts';
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionLabels } from '../../../shared/api/kusionstack/names.ts';
 import type { Rollout } from '../../../shared/api/kusionstack/rollout.ts';
-import { hasEnded, type Run, type StepRecord, type Target } from '../../../shared/api/kusionstack/run.ts';
+import { hasEnded, type Run, type RunTarget, type StepRecord } from '../../../shared/api/kusionstack/run.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
 import { hasStatus } from '../../../shared/kube/errors.ts';
 import { controllerOf } from '../../../shared/kube/object.ts';
@@ -80,7 +80,7 @@ export const run: Subject<Run> = {
 /** A new template changes a workload and not its Rollout, so only the workloads can say whether the status is behind. */
 async function withLiveWorkloads(stored: Rollout, { reads, members, now }: View) {
   const { workloadRef } = stored.spec ?? {};
-  const reading = new Reading(stored.metadata.namespace ?? '', reads, members);
+  const reading = new EstateReader(stored.metadata.namespace ?? '', reads, members);
   const estate = await reading.estate(workloadRef, clustersOf(stored, workloadRef?.match));
   const selected = select(estate, workloadRef?.match);
   const workloadStatuses = statusesOf(estate, selected, stored.status?.workloadStatuses);
@@ -143,7 +143,7 @@ async function runSections(object: Run, { reads }: View): Promise<[steps: Node[]
   ];
 }
 
-const amountsOf = (targets: Target[]): string =>
+const amountsOf = (targets: RunTarget[]): string =>
   `to ${[...new Set(targets.map(({ replicas }) => replicas))].join(' or ')} of the pods`;
 
 const hookNodes = ({ webhooks = [] }: StepRecord): Node[] =>

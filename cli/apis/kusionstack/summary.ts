@@ -1,4 +1,4 @@
-import { conditionOf } from '../../../shared/api/condition-list.ts';
+import { conditionOf } from '../../../shared/delivery/conditions.ts';
 import type { WorkloadStatus } from '../../../shared/api/kusionstack/fields.ts';
 import { kusionAnnotations } from '../../../shared/api/kusionstack/names.ts';
 import type { Rollout } from '../../../shared/api/kusionstack/rollout.ts';

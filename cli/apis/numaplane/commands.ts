@@ -3,10 +3,10 @@ import { sides } from '../../../lambdas/isbservice/draft.ts';
 import { numaLabels } from '../../../shared/api/numaplane/names.ts';
 import type { ServiceRolloutSpec } from '../../../shared/api/numaplane/service-rollout.ts';
 import { PROGRESSIVE } from '../../../shared/api/numaplane/status.ts';
-import { patch } from '../../../shared/runtime/writes.ts';
+import { patch } from '../../../shared/plan/writes.ts';
 import type { Command, Retreat, View } from '../api.ts';
 import { replace } from '../orders.ts';
-import { isForced, readFamily, readUsers, type Rollout, type Side } from './family.ts';
+import { isForced, type NumaSide, readFamily, readUsers, type StoredNumaRollout } from './family.ts';
 
 export const APPLY_OLD_SPEC = 'Apply the old spec again';
 
@@ -19,7 +19,7 @@ export const NOT_IN_NUMAPLANE = {
 };
 
 export const promote =
-  (side: Side): Command<Rollout> =>
+  (side: NumaSide): Command<StoredNumaRollout> =>
   async (rollout, _request, { reads }) => {
     const { trial } = await readFamily(side, rollout, reads);
     if (!trial) return { refused: 'nothing is on trial' };
@@ -30,7 +30,7 @@ export const promote =
   };
 
 /** An upgrade is called off by putting the old spec back, and the promoted service still has that. */
-export const abortService: Command<Rollout> = async (rollout, _request, { reads }) => {
+export const abortService: Command<StoredNumaRollout> = async (rollout, _request, { reads }) => {
   const { promoted, trial } = await readFamily(sides.service, rollout, reads);
   if (!promoted) return { refused: 'it has no promoted service to go back to' };
   const { name } = promoted.metadata;
@@ -57,7 +57,11 @@ export const abortService: Command<Rollout> = async (rollout, _request, { reads 
   );
 };
 
-export async function retreat(rollout: Rollout, { reads }: View, before: Rollout): Promise<Retreat> {
+export async function retreat(
+  rollout: StoredNumaRollout,
+  { reads }: View,
+  before: StoredNumaRollout,
+): Promise<Retreat> {
   const { status, metadata } = rollout;
   if (status?.observedGeneration !== metadata.generation)
     return { waitingFor: 'Towpath to act on the abort' };

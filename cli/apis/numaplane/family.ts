@@ -1,7 +1,7 @@
 import { sides } from '../../../lambdas/isbservice/draft.ts';
 import { serviceNamedBy } from '../../../lambdas/isbservice/enrol.ts';
 import { type Family, familyOf } from '../../../lambdas/isbservice/family.ts';
-import { DEPLOYED, type RolloutStatus } from '../../../lambdas/isbservice/snapshot.ts';
+import { DEPLOYED, type NumaStatus } from '../../../lambdas/isbservice/snapshot.ts';
 import { numaplaneKinds } from '../../../shared/api/numaplane/kinds.ts';
 import { numaLabels } from '../../../shared/api/numaplane/names.ts';
 import type { NumaflowObject } from '../../../shared/api/numaplane/numaflow.ts';
@@ -11,15 +11,15 @@ import type { KubeObject } from '../../../shared/kube/object.ts';
 import type { Summary } from '../api.ts';
 
 /** Of either kind. */
-export interface Rollout extends KubeObject {
-  status?: RolloutStatus;
+export interface StoredNumaRollout extends KubeObject {
+  status?: NumaStatus;
 }
 
-export type Side = (typeof sides)[keyof typeof sides];
+export type NumaSide = (typeof sides)[keyof typeof sides];
 
 export async function readFamily(
-  side: Side,
-  rollout: Rollout,
+  side: NumaSide,
+  rollout: StoredNumaRollout,
   reads: Reads,
 ): Promise<Family<NumaflowObject>> {
   const { namespace, name } = rollout.metadata;
@@ -29,10 +29,10 @@ export async function readFamily(
 
 /** The PipelineRollouts that run on a service. */
 export async function readUsers(
-  { metadata: { namespace, name } }: Rollout,
+  { metadata: { namespace, name } }: StoredNumaRollout,
   reads: Reads,
-): Promise<Rollout[]> {
-  const all = await reads.list<Rollout>(numaplaneKinds.pipelineRollout, { namespace });
+): Promise<StoredNumaRollout[]> {
+  const all = await reads.list<StoredNumaRollout>(numaplaneKinds.pipelineRollout, { namespace });
   return all.filter((each) => serviceNamedBy(each) === name);
 }
 
@@ -41,8 +41,8 @@ export const isForced = (trial: KubeObject | undefined): boolean =>
 
 /** @param family If it has been read. A forced promotion shows only there. */
 export function summarize(
-  side: Side,
-  { metadata, status = {} }: Rollout,
+  side: NumaSide,
+  { metadata, status = {} }: StoredNumaRollout,
   family?: Family<NumaflowObject>,
 ): Summary {
   const { phase = 'Pending', upgradeInProgress } = status;

@@ -1,17 +1,17 @@
 import { sides } from '../../../lambdas/isbservice/draft.ts';
 import { enrolledWith, serviceNamedBy } from '../../../lambdas/isbservice/enrol.ts';
 import { type Family, stateOf } from '../../../lambdas/isbservice/family.ts';
+import type { Pod } from '../../../shared/api/core.ts';
 import { numaflowLabels } from '../../../shared/api/numaplane/names.ts';
 import type { NumaflowObject } from '../../../shared/api/numaplane/numaflow.ts';
-import type { Pod } from '../../../shared/api/core.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import type { Node } from '../../terminal/layout.ts';
 import type { Subject, View } from '../api.ts';
 import { listed, podNodes, section } from '../parts.ts';
 import { abortService, APPLY_OLD_SPEC, NOT_IN_NUMAPLANE, promote, retreat } from './commands.ts';
-import { readFamily, readUsers, type Rollout, type Side, summarize } from './family.ts';
+import { type NumaSide, readFamily, readUsers, type StoredNumaRollout, summarize } from './family.ts';
 
-export const serviceRollout: Subject<Rollout> = {
+export const serviceRollout: Subject<StoredNumaRollout> = {
   kind: sides.service.kind,
   shortNames: [],
   controller: 'isbservice',
@@ -42,7 +42,7 @@ export const serviceRollout: Subject<Rollout> = {
       .map((user) => ({ subject: pipelineRollout, object: user })),
 };
 
-export const pipelineRollout: Subject<Rollout> = {
+export const pipelineRollout: Subject<StoredNumaRollout> = {
   kind: sides.pipeline.kind,
   shortNames: [],
   controller: 'isbservice',
@@ -70,8 +70,8 @@ export const pipelineRollout: Subject<Rollout> = {
 };
 
 async function withPods(
-  side: Side,
-  rollout: Rollout,
+  side: NumaSide,
+  rollout: StoredNumaRollout,
   { all }: Family<NumaflowObject>,
   { reads, now }: View,
 ): Promise<Node[]> {
@@ -89,7 +89,7 @@ async function withPods(
   return Promise.all(nodes);
 }
 
-function childNode(side: Side, { status }: Rollout, child: NumaflowObject): Node {
+function childNode(side: NumaSide, { status }: StoredNumaRollout, child: NumaflowObject): Node {
   const { name } = child.metadata;
   const state = stateOf(child);
   const record = status?.progressiveStatus?.[side.upgrading];

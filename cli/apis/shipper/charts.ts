@@ -7,7 +7,7 @@ import { rulesOf, wavesOf } from '../../../lambdas/release/strategy/annotations.
 import { applicationSchema } from '../../../shared/api/shipper/application.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import type { Kind, KubeObject } from '../../../shared/kube/object.ts';
-import { HELM_VARIABLE } from '../../../shared/runtime/settings.ts';
+import { HELM_VARIABLE } from '../../../shared/plan/settings.ts';
 import type { Finding, Reach, Surroundings } from '../api.ts';
 
 /** As when a repository is down: the planner goes on with all that needs no chart, such as moving traffic. */

@@ -8,7 +8,7 @@ import type { Node } from '../../terminal/layout.ts';
 import { count } from '../../terminal/text.ts';
 import type { Retreat, View } from '../api.ts';
 import { listed, podNodes } from '../parts.ts';
-import { type History, ownedBy, readHistory } from './history.ts';
+import { type Lineup, ownedBy, readHistory } from './history.ts';
 
 /** The pods of one member, and which of them its Service sends traffic to. */
 type Site = { cluster: string } & ({ pods: Pod[]; serving: Pod[] } | { problem: string });
@@ -16,7 +16,7 @@ type Site = { cluster: string } & ({ pods: Pod[]; serving: Pod[] } | { problem: 
 const releaseOf = ({ metadata }: Pod) => metadata.labels?.[shipperLabels.release] ?? '';
 
 /** Every cluster that has, or may still have, something of the Application's. */
-function readSites({ application, versions }: History, { members }: View): Promise<Site[]> {
+function readSites({ application, versions }: Lineup, { members }: View): Promise<Site[]> {
   const footprint = namesIn(application.metadata.annotations?.[applicationAnnotations.footprint]);
   const names = new Set([...footprint, ...versions.slice(-2).flatMap(({ clusters }) => clusters)]);
   return Promise.all(
@@ -29,7 +29,7 @@ function readSites({ application, versions }: History, { members }: View): Promi
   );
 }
 
-export async function clusterNodes(history: History, view: View): Promise<Node[]> {
+export async function clusterNodes(history: Lineup, view: View): Promise<Node[]> {
   return (await readSites(history, view)).map((site): Node => {
     if ('problem' in site) return { label: site.cluster, mark: 'failed', detail: site.problem };
     const children = [...new Set(site.pods.map(releaseOf))].sort().map((name): Node => {

@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { findCondition } from '../../../lambdas/release/status/conditions.ts';
 import { stepsOf } from '../../../lambdas/release/strategy/course.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
-import { patch, remove } from '../../../shared/runtime/writes.ts';
-import type { Order, Request } from '../api.ts';
+import { patch, remove } from '../../../shared/plan/writes.ts';
+import type { Order, CommandRequest } from '../api.ts';
 import { replace } from '../orders.ts';
-import type { History } from './history.ts';
+import type { Lineup } from './history.ts';
 
 const UNSEEN = { refused: 'Towpath has yet to make a Release of its latest template' };
 
@@ -16,7 +16,7 @@ export const NOT_IN_SHIPPER = {
 };
 
 /** Raises `spec.targetStep`. */
-export function promote({ newest, isEdited, isAbortPending }: History, { full }: Request): Order {
+export function promote({ newest, isEdited, isAbortPending }: Lineup, { full }: CommandRequest): Order {
   if (isAbortPending) return { refused: 'an abort is on its way' };
   if (isEdited || !newest) return UNSEEN;
   const { name, release } = newest;
@@ -37,7 +37,7 @@ export function promote({ newest, isEdited, isAbortPending }: History, { full }:
 }
 
 /** Deletes the newest Release, which is all that Shipper means by an abort. */
-export function abort({ application, newest, fallback, isEdited, isAbortPending }: History): Order {
+export function abort({ application, newest, fallback, isEdited, isAbortPending }: Lineup): Order {
   // Deleting another would take down the Release that traffic is going back to.
   if (isAbortPending) return { already: 'its newest Release has been deleted' };
   if (!newest) return UNSEEN;
@@ -58,8 +58,8 @@ export function abort({ application, newest, fallback, isEdited, isAbortPending 
 
 /** Puts an earlier environment back in the template. It gets a new Release, which starts from the first step. */
 export function undo(
-  { application, versions, newest, fallback, isEdited, isAbortPending }: History,
-  { toRevision }: Request,
+  { application, versions, newest, fallback, isEdited, isAbortPending }: Lineup,
+  { toRevision }: CommandRequest,
 ): Order {
   if (isAbortPending) return { refused: 'an abort is on its way' };
   if (toRevision === undefined && newest && !newest.isComplete && !isEdited)

@@ -1,5 +1,5 @@
 import { isUnrecorded, markedGeneration } from '../../../lambdas/release/application/mark.ts';
-import { type Lineage, lineageOf, type Version } from '../../../lambdas/release/lineage.ts';
+import { type Lineage, lineageOf, type TargetedRelease } from '../../../lambdas/release/lineage.ts';
 import type { Application } from '../../../shared/api/shipper/application.ts';
 import { environmentHash } from '../../../shared/api/shipper/environment.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
@@ -13,11 +13,11 @@ import type { ListOptions, Reads } from '../../../shared/kube/api.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
 
 /** An Application with its Releases. */
-export interface History extends Lineage {
+export interface Lineup extends Lineage {
   application: Application;
-  newest?: Version;
+  newest?: TargetedRelease;
   /** The one that an abort would go back to. */
-  fallback?: Version;
+  fallback?: TargetedRelease;
   /** The newest Release has been deleted, and the controller has yet to notice. */
   isAbortPending: boolean;
   /** The template asks for a Release that has yet to be made. */
@@ -34,7 +34,7 @@ export function historyOf(
   application: Application,
   releases: KubeObject[],
   targets: Parameters<typeof lineageOf>[2] = { installations: [], capacities: [], traffics: [] },
-): History {
+): Lineup {
   const lineage = lineageOf(application, releases, targets);
   const newest = lineage.versions.at(-1);
   const isAbortPending =
@@ -47,7 +47,7 @@ export function historyOf(
   return { ...lineage, application, newest, fallback, isAbortPending, isEdited: isEdited && !isAbortPending };
 }
 
-export async function readHistory(application: Application, reads: Reads): Promise<History> {
+export async function readHistory(application: Application, reads: Reads): Promise<Lineup> {
   const own = ownedBy(application);
   const [releases, installations, capacities, traffics] = await Promise.all([
     reads.list(shipperKinds.release, own),

@@ -1,4 +1,4 @@
-import type { Version } from '../../../lambdas/release/lineage.ts';
+import type { TargetedRelease } from '../../../lambdas/release/lineage.ts';
 import { progressOf } from '../../../lambdas/release/strategy/annotations.ts';
 import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
@@ -9,17 +9,17 @@ import type { Release } from '../../../shared/api/shipper/release.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
 import type { Ref } from '../../../shared/kube/object.ts';
 import type { Node } from '../../terminal/layout.ts';
-import type { Command, Order, Request, Subject, Summary } from '../api.ts';
+import type { Command, CommandRequest, Order, Subject, Summary } from '../api.ts';
 import { runNode, unfinishedRuns } from '../argo/trials.ts';
 import { around, listed, section } from '../parts.ts';
 import { clusterNodes, retreat } from './clusters.ts';
 import { abort, NOT_IN_SHIPPER, promote, undo } from './commands.ts';
-import { type History, historyOf, readHistory } from './history.ts';
+import { historyOf, type Lineup, readHistory } from './history.ts';
 import { summarizeApplication, summarizeRelease } from './summary.ts';
 
 const RELEASES_SHOWN = 5;
 
-type Decide = (history: History, request: Request) => Order;
+type Decide = (history: Lineup, request: CommandRequest) => Order;
 
 const onApplication =
   (decide: Decide): Command<Application> =>
@@ -127,7 +127,7 @@ function stepNodes({ spec }: Release, { state }: Summary): Node[] {
   return around(spec.targetStep, nodes);
 }
 
-function releaseNode(version: Version, { newest, fallback }: History): Node {
+function releaseNode(version: TargetedRelease, { newest, fallback }: Lineup): Node {
   const { chart } = version.release.spec.environment;
   const isInUse = version === newest || (version === fallback && !newest?.isComplete);
   return {

@@ -2,7 +2,7 @@ import { findCondition, isTrue } from '../../../lambdas/release/status/condition
 import type { ShipperCondition } from '../../../shared/api/shipper/condition.ts';
 import type { Release } from '../../../shared/api/shipper/release.ts';
 import type { Summary } from '../api.ts';
-import type { History } from './history.ts';
+import type { Lineup } from './history.ts';
 
 /** The first of these conditions that is false for a stated reason. */
 const faultAmong = (conditions: ShipperCondition[] | undefined, types: string[]) =>
@@ -16,7 +16,7 @@ export function summarizeApplication({
   fallback,
   isAbortPending,
   isEdited,
-}: History): Summary {
+}: Lineup): Summary {
   const conditions = application.status?.conditions;
   const as = (state: Summary['state'], phase: string, message?: string): Summary => ({
     state,

@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
-import { ARGO_LEASE } from '../../../shared/api/argo/leader.ts';
+import { ARGO_LEASE } from '../../../shared/delivery/rival.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { aRollout, canary } from '../../../test/simulation/rollout/scenario.ts';
 import { runCommand, towpath } from '../../../test/support/operator.ts';

@@ -1,4 +1,4 @@
-import { ownerLabel } from '../../../shared/api/crds.ts';
+import { ownerLabel } from '../../../shared/install/crds.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
 import { hasStatus } from '../../../shared/kube/errors.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';

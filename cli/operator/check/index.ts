@@ -16,7 +16,7 @@ import { kubectlLine, type Session, viewOf } from '../session.ts';
 import { emptyCluster, Sketch } from '../sketch.ts';
 import { kindsOf, reviewCrds } from './crds.ts';
 import { readObjects, type Written } from './files.ts';
-import { type Candidate, checkObject, type Verdict } from './object.ts';
+import { type Candidate, checkObject, type CheckResult } from './object.ts';
 
 /** Each check makes a dozen requests or so. */
 const AT_ONCE = 4;
@@ -45,7 +45,7 @@ export async function check(session: Session, _words: string[], options: CheckOp
     : await surveyCluster(session, options.allNamespaces ? undefined : namespace);
   const installations = filename ? [] : await readInstallations(reads);
 
-  const checked: (Candidate & Verdict)[] = [];
+  const checked: (Candidate & CheckResult)[] = [];
   for (let first = 0; first < candidates.length; first += AT_ONCE) {
     const batch = candidates.slice(first, first + AT_ONCE);
     checked.push(
@@ -127,7 +127,7 @@ function kindOf({ apiVersion, kind: name }: Written['object']): Kind {
   return KNOWN_KINDS.find(({ group, kind }) => group === guess.group && kind === name) ?? guess;
 }
 
-const objectJson = ({ kind, object: { metadata }, file, findings, writes }: Candidate & Verdict) => ({
+const objectJson = ({ kind, object: { metadata }, file, findings, writes }: Candidate & CheckResult) => ({
   apiVersion: apiVersionOf(kind),
   kind: kind.kind,
   namespace: metadata.namespace,
@@ -138,7 +138,10 @@ const objectJson = ({ kind, object: { metadata }, file, findings, writes }: Cand
   writes,
 });
 
-function objectLines({ kind, object, file, findings, writes }: Candidate & Verdict, width: number): Line[] {
+function objectLines(
+  { kind, object, file, findings, writes }: Candidate & CheckResult,
+  width: number,
+): Line[] {
   const place = file ?? object.metadata.namespace;
   const isPartial = has(findings, 'unchecked');
   const [mark, word] = has(findings, 'problem')

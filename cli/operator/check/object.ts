@@ -1,11 +1,11 @@
-import { schemaOf } from '../../../shared/api/crds.ts';
+import { schemaOf } from '../../../shared/api/definitions.ts';
 import { parseObject, unknownFieldsOf } from '../../../shared/api/parse.ts';
+import type { PublishedSettings } from '../../../shared/install/published-settings.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
-import { kinds } from '../../../shared/kube/kinds.ts';
 import { mayPass } from '../../../shared/kube/errors.ts';
+import { kinds } from '../../../shared/kube/kinds.ts';
 import { apiVersionOf, type Kind, type KubeObject } from '../../../shared/kube/object.ts';
-import type { PublishedSettings } from '../../../shared/runtime/published-settings.ts';
-import type { Settings } from '../../../shared/runtime/settings.ts';
+import type { Settings } from '../../../shared/plan/settings.ts';
 import type { Api, Finding, View } from '../../apis/api.ts';
 import { messageOf } from '../exit.ts';
 import { chooseSettings, type Installations } from '../installations.ts';
@@ -22,7 +22,7 @@ export interface Candidate {
   file?: string;
 }
 
-export interface Verdict {
+export interface CheckResult {
   findings: Finding[];
   /** Those of the first reconcile. Absent if it has none of its own, or would not get as far. */
   writes?: WriteSummary[];
@@ -32,9 +32,9 @@ export async function checkObject(
   candidate: Candidate,
   installations: Installations,
   overrides: Partial<PublishedSettings>,
-): Promise<Verdict> {
+): Promise<CheckResult> {
   const { api, kind, object, view, file } = candidate;
-  const refuse = (message: string): Verdict => ({ findings: [{ level: 'problem', message }] });
+  const refuse = (message: string): CheckResult => ({ findings: [{ level: 'problem', message }] });
   if (api.unserved.includes(kind))
     return refuse(`Towpath does not serve ${kind.kind}s, so nothing would act on it`);
   if (object.apiVersion && object.apiVersion !== apiVersionOf(kind))
@@ -47,7 +47,7 @@ export async function checkObject(
   const { settings } = chosen;
 
   const [own, reviewed = []] = await Promise.all([
-    plan(candidate, settings).catch((error: unknown): Verdict => {
+    plan(candidate, settings).catch((error: unknown): CheckResult => {
       if (mayPass(error)) throw error;
       return { findings: [{ level: 'problem', message: `It could not be checked: ${messageOf(error)}` }] };
     }),
@@ -61,7 +61,7 @@ export async function checkObject(
 
 const warning = (message: string): Finding => ({ level: 'warning', message });
 
-async function plan({ api, kind, object, view, file }: Candidate, settings: Settings): Promise<Verdict> {
+async function plan({ api, kind, object, view, file }: Candidate, settings: Settings): Promise<CheckResult> {
   const subject = api.subjects.find((each) => each.kind === kind);
   if (!subject) {
     const schema = api.supporting.find((each) => each.kind === kind)?.schema;

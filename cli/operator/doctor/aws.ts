@@ -10,8 +10,8 @@ import {
 import { GetQueueAttributesCommand, type QueueAttributeName, SQSClient } from '@aws-sdk/client-sqs';
 import { obstacle } from '../../../lambdas/installer/check.ts';
 import { describeCluster } from '../../../shared/kube/eks.ts';
-import { clientConfig } from '../../../shared/runtime/aws-config.ts';
-import { readSettings, type Settings } from '../../../shared/runtime/settings.ts';
+import { clientConfig } from '../../../shared/aws/config.ts';
+import { readSettings, type Settings } from '../../../shared/plan/settings.ts';
 import type { Finding } from '../../apis/api.ts';
 import { count, duration } from '../../terminal/text.ts';
 import { messageOf } from '../exit.ts';

@@ -1,8 +1,8 @@
-import { otherController } from '../../../shared/api/argo/leader.ts';
 import type { Condition, Deployment } from '../../../shared/api/core.ts';
-import { crdsFor } from '../../../shared/api/crds.ts';
 import type { ControllerEntry } from '../../../shared/catalog/entry.ts';
 import { catalog } from '../../../shared/catalog/index.ts';
+import { otherController } from '../../../shared/delivery/rival.ts';
+import { crdsFor } from '../../../shared/install/crds.ts';
 import { heartbeatOf } from '../../../shared/install/heartbeat.ts';
 import type { Manifest } from '../../../shared/install/manifest.ts';
 import { rbacFor } from '../../../shared/install/rbac.ts';
@@ -12,15 +12,15 @@ import { type KubeObject, type NewObject, refTo } from '../../../shared/kube/obj
 import type { Finding } from '../../apis/api.ts';
 import { apis } from '../../apis/index.ts';
 import { count, duration } from '../../terminal/text.ts';
-import type { Installation, Installations } from '../installations.ts';
+import type { Installations, SeenInstallation } from '../installations.ts';
 import { commandLine, kubectlLine, type Session } from '../session.ts';
 
 const NAMES_SHOWN = 3;
 
-type Deployed = Pick<Installation, 'settings'>;
+type Deployed = Pick<SeenInstallation, 'settings'>;
 
 /** With no heartbeat to tell, the defaults are assumed. */
-const orDefault = (installations: Installation[]): Deployed[] =>
+const orDefault = (installations: SeenInstallation[]): Deployed[] =>
   installations.length > 0 ? installations : [{}];
 
 const entriesOf = (...deployed: Deployed[]): ControllerEntry[] =>
@@ -83,7 +83,7 @@ interface Crd extends KubeObject {
   status?: { conditions?: Condition[] | null };
 }
 
-export async function checkCrds(session: Session, installations: Installation[]): Promise<Finding[]> {
+export async function checkCrds(session: Session, installations: SeenInstallation[]): Promise<Finding[]> {
   const deployed = orDefault(installations);
   const wanted = crdsFor(entriesOf(...deployed));
   const found = await Promise.all(
@@ -135,7 +135,7 @@ interface Grant {
   subjects?: { kind: string; name: string }[];
 }
 
-export async function checkRbac(session: Session, installations: Installation[]): Promise<Finding[]> {
+export async function checkRbac(session: Session, installations: SeenInstallation[]): Promise<Finding[]> {
   const checks = orDefault(installations).map(async (deployed): Promise<Finding> => {
     const { settings } = deployed;
     const wanted = rbacFor(entriesOf(deployed), settings?.scope).filter(
@@ -190,7 +190,7 @@ function allows(given: Rule, wanted: Rule, verb: string): boolean {
   );
 }
 
-export async function checkRivals(session: Session, installations: Installation[]): Promise<Finding[]> {
+export async function checkRivals(session: Session, installations: SeenInstallation[]): Promise<Finding[]> {
   const { kube } = session;
   const enabled = entriesOf(...orDefault(installations)).map(({ name }) => name);
   const served = apis.filter(({ controllers }) => enabled.some((name) => name in controllers));

@@ -3,7 +3,7 @@ import type { Finding } from '../../apis/api.ts';
 import { toned } from '../../terminal/text.ts';
 import { type ExitCode, messageOf } from '../exit.ts';
 import { exitFor, findingJson, findingLines, tally } from '../findings.ts';
-import { type Installation, readInstallations } from '../installations.ts';
+import { type SeenInstallation, readInstallations } from '../installations.ts';
 import type { Session } from '../session.ts';
 import { checkCrds, checkHeartbeats, checkRbac, checkRivals } from './cluster.ts';
 import { type Place, placeOf } from './place.ts';
@@ -26,7 +26,7 @@ export async function doctor(session: Session, _words: string[], options: Doctor
   const installations = await readInstallations(session.kube).catch(
     (error: unknown) => new Error(messageOf(error)),
   );
-  const known: Installation[] = Array.isArray(installations) ? installations : [];
+  const known: SeenInstallation[] = Array.isArray(installations) ? installations : [];
   const place = placeOf(options, known, cluster);
 
   const sections: Section[] =

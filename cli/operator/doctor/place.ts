@@ -1,4 +1,4 @@
-import type { Installation } from '../installations.ts';
+import type { SeenInstallation } from '../installations.ts';
 import type { Session } from '../session.ts';
 
 /** Where to look for the stack. With no region, the SDK takes the user's own. */
@@ -10,7 +10,7 @@ export interface Place {
 /** A stack that has never managed to sign in has left no heartbeat, so the kubeconfig is asked too. */
 export function placeOf(
   given: { eksCluster?: string; region?: string },
-  installations: Installation[],
+  installations: SeenInstallation[],
   { name, server }: Session['cluster'],
 ): Place | undefined {
   const stack = installations.find(({ settings }) => settings?.stack)?.settings?.stack;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Container, type Pod, tagOfImage } from './pod.ts';
+import { type Container, type LocalPod, tagOfImage } from './pod.ts';
 
 export const ANNOTATION_PREFIX = 'sandbox.towpath.dev/';
 
@@ -37,7 +37,7 @@ const behaviourSchema = z.object({
 export type Behaviour = z.infer<typeof behaviourSchema>;
 
 /** Stands in for annotations, for pods whose manifests are somebody else's. Tags and real annotations outrank it. */
-export type PodScript = (pod: Pod) => Partial<Behaviour>;
+export type PodScript = (pod: LocalPod) => Partial<Behaviour>;
 
 /** Words in an image's tag that stand for an annotation, so that `kubectl set image` can choose a behaviour. */
 const tagWords = new Map<string, [keyof Behaviour, string]>([
@@ -58,7 +58,7 @@ export const behaviourOfInit = (container: Container): Behaviour =>
   behaviourSchema.parse(Object.fromEntries(askedByTag(container)));
 
 /** What the pod asks of its main containers, or why that cannot be understood. Annotations outrank tags. */
-export function behaviourOf(pod: Pod, script?: PodScript): Behaviour | { invalid: string } {
+export function behaviourOf(pod: LocalPod, script?: PodScript): Behaviour | { invalid: string } {
   const { metadata, spec } = pod;
   const preStop = Math.max(
     ...spec.containers.map(({ lifecycle }) => lifecycle?.preStop?.sleep?.seconds ?? 0),

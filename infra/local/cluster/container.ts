@@ -1,9 +1,9 @@
 import { timestamp } from '../../../shared/kube/object.ts';
 import type { Behaviour } from './behaviour.ts';
-import type { ContainerState, Pod, PodStatus } from './pod.ts';
+import type { ContainerState, LocalPod, PodStatus } from './pod.ts';
 
 /** Where a container is in its life, and the phase of a pod that had no other. */
-export interface Stage {
+export interface ContainerStage {
   phase: PodStatus['phase'];
   state: ContainerState;
   ready?: boolean;
@@ -14,12 +14,12 @@ export interface Stage {
 
 export const at = (milliseconds: number) => timestamp(new Date(milliseconds));
 
-export const pending = (reason: string, message?: string): Stage => ({
+export const pending = (reason: string, message?: string): ContainerStage => ({
   phase: 'Pending',
   state: { waiting: { reason, ...(message && { message }) } },
 });
 
-export const finished = (exitCode: number, start: number, end: number): Stage => ({
+export const finished = (exitCode: number, start: number, end: number): ContainerStage => ({
   phase: exitCode === 0 ? 'Succeeded' : 'Failed',
   state: {
     terminated: {
@@ -32,7 +32,7 @@ export const finished = (exitCode: number, start: number, end: number): Stage =>
 });
 
 /** What a kubelet says of a container that it never started. */
-export const neverRan: Stage = {
+export const neverRan: ContainerStage = {
   phase: 'Failed',
   state: { terminated: { exitCode: 137, reason: 'ContainerStatusUnknown' } },
 };
@@ -40,17 +40,17 @@ export const neverRan: Stage = {
 /** The stage of a container whose turn to start came at `since`. */
 export function stageOf(
   behaviour: Behaviour,
-  restartPolicy: Pod['spec']['restartPolicy'],
+  restartPolicy: LocalPod['spec']['restartPolicy'],
   since: number,
   now: number,
-): Stage {
+): ContainerStage {
   if (!behaviour.pullable) return pending('ImagePullBackOff', 'The sandbox was asked not to pull this image');
 
   const start = since + behaviour['start-seconds'] * 1000;
   if (now < start) return { ...pending('ContainerCreating'), until: start };
 
   const readyAt = start + behaviour['ready-seconds'] * 1000;
-  const running: Stage = {
+  const running: ContainerStage = {
     phase: 'Running',
     state: { running: { startedAt: at(start) } },
     ready: behaviour.ready && now >= readyAt,

@@ -16,7 +16,7 @@ import { startPodNetwork } from './pod-network.ts';
 import { createWorkspace } from './tether.ts';
 import { startTunnel, type PodRoute } from './tunnel.ts';
 
-export interface ClusterOptions {
+export interface LocalClusterOptions {
   /** Added after our own flags. */
   apiServerFlags?: string[];
   /** Record every request, for `requests()`. @default false */
@@ -33,7 +33,7 @@ export interface ClusterOptions {
   signal?: AbortSignal;
 }
 
-export interface Cluster {
+export interface LocalCluster {
   /** The API server, on 127.0.0.1. */
   url: string;
   /** Signs the API server's certificate and those of its users. */
@@ -59,7 +59,7 @@ export interface Cluster {
 }
 
 /** A real Kubernetes control plane with simulated pods. It never outlives this process. */
-export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
+export async function startCluster(options: LocalClusterOptions = {}): Promise<LocalCluster> {
   const steps: (() => unknown)[] = [];
   const stop = unwinding(steps);
   try {
@@ -70,7 +70,10 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
   }
 }
 
-async function assemble(options: ClusterOptions, onStop: Host['onStop']): Promise<Omit<Cluster, 'stop'>> {
+async function assemble(
+  options: LocalClusterOptions,
+  onStop: Host['onStop'],
+): Promise<Omit<LocalCluster, 'stop'>> {
   const { onError = (error) => process.stderr.write(`${error.message}\n`), signal } = options;
   const programs = await findPrograms(['etcd', 'kube-apiserver', 'kube-controller-manager'], { signal });
   const workspace = await createWorkspace();

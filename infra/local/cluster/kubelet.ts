@@ -8,8 +8,8 @@ import { refTo, type Meta } from '../../../shared/kube/object.ts';
 import { NODE_ADDRESS, podAddress } from './addresses.ts';
 import type { Behaviour, PodScript } from './behaviour.ts';
 import type { Host } from './daemon.ts';
-import { isFinished, runningAs, statusOf, type Placement } from './lifecycle.ts';
-import type { Pod } from './pod.ts';
+import { isFinished, runningAs, statusOf, type PodPlacement } from './lifecycle.ts';
+import type { LocalPod } from './pod.ts';
 
 const NODE_NAME = 'sandbox';
 const RETRY_MS = 1000;
@@ -22,14 +22,14 @@ const isStale = (error: unknown) => error instanceof KubeError && [404, 409, 410
 
 /** A pod's containers, from their start to their end. */
 export interface Process {
-  pod: Pod;
+  pod: LocalPod;
   behaviour: Behaviour;
   /** Whatever is in here is destroyed when the containers end. */
   connections: Set<Duplex>;
 }
 
-interface Tracked extends Placement {
-  pod: Pod;
+interface Tracked extends PodPlacement {
+  pod: LocalPod;
   process?: Process;
   timer?: NodeJS.Timeout;
 }
@@ -96,7 +96,7 @@ export class Kubelet {
     while (!signal.aborted) {
       try {
         const options = { resourceVersion: await this.#list(), timeoutSeconds: 600, signal };
-        for await (const { type, object } of this.kube.watch<Pod>(kinds.pod, options)) {
+        for await (const { type, object } of this.kube.watch<LocalPod>(kinds.pod, options)) {
           if (type === 'DELETED') this.#forget(object.metadata.uid);
           else if (type !== 'BOOKMARK') this.#see(object);
         }
@@ -110,7 +110,7 @@ export class Kubelet {
   async #list(): Promise<string> {
     const gone = new Set(this.#pods.keys());
     let resourceVersion = '';
-    for await (const page of this.kube.pages<Pod>(kinds.pod)) {
+    for await (const page of this.kube.pages<LocalPod>(kinds.pod)) {
       resourceVersion = page.resourceVersion;
       for (const pod of page.items) {
         gone.delete(pod.metadata.uid);
@@ -121,7 +121,7 @@ export class Kubelet {
     return resourceVersion;
   }
 
-  #see(pod: Pod): void {
+  #see(pod: LocalPod): void {
     const { uid } = pod.metadata;
     const tracked: Tracked = this.#pods.get(uid) ?? {
       pod,

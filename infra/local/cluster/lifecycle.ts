@@ -1,10 +1,10 @@
 import { NODE_ADDRESS } from './addresses.ts';
 import { type Behaviour, behaviourOf, behaviourOfInit, type PodScript } from './behaviour.ts';
-import { at, finished, neverRan, pending, type Stage, stageOf } from './container.ts';
-import type { Container, Pod, PodCondition, PodStatus } from './pod.ts';
+import { at, finished, neverRan, pending, type ContainerStage, stageOf } from './container.ts';
+import type { Container, LocalPod, PodCondition, PodStatus } from './pod.ts';
 
 /** What the kubelet remembers of a pod. */
-export interface Placement {
+export interface PodPlacement {
   address: string;
   /** When the kubelet first saw the pod, in milliseconds. Kubernetes keeps only whole seconds. */
   since: number;
@@ -15,10 +15,10 @@ export interface Placement {
 
 /** Where a pod is in its life. */
 interface Life {
-  init: { container: Container; stage: Stage }[];
+  init: { container: Container; stage: ContainerStage }[];
   isInitialized: boolean;
   /** The main containers act alike. Their stage has the pod's phase. */
-  main: Stage;
+  main: ContainerStage;
   /** Present while the main containers run. */
   running?: Behaviour;
 }
@@ -27,16 +27,16 @@ const EXIT_ON_SIGTERM = 143;
 const WAITING_ITS_TURN = pending('PodInitializing');
 
 /** Init containers start in order: each after the one before has succeeded or, if that is a sidecar, is running. */
-function undisturbed(pod: Pod, { since, script }: Placement, now: number): Life {
+function undisturbed(pod: LocalPod, { since, script }: PodPlacement, now: number): Life {
   const { restartPolicy, initContainers = [] } = pod.spec;
   const init: Life['init'] = [];
   let turn = since;
-  let blocker: Stage | undefined;
+  let blocker: ContainerStage | undefined;
   for (const container of initContainers) {
     const isSidecar = container.restartPolicy === 'Always';
     const policy = isSidecar ? 'Always' : restartPolicy === 'Never' ? 'Never' : 'OnFailure';
     const behaviour = behaviourOfInit(container);
-    const stage: Stage = blocker ? WAITING_ITS_TURN : stageOf(behaviour, policy, turn, now);
+    const stage: ContainerStage = blocker ? WAITING_ITS_TURN : stageOf(behaviour, policy, turn, now);
     const isDone = stage.phase === 'Succeeded';
     if (!isDone && !(isSidecar && 'running' in stage.state)) blocker ??= stage;
     init.push({ container, stage: isDone ? { ...stage, ready: true } : stage });
@@ -55,7 +55,7 @@ function undisturbed(pod: Pod, { since, script }: Placement, now: number): Life 
 }
 
 /** A deleted pod runs on for its `stop-seconds`, or until its grace period ends. */
-function lifeOf(pod: Pod, placement: Placement, now: number): Life {
+function lifeOf(pod: LocalPod, placement: PodPlacement, now: number): Life {
   const life = undisturbed(pod, placement, now);
   const { deletionTimestamp, deletionGracePeriodSeconds = Infinity } = pod.metadata;
   if (!deletionTimestamp) return 'terminated' in life.main.state ? ended(life, life.main) : life;
@@ -69,7 +69,7 @@ function lifeOf(pod: Pod, placement: Placement, now: number): Life {
 }
 
 /** Sidecars end with the main containers. */
-const ended = ({ init, isInitialized }: Life, main: Stage): Life => ({
+const ended = ({ init, isInitialized }: Life, main: ContainerStage): Life => ({
   init: init.map((each) => ('terminated' in each.stage.state ? each : { ...each, stage: main })),
   isInitialized,
   main,
@@ -77,7 +77,7 @@ const ended = ({ init, isInitialized }: Life, main: Stage): Life => ({
 
 /** Sets the kubelet's conditions and keeps the rest. One that has not changed keeps its time. */
 function conditionsOf(
-  { spec, status }: Pod,
+  { spec, status }: LocalPod,
   initialized: boolean,
   containersReady: boolean,
   now: number,
@@ -100,14 +100,17 @@ function conditionsOf(
   return [...conditions.values()];
 }
 
-export const isFinished = ({ status }: Pod): boolean =>
+export const isFinished = ({ status }: LocalPod): boolean =>
   status.phase === 'Succeeded' || status.phase === 'Failed';
 
 /** How the pod's main containers behave, if they are running now. */
-export const runningAs = (pod: Pod, placement: Placement, now: number): Behaviour | undefined =>
+export const runningAs = (pod: LocalPod, placement: PodPlacement, now: number): Behaviour | undefined =>
   pod.spec.nodeName && !isFinished(pod) ? lifeOf(pod, placement, now).running : undefined;
 
-const containerStatus = ({ name, image }: Container, { state, ready = false, restarts = 0 }: Stage) => ({
+const containerStatus = (
+  { name, image }: Container,
+  { state, ready = false, restarts = 0 }: ContainerStage,
+) => ({
   name,
   image,
   imageID: '',
@@ -119,7 +122,11 @@ const containerStatus = ({ name, image }: Container, { state, ready = false, res
 });
 
 /** The status that an unfinished pod should have now, and when that will next change by itself. */
-export function statusOf(pod: Pod, placement: Placement, now: number): { status: PodStatus; until?: number } {
+export function statusOf(
+  pod: LocalPod,
+  placement: PodPlacement,
+  now: number,
+): { status: PodStatus; until?: number } {
   const { init, isInitialized, main } = lifeOf(pod, placement, now);
   const isReady = [main, ...init.map(({ stage }) => stage)].every(({ ready }) => ready);
   const status = {

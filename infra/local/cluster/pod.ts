@@ -19,7 +19,7 @@ export type ContainerState =
   | { running: { startedAt: string } }
   | { terminated: { exitCode: number; reason: string; startedAt?: string; finishedAt?: string } };
 
-export interface ContainerStatus {
+export interface LocalContainerStatus {
   name: string;
   image: string;
   imageID: string;
@@ -35,12 +35,12 @@ export interface PodStatus {
   hostIP?: string;
   podIP?: string;
   startTime?: string;
-  initContainerStatuses?: ContainerStatus[];
-  containerStatuses?: ContainerStatus[];
+  initContainerStatuses?: LocalContainerStatus[];
+  containerStatuses?: LocalContainerStatus[];
 }
 
 /** The parts of a Pod that the simulated kubelet reads. */
-export interface Pod extends KubeObject {
+export interface LocalPod extends KubeObject {
   metadata: Meta & { finalizers?: string[]; deletionGracePeriodSeconds?: number };
   spec: {
     nodeName?: string;

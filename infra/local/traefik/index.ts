@@ -1,9 +1,9 @@
-import { installCrds } from '../../../shared/api/install.ts';
+import { installCrds } from '../../../shared/install/crds.ts';
 import type { Kube } from '../../../shared/kube/api.ts';
 import { clusterKind, kinds } from '../../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
 import { type Host, onFreePort, startDaemon } from '../cluster/daemon.ts';
-import type { Cluster } from '../cluster/index.ts';
+import type { LocalCluster } from '../cluster/index.ts';
 import { createWorkspace } from '../cluster/tether.ts';
 import { findPrograms } from '../programs.ts';
 import { unwinding } from '../unwind.ts';
@@ -52,7 +52,7 @@ export async function prepareForTraefik(kube: Kube): Promise<void> {
  * A real Traefik, which carries requests to the simulated pods by its own CRDs, by Gateway API, and by Ingresses
  * with ingress-nginx's annotations. Its timing and routing are at their defaults. It never outlives this process.
  */
-export async function startTraefik(cluster: Cluster, options: TraefikOptions = {}): Promise<Traefik> {
+export async function startTraefik(cluster: LocalCluster, options: TraefikOptions = {}): Promise<Traefik> {
   const { onError = (error) => process.stderr.write(`${error.message}\n`), failureLog, signal } = options;
   const { traefik: path } = await findPrograms(['traefik'], { signal });
   const workspace = await createWorkspace();
@@ -101,7 +101,7 @@ const argumentsFor = (port: number, metricsPort: number, failureLog?: string) =>
 ];
 
 /** With no default certificate, Traefik makes an RSA key at every reload, and a busy machine falls behind. */
-async function giveCertificate({ kube, authority }: Cluster): Promise<void> {
+async function giveCertificate({ kube, authority }: LocalCluster): Promise<void> {
   const { cert, key } = await authority.issueServer();
   const metadata = CERTIFICATE;
   await kube.create(kinds.secret, { metadata, stringData: { 'tls.crt': cert, 'tls.key': key } });

@@ -5,7 +5,7 @@ const TICK_MS = 20;
 const MOST_IN_FLIGHT = 32;
 const TIMEOUT_MS = 30_000;
 
-export interface Answer {
+export interface LoadAnswer {
   /** Unique for its host, so that the request can be found in a proxy's log. */
   path: string;
   /** Epoch milliseconds. */
@@ -16,7 +16,7 @@ export interface Answer {
   version?: string;
 }
 
-export interface Target {
+export interface LoadTarget {
   /** The proxy. */
   url: string;
   /** Chooses the route. */
@@ -31,7 +31,7 @@ export interface Load {
 }
 
 /** Sends one request, and never a second if it fails. */
-export function ask({ url, host }: Target, path = '/', agent?: Agent): Promise<Answer> {
+export function ask({ url, host }: LoadTarget, path = '/', agent?: Agent): Promise<LoadAnswer> {
   const sentAt = Date.now();
   return new Promise((resolve) => {
     const fail = ({ message }: Error) => resolve({ path, sentAt, status: message });
@@ -54,7 +54,11 @@ export function ask({ url, host }: Target, path = '/', agent?: Agent): Promise<A
 let requestsSent = 0;
 
 /** Sends requests at a steady rate over kept-alive connections. A busy machine gets fewer, not a backlog. */
-export function startLoad(target: Target, perSecond: number, onAnswer: (answer: Answer) => void): Load {
+export function startLoad(
+  target: LoadTarget,
+  perSecond: number,
+  onAnswer: (answer: LoadAnswer) => void,
+): Load {
   const agent = new Agent({ keepAlive: true, scheduling: 'fifo' });
   const inFlight = new Set<Promise<void>>();
   let due = 0;

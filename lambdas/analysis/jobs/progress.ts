@@ -3,9 +3,9 @@ import { dueAt } from '../../../shared/analysis/run.ts';
 import type { AnalysisRun, Measurement } from '../../../shared/api/argo/analysis.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { isControlledBy, timestamp } from '../../../shared/kube/object.ts';
-import { type Write, writeId } from '../../../shared/runtime/controller.ts';
-import { create, remove } from '../../../shared/runtime/writes.ts';
-import type { Pass } from '../pass.ts';
+import { type Write, writeId } from '../../../shared/plan/controller.ts';
+import { create, remove } from '../../../shared/plan/writes.ts';
+import type { AnalysisPass } from '../pass.ts';
 import { inProgressOf, resultOf } from '../results.ts';
 import { nextJob } from './job.ts';
 import { currentJobName, ending, type Jobs } from './observe.ts';
@@ -22,7 +22,7 @@ export function startJob(run: AnalysisRun, check: Check): Write[] {
 }
 
 /** The measurement as its Job shows it now. Undefined while there is no Job and nothing is amiss. */
-export function jobProgress(pass: Pass, check: Check): Measurement | undefined {
+export function jobProgress(pass: AnalysisPass, check: Check): Measurement | undefined {
   const { run, jobs, now } = pass;
   if (jobs.unreadable) return undefined;
   const inProgress = inProgressOf(resultOf(run, check.name));
@@ -56,7 +56,7 @@ export function jobProgress(pass: Pass, check: Check): Measurement | undefined {
 }
 
 function refusalOf(
-  { run, jobs, results, now, startedAt }: Pass,
+  { run, jobs, results, now, startedAt }: AnalysisPass,
   check: Check,
   name: string,
 ): string | undefined {

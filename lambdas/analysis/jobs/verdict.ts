@@ -19,15 +19,15 @@ export const hasStarted = ({ status }: Job, pods: JobPod[]): boolean =>
     .flatMap(containersOf)
     .some(({ state, restartCount }) => state?.running || state?.terminated?.startedAt || restartCount);
 
-type Verdict = Pick<Measurement, 'phase' | 'message'>;
+type JobOutcome = Pick<Measurement, 'phase' | 'message'>;
 
 /** Undefined while the Job may yet give one. A Job that never ran says nothing about the release. */
 export function jobVerdict(
   seen: { job: Job; pods: JobPod[]; started: boolean },
   now: Date,
-): Verdict | undefined {
+): JobOutcome | undefined {
   const { job, pods, started } = seen;
-  const inconclusive = (why: string): Verdict => ({
+  const inconclusive = (why: string): JobOutcome => ({
     phase: 'Inconclusive',
     message: `Job ${job.metadata.name} ${why}`,
   });

@@ -1,5 +1,5 @@
 import { kusionAnnotations, kusionLabels } from '../../../shared/api/kusionstack/names.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
 import { MAX_PARTITION } from '../../../shared/workloads/accessor.ts';
 import { HOME, matches, patchMetadata, runAtWork, setPartition, titleOf, type Workload } from '../estate.ts';
 import type { RolloutView } from '../snapshot.ts';

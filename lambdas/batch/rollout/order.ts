@@ -3,8 +3,8 @@
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionAnnotations } from '../../../shared/api/kusionstack/names.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
-import type { KubeEvent, Write } from '../../../shared/runtime/controller.ts';
-import { patch } from '../../../shared/runtime/writes.ts';
+import type { KubeEvent, Write } from '../../../shared/plan/controller.ts';
+import { patch } from '../../../shared/plan/writes.ts';
 import { isNamed, outageIn, titleOf, type Workload } from '../estate.ts';
 import { commandIn, orderUnknown } from '../run/commands.ts';
 import type { RolloutView } from '../snapshot.ts';

@@ -1,16 +1,16 @@
-import { conditionOf, withoutCondition } from '../../../shared/api/condition-list.ts';
+import { conditionOf, withoutCondition } from '../../../shared/delivery/conditions.ts';
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionAnnotations, kusionFinalizers } from '../../../shared/api/kusionstack/names.ts';
 import type { RolloutStatus } from '../../../shared/api/kusionstack/rollout.ts';
-import { hasEnded, type Outcome, targetsOf } from '../../../shared/api/kusionstack/run.ts';
+import { hasEnded, type HookOutcome, targetsOf } from '../../../shared/api/kusionstack/run.ts';
 import {
   type KubeEvent,
   type Plan,
   type Results,
   type Write,
   writeId,
-} from '../../../shared/runtime/controller.ts';
-import { eventAbout, remove, withFinalizer } from '../../../shared/runtime/writes.ts';
+} from '../../../shared/plan/controller.ts';
+import { eventAbout, remove, withFinalizer } from '../../../shared/plan/writes.ts';
 import { isNamed, outageIn, replaceStuckPods, select, statusesOf, type Workload } from '../estate.ts';
 import { overrun } from '../outside.ts';
 import type { HookCall } from '../perform.ts';
@@ -27,7 +27,7 @@ const KIND = kusionKinds.rollout;
 
 const firstOf = (...lists: Write[][]): Write[] => lists.find((writes) => writes.length > 0) ?? [];
 
-export function planRollout(view: RolloutView, now: Date, results: Results<Outcome>): Plan<HookCall> {
+export function planRollout(view: RolloutView, now: Date, results: Results<HookOutcome>): Plan<HookCall> {
   const { rollout, strategy, estate, runs, current } = view;
   if (rollout.metadata.deletionTimestamp) return terminate(view, now);
   const workloads = select(estate, rollout.spec?.workloadRef?.match);

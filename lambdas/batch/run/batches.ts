@@ -1,4 +1,4 @@
-import type { Target } from '../../../shared/api/kusionstack/run.ts';
+import type { RunTarget } from '../../../shared/api/kusionstack/run.ts';
 import { nextPartition, podsFor } from '../../../shared/workloads/arithmetic.ts';
 import {
   type Estate,
@@ -12,7 +12,7 @@ import {
 } from '../estate.ts';
 import { passGate } from './gate.ts';
 import { callHooks } from './hooks.ts';
-import { type Hold, isOver, type Pass, pause, pods, report, stop, walk } from './pass.ts';
+import { isOver, type Pass, pause, pods, report, stop, walk, type Work } from './pass.ts';
 import { onEachTarget, releaseTargets } from './targets.ts';
 
 /** Batches are counted from 1 in words, and from 0 in the status. */
@@ -23,7 +23,7 @@ export const isLastBatch = ({ run, status }: Pass): boolean =>
   status.batchStatus.currentBatchIndex + 1 === run.spec?.batch?.batches?.length;
 
 /** Goes through as many batches as it can, and ends the run after the last. */
-export function runBatches(pass: Pass, estate: Estate): Hold | undefined {
+export function runBatches(pass: Pass, estate: Estate): Work | undefined {
   const { run, status } = pass;
   while (status.phase === 'Progressing') {
     const index = status.batchStatus.currentBatchIndex;
@@ -59,7 +59,7 @@ export function runBatches(pass: Pass, estate: Estate): Hold | undefined {
 }
 
 /** Lowers the partition until the target has its share of updated pods available. */
-function release(pass: Pass, workload: Workload, target: Target): Hold | undefined {
+function release(pass: Pass, workload: Workload, target: RunTarget): Work | undefined {
   const { accessor, object, replicas, observedReplicas, updatedAvailableReplicas: available } = workload;
   const title = titleOf(workload);
   if (!workload.isObserved) return { waitingFor: `the status of ${title} to catch up with its spec` };
@@ -86,7 +86,7 @@ export function releasedOf({ run, status }: Pass, workload: Workload): number {
   return Math.max(0, ...own.map(({ replicas }) => podsFor(replicas, workload.replicas)));
 }
 
-export function finalize(pass: Pass): Hold | undefined {
+export function finalize(pass: Pass): Work | undefined {
   const outage = outageIn(pass.estate);
   return releaseTargets(pass) ?? (outage ? { waitingFor: outage } : undefined);
 }

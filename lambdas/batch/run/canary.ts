@@ -1,12 +1,12 @@
 import type { Run, StepRecord } from '../../../shared/api/kusionstack/run.ts';
-import { secondsAfter } from '../../../shared/runtime/time.ts';
+import { secondsAfter } from '../../../shared/plan/time.ts';
 import { MAX_PARTITION } from '../../../shared/workloads/accessor.ts';
 import { type Estate, outageIn, setPartition, statusOf, titleOf, type Workload } from '../estate.ts';
 import { Lanes } from '../traffic/lanes.ts';
 import { isCopyOf, isSpent, pairsOf, removeCopy } from './copy.ts';
 import { footprintOf } from './footprint.ts';
 import { callHooks, forgetLastCall } from './hooks.ts';
-import { type Hold, isOver, making, type Pass, pause, report, together, walk } from './pass.ts';
+import { type Work, isOver, making, type Pass, pause, report, together, walk } from './pass.ts';
 import { awaitStatus, serve } from './serve.ts';
 import { onEachTarget, releaseTargets } from './targets.ts';
 
@@ -21,7 +21,7 @@ export const isOnTrial = ({ status }: Pass, { state, finishTime }: StepRecord) =
   state === 'PostCanaryStepHook' ||
   (state === 'ResourceRecycling' && status.phase === 'Paused' && !finishTime);
 
-export function runCanary(pass: Pass, estate: Estate, record: StepRecord): Hold | undefined {
+export function runCanary(pass: Pass, estate: Estate, record: StepRecord): Work | undefined {
   const { targets = [], properties } = pass.run.spec?.canary ?? {};
   const step = { targets, stage: { canary: {} } };
   const review = { canary: { targets, properties } };
@@ -43,7 +43,7 @@ export function runCanary(pass: Pass, estate: Estate, record: StepRecord): Hold 
 }
 
 /** At the webhook's partition, a workload that grew would put the untried template among its stable pods. */
-function holdFirmly(workload: Workload): Hold | undefined {
+function holdFirmly(workload: Workload): Work | undefined {
   const { accessor, object, updatedReplicas } = workload;
   if (updatedReplicas > 0 || accessor.obstacle(object)) return undefined;
   return making(setPartition(workload, MAX_PARTITION, `hold ${titleOf(workload)} while its canary runs`));
@@ -74,7 +74,7 @@ export function tendCanary(
   estate: Estate,
   record: StepRecord,
   mayGrow: boolean,
-): Hold | undefined {
+): Work | undefined {
   const onTrial = isOnTrial(pass, record);
   if (isOver(record)) return undefined;
   if (record.state === 'ResourceRecycling' && !onTrial && (record.finishTime || !pass.freeze)) {
@@ -87,7 +87,7 @@ export function tendCanary(
 }
 
 /** Undoes `serve`, going by labels alone, so that it works whatever has become of the targets and topologies. */
-export function removeCanary(pass: Pass): Hold | undefined {
+export function removeCanary(pass: Pass): Work | undefined {
   const { run, estate, status, sites, settling } = pass;
   const recorded = [...(footprintOf(run)?.clusters.keys() ?? [])].map((cluster) => ({ cluster }));
   const outage = outageIn(estate, [...(run.spec?.canary?.targets ?? []), ...recorded]);

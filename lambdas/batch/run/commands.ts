@@ -1,13 +1,13 @@
 // A command is an annotation and its effect is in the status, and no one write can change both. So a command is
 // first taken, which gives it an id; then carried out, in the write that saves its receipt; and then cleared.
 import { z } from 'zod';
-import { conditionOf } from '../../../shared/api/condition-list.ts';
+import { conditionOf } from '../../../shared/delivery/conditions.ts';
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionAnnotations } from '../../../shared/api/kusionstack/names.ts';
 import type { Run } from '../../../shared/api/kusionstack/run.ts';
 import { type Kind, type KubeObject, timestamp } from '../../../shared/kube/object.ts';
-import type { KubeEvent, Write } from '../../../shared/runtime/controller.ts';
-import { eventAbout, patch } from '../../../shared/runtime/writes.ts';
+import type { KubeEvent, Write } from '../../../shared/plan/controller.ts';
+import { eventAbout, patch } from '../../../shared/plan/writes.ts';
 import { stating } from '../status.ts';
 import { batchTitle, isLastBatch } from './batches.ts';
 import { isInconclusive, overruleGate } from './gate.ts';

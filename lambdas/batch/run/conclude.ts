@@ -1,23 +1,22 @@
-import { conditionOf } from '../../../shared/api/condition-list.ts';
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
-import { hasEnded, type Outcome, targetsOf } from '../../../shared/api/kusionstack/run.ts';
+import { hasEnded, type HookOutcome, targetsOf } from '../../../shared/api/kusionstack/run.ts';
 import { present } from '../../../shared/api/problems.ts';
-import { type Plan, type Results, type Write, writeId } from '../../../shared/runtime/controller.ts';
-import { earliest, secondsAfter } from '../../../shared/runtime/time.ts';
+import { conditionOf } from '../../../shared/delivery/conditions.ts';
+import { type Plan, type Results, type Write, writeId } from '../../../shared/plan/controller.ts';
+import { earliest, secondsAfter } from '../../../shared/plan/time.ts';
 import { nextToSettle } from '../../../shared/traffic/settling.ts';
 import { isNamed, replaceStuckPods, statusesOf, type Workload } from '../estate.ts';
+import { overrun } from '../outside.ts';
 import type { HookCall } from '../perform.ts';
 import { cut, saveStatus, stating, type Verdict } from '../status.ts';
 import { batchTitle, releasedOf } from './batches.ts';
 import { forgetLastCall } from './hooks.ts';
-import { type Hold, isOver, type Pass, report, runEvent } from './pass.ts';
-
-import { overrun } from '../outside.ts';
+import { isOver, type Pass, report, runEvent, type Work } from './pass.ts';
 
 const MEMBER_POLL_SECONDS = 10;
 
 /** The status goes first. Its guard then stops every move that rests on a run that has since changed. */
-export function conclude(pass: Pass, hold: Hold): Plan<HookCall> {
+export function conclude(pass: Pass, hold: Work): Plan<HookCall> {
   const { run, status, estate, now, results } = pass;
   if (hold.error) {
     status.error = { ...hold.error, message: cut(hold.error.message ?? '') };
@@ -92,7 +91,7 @@ function refusedLast(writes: Write[], { refusals }: Results<unknown>): Write[] {
   return distinct.toSorted((a, b) => rank(a) - rank(b));
 }
 
-const describe = ({ reason, message }: Outcome) => message || reason || 'no reason was given';
+const describe = ({ reason, message }: HookOutcome) => message || reason || 'no reason was given';
 
 function whereIs(pass: Pass): string {
   const { canaryStatus: canary, batchStatus } = pass.status;

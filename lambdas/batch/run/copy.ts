@@ -3,11 +3,11 @@ import type { Run } from '../../../shared/api/kusionstack/run.ts';
 import { fitName } from '../../../shared/delivery/names.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { create, edit, merged, remove, withFinalizer } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { create, edit, merged, remove, withFinalizer } from '../../../shared/plan/writes.ts';
 import { isAmount, podsFor } from '../../../shared/workloads/arithmetic.ts';
 import { at, belongsTo, canaryLabels, type Estate, find, titleOf, type Workload } from '../estate.ts';
-import { type Hold, type Pass, pods, runEvent } from './pass.ts';
+import { type Pass, pods, runEvent, type Work } from './pass.ts';
 
 const SUFFIX = '-canary';
 
@@ -59,7 +59,7 @@ export function resizeCopy({ copy, replicas }: Pair): Write[] {
 }
 
 /** Creates the copy, and waits for its pods. */
-export function keepCopy(pass: Pass, pair: Pair): Hold | undefined {
+export function keepCopy(pass: Pass, pair: Pair): Work | undefined {
   const { stable, copy, replicas } = pair;
   if (isAvailable(pair)) return undefined;
   const title = titleOf({ ...stable, name: copyName(stable) });

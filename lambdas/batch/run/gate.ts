@@ -5,12 +5,12 @@ import { kusionAnnotations, kusionLabels } from '../../../shared/api/kusionstack
 import { progressingInfo } from '../../../shared/api/kusionstack/progressing-info.ts';
 import type { StepRecord } from '../../../shared/api/kusionstack/run.ts';
 import { describeVerdict, endRuns, startRun, verdictOn } from '../../../shared/delivery/analysis-gate.ts';
-import { shortHash } from '../../../shared/install/name.ts';
+import { shortHash } from '../../../shared/delivery/names.ts';
 import { controllerOf, controllerReference, type KubeObject } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { secondsAfter } from '../../../shared/runtime/time.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { secondsAfter } from '../../../shared/plan/time.ts';
 import { complete, hookRecord, noteOutcome } from './hooks.ts';
-import { type Hold, type Pass, report, stop } from './pass.ts';
+import { type Pass, report, stop, type Work } from './pass.ts';
 
 /** The gate's record is among the step's webhooks, under this name. Stored in clusters: never change it. */
 export const GATE_NAME = 'towpath.dev/analysis';
@@ -49,7 +49,7 @@ export function passGate(
   pass: Pass,
   step: StepRecord,
   properties?: Record<string, string>,
-): Hold | undefined {
+): Work | undefined {
   if (gateTemplatesOf(pass.run).length === 0) return undefined;
   const record = hookRecord(pass, step, 'PostBatchStepHook', GATE_NAME);
   if (record.state === 'Completed') return undefined;

@@ -1,10 +1,10 @@
-import { conditionOf, withCondition, withoutCondition } from '../../../shared/api/condition-list.ts';
+import { conditionOf, withCondition, withoutCondition } from '../../../shared/delivery/conditions.ts';
 import type { Webhook } from '../../../shared/api/kusionstack/fields.ts';
-import type { HOOK_TYPES, HookRecord, Outcome, StepRecord } from '../../../shared/api/kusionstack/run.ts';
+import type { HOOK_TYPES, HookRecord, HookOutcome, StepRecord } from '../../../shared/api/kusionstack/run.ts';
 import { controllerOf, timestamp } from '../../../shared/kube/object.ts';
-import { secondsAfter } from '../../../shared/runtime/time.ts';
+import { secondsAfter } from '../../../shared/plan/time.ts';
 import { cut } from '../status.ts';
-import { type Hold, type Pass, report } from './pass.ts';
+import { type Work, type Pass, report } from './pass.ts';
 
 const DEFAULT_PERIOD_SECONDS = 10;
 const DEFAULT_THRESHOLD = 3;
@@ -23,7 +23,7 @@ export function hookRecord({ now }: Pass, step: StepRecord, hookType: HookType, 
   return record;
 }
 
-export function noteOutcome(record: HookRecord, { code, reason, message }: Outcome): Outcome {
+export function noteOutcome(record: HookRecord, { code, reason, message }: HookOutcome): HookOutcome {
   const outcome = {
     code: code && cut(code),
     reason: reason && cut(reason),
@@ -44,7 +44,7 @@ export function forgetLastCall({ status }: Pass): void {
 }
 
 /** Calls the hooks of one type, one at a time. `step` is the review's `batch` or `canary` member. */
-export function callHooks(pass: Pass, record: StepRecord, type: HookType, step: object): Hold | undefined {
+export function callHooks(pass: Pass, record: StepRecord, type: HookType, step: object): Work | undefined {
   const hooks = (pass.run.spec?.webhooks ?? []).filter(({ hookTypes }) => hookTypes?.includes(type));
   for (const hook of hooks) {
     const hold = callHook(pass, hook, hookRecord(pass, record, type, hook.name), step);
@@ -53,13 +53,13 @@ export function callHooks(pass: Pass, record: StepRecord, type: HookType, step: 
   return undefined;
 }
 
-function callHook(pass: Pass, hook: Webhook, record: HookRecord, step: object): Hold | undefined {
+function callHook(pass: Pass, hook: Webhook, record: HookRecord, step: object): Work | undefined {
   if (record.state === 'Completed') return undefined;
   const { run, status, now } = pass;
   const { clientConfig: client = {}, failureThreshold, failurePolicy } = hook;
   const title = `the ${record.hookType} ${hook.name}`;
   const period = client.periodSeconds || DEFAULT_PERIOD_SECONDS;
-  const wait = (since: Date | string): Hold => ({
+  const wait = (since: Date | string): Work => ({
     wakeAt: secondsAfter(since, period),
     waitingFor: `${title} to answer OK. It last gave ${[record.code || 'no code', record.message].filter(Boolean).join(': ')}`,
   });

@@ -1,15 +1,15 @@
 // What a run remembers of its canary, in its annotations.
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { apiVersionOf } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { patch } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { patch } from '../../../shared/plan/writes.ts';
 import { settlingAcross } from '../../../shared/traffic/cluster-settling.ts';
 import { type Settling, sightingsNote } from '../../../shared/traffic/settling.ts';
 import { find } from '../estate.ts';
 import type { RunView } from '../snapshot.ts';
 import { factsOf } from '../traffic/facts.ts';
 import { routers } from '../traffic/routers.ts';
-import { labelledPods, type Site } from '../traffic/site.ts';
+import { labelledPods, type CanarySite } from '../traffic/site.ts';
 import { isOnTrial } from './canary.ts';
 import { footprintNote, footprintOf } from './footprint.ts';
 import type { Pass } from './pass.ts';
@@ -17,7 +17,7 @@ import type { Pass } from './pass.ts';
 const DEFAULT_SETTLE_SECONDS = Math.max(...routers.map(({ settleSeconds }) => settleSeconds));
 
 /** With the sightings brought up to date. */
-export function settlingOf({ run, estate }: RunView, sites: Site[], now: Date): Settling {
+export function settlingOf({ run, estate }: RunView, sites: CanarySite[], now: Date): Settling {
   const facts = Object.fromEntries(sites.flatMap((site) => Object.entries(factsOf(site))));
   const unreachable = [...(estate?.unreachable.keys() ?? [])];
   return settlingAcross(run.metadata, { facts, unreachable }, DEFAULT_SETTLE_SECONDS, now);
@@ -41,7 +41,7 @@ function canaryNote(pass: Pass): Record<string, string | null> {
   const targets = (isWanted ? (run.spec?.canary?.targets ?? []) : []).flatMap(
     (each) => find(estate, each) ?? [],
   );
-  const isUsed = (site: Site) =>
+  const isUsed = (site: CanarySite) =>
     site.copies.length + site.forked.length + labelledPods(site).length > 0 ||
     targets.some(({ cluster }) => cluster === site.cluster);
   const clusters = new Map([

@@ -1,42 +1,42 @@
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
-import type { Outcome, RunStatus, StepRecord } from '../../../shared/api/kusionstack/run.ts';
+import type { HookOutcome, RunStatus, StepRecord } from '../../../shared/api/kusionstack/run.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import type { KubeEvent, Plan, Results } from '../../../shared/runtime/controller.ts';
-import { earliest } from '../../../shared/runtime/time.ts';
-import { eventAbout } from '../../../shared/runtime/writes.ts';
+import type { KubeEvent, Plan, Results } from '../../../shared/plan/controller.ts';
+import { earliest } from '../../../shared/plan/time.ts';
+import { eventAbout } from '../../../shared/plan/writes.ts';
 import type { Settling } from '../../../shared/traffic/settling.ts';
 import type { HookCall } from '../perform.ts';
 import type { RunView } from '../snapshot.ts';
-import type { Site } from '../traffic/site.ts';
+import type { CanarySite } from '../traffic/site.ts';
 
 /** One planning of a run. The steps fill in `status`, which is a copy, and `events`, which go out with it. */
 export interface Pass extends RunView {
   now: Date;
-  results: Results<Outcome>;
+  results: Results<HookOutcome>;
   status: RunStatus & { batchStatus: { records: StepRecord[] } };
   events: KubeEvent[];
   /** Its canary, in each cluster that could be read. */
-  sites: Site[];
+  sites: CanarySite[];
   settling: Settling;
 }
 
 /** Why a step cannot leave its state yet. A step's work returns nothing when it can. */
-export interface Hold extends Partial<Pick<Plan<HookCall>, 'writes' | 'calls' | 'wakeAt' | 'waitingFor'>> {
+export interface Work extends Partial<Pick<Plan<HookCall>, 'writes' | 'calls' | 'wakeAt' | 'waitingFor'>> {
   /** Stops the run until it is given a command. */
-  error?: Outcome;
+  error?: HookOutcome;
   /** A fault that the user should hear of, and that needs no command once it is mended. */
   warning?: string;
 }
 
-export const stop = (message: string): Hold => ({
+export const stop = (message: string): Work => ({
   error: { code: 'Error', reason: 'ExecutorFailed', message: `terminal error: ${message}` },
 });
 
-export const making = (writes: Plan['writes']): Hold | undefined =>
+export const making = (writes: Plan['writes']): Work | undefined =>
   writes[0] && { writes, waitingFor: `Towpath to ${writes[0].reason}` };
 
 /** Parts that go on side by side. An error in one stops them all. */
-export function together(parts: (Hold | undefined)[]): Hold | undefined {
+export function together(parts: (Work | undefined)[]): Work | undefined {
   const holds = parts.filter((part) => !!part);
   if (holds.length === 0) return undefined;
   const waits = [...new Set(holds.flatMap(({ waitingFor }) => waitingFor ?? []))];
@@ -71,10 +71,10 @@ export function pause(pass: Pass, message: string): void {
 export const isOver = ({ state }: StepRecord): boolean => state === 'Succeeded' || state === 'Skipped';
 
 /** A step's states in order, each with the work to do before leaving it. */
-export type States = Record<string, () => Hold | undefined>;
+export type States = Record<string, () => Work | undefined>;
 
 /** Takes a step through as many states as it can. It returns nothing once the step is over or the run is paused. */
-export function walk(pass: Pass, record: StepRecord, states: States): Hold | undefined {
+export function walk(pass: Pass, record: StepRecord, states: States): Work | undefined {
   const order = Object.keys(states);
   while (!isOver(record) && pass.status.phase === 'Progressing') {
     const state = record.state ?? '';

@@ -1,9 +1,9 @@
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionFinalizers } from '../../../shared/api/kusionstack/names.ts';
-import { type Outcome, type Run } from '../../../shared/api/kusionstack/run.ts';
+import type { HookOutcome, Run } from '../../../shared/api/kusionstack/run.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import { type Plan, type Results, type Write, writeId } from '../../../shared/runtime/controller.ts';
-import { withFinalizer } from '../../../shared/runtime/writes.ts';
+import { type Plan, type Results, type Write, writeId } from '../../../shared/plan/controller.ts';
+import { withFinalizer } from '../../../shared/plan/writes.ts';
 import type { HookCall } from '../perform.ts';
 import type { RunView } from '../snapshot.ts';
 import { sitesOf } from '../traffic/site.ts';
@@ -13,7 +13,7 @@ import { carryOut, type Mailbox, nextCommand, refuseCommands } from './commands.
 import { conclude } from './conclude.ts';
 import { endIdleGates, gateProblem } from './gate.ts';
 import { saveNotes, settlingOf } from './notes.ts';
-import { type Hold, isOver, making, type Pass, report, stop, together } from './pass.ts';
+import { isOver, making, type Pass, report, stop, together, type Work } from './pass.ts';
 
 const protect = (run: Run, isWanted: boolean) =>
   withFinalizer(kusionKinds.run, run, kusionFinalizers.protection, isWanted);
@@ -27,7 +27,7 @@ export function tidyEnded(run: Run): Write[] {
 export function planRun(
   view: RunView,
   now: Date,
-  results: Results<Outcome>,
+  results: Results<HookOutcome>,
   others: Mailbox[] = [],
 ): Plan<HookCall> {
   const { run } = view;
@@ -47,7 +47,7 @@ export function planRun(
   return noting.length > 0 ? { writes: noting } : conclude(pass, hold);
 }
 
-function begin(view: RunView, now: Date, results: Results<Outcome>): Pass {
+function begin(view: RunView, now: Date, results: Results<HookOutcome>): Pass {
   const { spec = {}, status: saved = {} } = view.run;
   const status = structuredClone(saved);
   const { currentBatchIndex = 0, records: known = [] } = status.batchStatus ?? {};
@@ -73,14 +73,14 @@ function begin(view: RunView, now: Date, results: Results<Outcome>): Pass {
 }
 
 /** It rolls nothing back, and an error does not stop it. */
-function cancel(pass: Pass): Hold | undefined {
+function cancel(pass: Pass): Work | undefined {
   const hold = together([removeCanary(pass), making(endIdleGates(pass))]) ?? finalize(pass);
   if (!hold) pass.status.phase = 'Canceled';
   return hold;
 }
 
 /** What is running is looked after first, whatever holds or stops the steps. */
-function proceed(pass: Pass): Hold | undefined {
+function proceed(pass: Pass): Work | undefined {
   const { estate, status, problem, topologies, freeze } = pass;
   const { canaryStatus: canary } = status;
   if (estate && canary) restartIfSpent(pass, estate, canary);
@@ -92,7 +92,7 @@ function proceed(pass: Pass): Hold | undefined {
 }
 
 /** The reasons to stand still, in order of precedence, and then the steps. */
-function advance(pass: Pass): Hold | undefined {
+function advance(pass: Pass): Work | undefined {
   const { estate, status, problem, topologies, freeze } = pass;
   if (status.error || status.phase === 'Paused') return undefined;
   if (!estate || problem) return stop(`the run is invalid: ${problem}`);

@@ -1,13 +1,13 @@
 import { type Estate, matches, titleOf, type Workload } from '../estate.ts';
 import { Lanes } from '../traffic/lanes.ts';
-import type { Site } from '../traffic/site.ts';
+import type { CanarySite } from '../traffic/site.ts';
 import { isSpent, keepCopy, type Pair, pairProblem, pairsOf, removeCopy, resizeCopy } from './copy.ts';
-import { type Hold, making, type Pass, stop, together } from './pass.ts';
+import { type Work, making, type Pass, stop, together } from './pass.ts';
 
 const UNCOVERED =
   "canary.traffic is set, but no TrafficTopology in trafficTopologyRefs selects one of the canary's targets";
 
-export function awaitStatus(workloads: Workload[]): Hold | undefined {
+export function awaitStatus(workloads: Workload[]): Work | undefined {
   const unobserved = workloads.find(({ isObserved }) => !isObserved);
   return unobserved && { waitingFor: `the status of ${titleOf(unobserved)} to catch up with its spec` };
 }
@@ -21,7 +21,7 @@ export function serve(
   pass: Pass,
   estate: Estate,
   { mayGrow, mayStop }: { mayGrow: boolean; mayStop: boolean },
-): Hold | undefined {
+): Work | undefined {
   const { run, sites, settling } = pass;
   const all = pairsOf(run, estate);
   const http = run.spec?.canary?.traffic?.http;
@@ -32,7 +32,7 @@ export function serve(
     topologies.filter(({ workloadRef }) => pairs.some(({ stable }) => matches(workloadRef.match, stable)));
   const isUncovered = http && estate.unreachable.size === 0 && covering(all).length === 0;
 
-  function inCluster(site: Site): Hold | undefined {
+  function inCluster(site: CanarySite): Work | undefined {
     const pairs = all.filter(({ stable }) => stable.cluster === site.cluster);
     const sized = pairs.filter(({ replicas }) => replicas > 0);
     const lanes = new Lanes(site, settling, covering(sized), http);

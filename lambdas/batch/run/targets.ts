@@ -4,7 +4,7 @@ import {
   progressingInfoOf,
   type Stage,
 } from '../../../shared/api/kusionstack/progressing-info.ts';
-import type { Target } from '../../../shared/api/kusionstack/run.ts';
+import type { RunTarget } from '../../../shared/api/kusionstack/run.ts';
 import {
   type Estate,
   find,
@@ -15,18 +15,18 @@ import {
   titleOf,
   type Workload,
 } from '../estate.ts';
-import { type Hold, making, type Pass, stop, together } from './pass.ts';
+import { type Work, making, type Pass, stop, together } from './pass.ts';
 
 /** Marks each target as this run's, and then does `work` on it. They all go on side by side. */
 export function onEachTarget(
   pass: Pass,
   estate: Estate,
-  { targets, stage }: { targets: Target[]; stage: Stage },
-  work: (workload: Workload, target: Target) => Hold | undefined = () => undefined,
-): Hold | undefined {
+  { targets, stage }: { targets: RunTarget[]; stage: Stage },
+  work: (workload: Workload, target: RunTarget) => Work | undefined = () => undefined,
+): Work | undefined {
   const { name } = pass.run.metadata;
   const annotations = progressingInfo(pass.run, stage);
-  const each = (target: Target): Hold | undefined => {
+  const each = (target: RunTarget): Work | undefined => {
     const title = titleOf({ ...target, cluster: target.cluster ?? '', accessor: estate.accessor });
     const outage = outageIn(estate, [target]);
     if (outage) return { waitingFor: outage };
@@ -45,7 +45,7 @@ export function onEachTarget(
 }
 
 /** Finds the targets by their marks, so one that has left the spec is released too. */
-export function releaseTargets({ run, estate }: Pass): Hold | undefined {
+export function releaseTargets({ run, estate }: Pass): Work | undefined {
   const annotations = { [kusionAnnotations.progressingInfo]: null };
   const writes = (estate?.workloads ?? [])
     .filter(({ object }) => progressingInfoOf(object.metadata)?.rolloutID === run.metadata.name)

@@ -1,21 +1,21 @@
 import type { Facts } from '../../../shared/traffic/settling.ts';
 import { isReady } from '../estate.ts';
 import { forkName, LANES } from './router.ts';
-import { endpointsOf, isRouted, podsOf, type Route, routesTo, type Site } from './site.ts';
+import { type BatchRoute, type CanarySite, endpointsOf, isRouted, podsOf, routesTo } from './site.ts';
 
 /** What proxies must learn of a canary's lanes. The names are stored: a new one starts its wait again. */
 export const fact = {
   /** A count of the fork's ready pods. */
-  pods: ({ cluster }: Site, fork: string) => `${cluster}/${fork} pods`,
-  unrouted: ({ cluster }: Site, fork: string) => `${cluster}/${fork} unrouted`,
+  pods: ({ cluster }: CanarySite, fork: string) => `${cluster}/${fork} pods`,
+  unrouted: ({ cluster }: CanarySite, fork: string) => `${cluster}/${fork} unrouted`,
   /** The route names the stable fork, and no longer the Service itself. */
-  laned: ({ cluster }: Site, service: string, { router, route }: Route) =>
+  laned: ({ cluster }: CanarySite, service: string, { router, route }: BatchRoute) =>
     `${cluster}/${service} laned in ${router.kind.kind} ${route.metadata.name}`,
   /** The Service itself leads to no pod of the canary. */
-  stableOnly: ({ cluster }: Site, service: string) => `${cluster}/${service} stable only`,
+  stableOnly: ({ cluster }: CanarySite, service: string) => `${cluster}/${service} stable only`,
 };
 
-export const factsOf = (site: Site): Facts =>
+export const factsOf = (site: CanarySite): Facts =>
   Object.fromEntries(
     site.forked.flatMap((service): [string, number][] => {
       const canaryPods = podsOf(site, service, 'canary').filter(isReady).length;

@@ -1,11 +1,11 @@
 import type { Service } from '../../../shared/api/core.ts';
 import { kusionAnnotations, kusionLabels } from '../../../shared/api/kusionstack/names.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { create, difference, patch } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { create, difference, patch } from '../../../shared/plan/writes.ts';
 import { canaryLabels, inPlace } from '../estate.ts';
 import { forkName, type Lane, LANES } from './router.ts';
-import { selectorOf, serviceIn, type Site } from './site.ts';
+import { selectorOf, serviceIn, type CanarySite } from './site.ts';
 
 /** These change how a request reaches a pod. The Service's type and addresses stay its own. */
 const KEPT_FIELDS = new Set([
@@ -21,7 +21,7 @@ const KEPT_FIELDS = new Set([
 const PRIVATE_ANNOTATION =
   /^(kubectl\.kubernetes\.io\/|argocd\.argoproj\.io\/|(meta\.)?helm\.sh\/|[\w.]*fluxcd\.io\/|external-dns\.|cloud\.google\.com\/neg|service\.(alpha|beta)\.openshift\.io\/)/;
 
-export function forkProblem(site: Site, name: string): string | undefined {
+export function forkProblem(site: CanarySite, name: string): string | undefined {
   const title = `Service ${name}${inPlace(site.cluster)}`;
   const service = serviceIn(site, name);
   if (!service) return `${title} does not exist`;
@@ -36,7 +36,7 @@ export function forkProblem(site: Site, name: string): string | undefined {
 }
 
 /** Creates a fork, or has it follow its Service. Unless it `mayReselect`, it keeps the pods that it has. */
-export function keepFork(site: Site, source: string, lane: Lane, mayReselect: boolean): Write[] {
+export function keepFork(site: CanarySite, source: string, lane: Lane, mayReselect: boolean): Write[] {
   const service = serviceIn(site, source);
   if (!service || forkProblem(site, source)) return [];
   const name = forkName(source, lane);

@@ -1,14 +1,14 @@
 import type { HttpTraffic } from '../../../shared/api/kusionstack/fields.ts';
-import { patch } from '../../../shared/runtime/writes.ts';
+import { patch } from '../../../shared/plan/writes.ts';
 import { type Dialect, reweighted, weightOf } from '../../../shared/traffic/backend-list.ts';
 import { GATEWAY_SETTLE_SECONDS } from '../../../shared/traffic/routers/gateway-api/index.ts';
 import {
   type BackendRef,
   gatewayKinds,
   type GatewayRoute,
-  type Rule,
+  type GatewayRule,
 } from '../../../shared/traffic/routers/gateway-api/objects.ts';
-import { describeTraffic, forkName, type Lane, originOf, type Router } from './router.ts';
+import { type CanaryRouter, describeTraffic, forkName, type Lane, originOf } from './router.ts';
 
 /** While a rule has a canary, all its weights are this many times their own, so a percentage of each is whole. */
 const SCALE = 100;
@@ -30,7 +30,7 @@ const serviceIn =
 
 const rulesOf = (route: GatewayRoute) => route.spec?.rules ?? [];
 
-export const httpRouter: Router = {
+export const httpRouter: CanaryRouter = {
   kind: gatewayKinds.http,
   settleSeconds: GATEWAY_SETTLE_SECONDS,
   routesIn: ({ httpRoutes }) => httpRoutes,
@@ -66,7 +66,7 @@ const dialectFor = (service: string, serviceOf: ServiceOf): Dialect<Backend> => 
 });
 
 /** The rules as their owner wrote them. */
-function original(route: GatewayRoute, forked: string[]): Rule[] {
+function original(route: GatewayRoute, forked: string[]): GatewayRule[] {
   const serviceOf = serviceIn(route);
   const originIn = (lane: Lane) => (backend: Backend) => originOf(serviceOf(backend), lane, forked);
   return rulesOf(route).flatMap((rule) => {
@@ -95,14 +95,14 @@ function original(route: GatewayRoute, forked: string[]): Rule[] {
 }
 
 function laned(
-  rules: Rule[],
+  rules: GatewayRule[],
   serviceOf: ServiceOf,
   { inLanes, toCanary }: { inLanes: string[]; toCanary: string[] },
   http: HttpTraffic = {},
-): Rule[] {
+): GatewayRule[] {
   const isLaned = (backend: Backend) => inLanes.includes(serviceOf(backend) ?? '');
   const hasCanary = (backend: Backend) => toCanary.includes(serviceOf(backend) ?? '');
-  const isAffected = ({ backendRefs = [] }: Rule) => backendRefs.some(hasCanary);
+  const isAffected = ({ backendRefs = [] }: GatewayRule) => backendRefs.some(hasCanary);
   const into = (lane: Lane, backend: Backend): Backend =>
     isLaned(backend)
       ? { ...backend, name: forkName(backend.name ?? '', hasCanary(backend) ? lane : 'stable') }
@@ -136,7 +136,7 @@ function laned(
 }
 
 /** A match with a path stands alone. Any other adds its conditions to each of the rule's. */
-function narrow(rule: Rule, { matches = [] }: HttpTraffic): object[] {
+function narrow(rule: GatewayRule, { matches = [] }: HttpTraffic): object[] {
   const own: { headers?: object[]; queryParams?: object[] }[] = rule.matches?.length ? rule.matches : [{}];
   const both = (first?: object[], second?: object[]) =>
     first && second ? [...first, ...second] : (first ?? second);
@@ -160,7 +160,7 @@ function withFilters(own: unknown[] | undefined, { filters = [] }: HttpTraffic):
 }
 
 /** Whether the server holds these rules: it adds defaults, and under older CRDs it drops a rule's name. */
-const isWithin = (rules: Rule[], live: Rule[]): boolean =>
+const isWithin = (rules: GatewayRule[], live: GatewayRule[]): boolean =>
   isPartOf(
     rules.map((rule) => ({ ...rule, name: undefined })),
     live,

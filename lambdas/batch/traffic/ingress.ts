@@ -1,7 +1,7 @@
 import type { HttpTraffic } from '../../../shared/api/kusionstack/fields.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { create, difference, merged, patch, remove } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { create, difference, merged, patch, remove } from '../../../shared/plan/writes.ts';
 import { canaryName } from '../../../shared/traffic/routers/companion.ts';
 import { type Ingress, type IngressPath, pathsOf } from '../../../shared/traffic/routers/ingress.ts';
 import {
@@ -11,14 +11,14 @@ import {
   NGINX_SETTLE_SECONDS,
 } from '../../../shared/traffic/routers/nginx.ts';
 import { belongsTo, canaryLabels } from '../estate.ts';
-import { describeTraffic, forkName, originOf, type Router, type Routing } from './router.ts';
+import { type CanaryRouter, type CanaryRouting, describeTraffic, forkName, originOf } from './router.ts';
 
 type Backend = IngressPath['backend'];
 
 const defaultBackendOf = ({ spec }: Ingress) => (spec as { defaultBackend?: Backend }).defaultBackend;
 
 /** NGINX's way: a second Ingress, whose annotations say which requests it takes from the first. */
-export const ingressRouter: Router = {
+export const ingressRouter: CanaryRouter = {
   kind: kinds.ingress,
   settleSeconds: NGINX_SETTLE_SECONDS,
   routesIn: ({ ingresses }) => ingresses,
@@ -65,7 +65,7 @@ export const ingressRouter: Router = {
   },
 };
 
-function inStableLane(ingress: Ingress, routing: Routing): object {
+function inStableLane(ingress: Ingress, routing: CanaryRouting): object {
   const inLanes = routing.inLanes(ingress);
   function renamed(backend: Backend | undefined) {
     if (!backend?.service) return backend;
@@ -85,7 +85,7 @@ function inStableLane(ingress: Ingress, routing: Routing): object {
   return { spec: { rules, defaultBackend: renamed(defaultBackendOf(ingress)) } };
 }
 
-function keepCopy(stable: Ingress, copies: Ingress[], routing: Routing): Write[] {
+function keepCopy(stable: Ingress, copies: Ingress[], routing: CanaryRouting): Write[] {
   const { run, http = {} } = routing;
   const inLanes = routing.toCanary(stable);
   const canaryFor = (service = '') => {

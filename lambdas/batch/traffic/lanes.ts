@@ -3,26 +3,26 @@ import type { HttpTraffic } from '../../../shared/api/kusionstack/fields.ts';
 import { kusionLabels } from '../../../shared/api/kusionstack/names.ts';
 import type { Topology } from '../../../shared/api/kusionstack/topology.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { secondsAfter } from '../../../shared/runtime/time.ts';
-import { edit, remove } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { secondsAfter } from '../../../shared/plan/time.ts';
+import { edit, remove } from '../../../shared/plan/writes.ts';
 import { canaryName } from '../../../shared/traffic/routers/companion.ts';
 import { settledCount, type Settling } from '../../../shared/traffic/settling.ts';
 import { at, belongsTo, inPlace, isReady } from '../estate.ts';
-import { type Hold, making, together } from '../run/pass.ts';
+import { making, together, type Work } from '../run/pass.ts';
 import { fact } from './facts.ts';
 import { forkProblem, keepFork } from './forks.ts';
-import { forkName, type Lane, LANES, type Routing } from './router.ts';
+import { type CanaryRouting, forkName, type Lane, LANES } from './router.ts';
 import { routerFor, routers } from './routers.ts';
 import {
+  type BatchRoute,
+  type CanarySite,
   endpointsOf,
   isRouted,
   labelledPods,
   podsOf,
-  type Route,
   routesTo,
   serviceIn,
-  type Site,
 } from './site.ts';
 
 /** Endpoints are not watched. */
@@ -30,7 +30,7 @@ const POLL_SECONDS = 1;
 const SLOW_POLL_SECONDS = 10;
 
 type TopologySpec = NonNullable<Topology['spec']>;
-type Choice = (route: Route, service: string) => boolean;
+type Choice = (route: BatchRoute, service: string) => boolean;
 
 const never: Choice = () => false;
 
@@ -42,14 +42,14 @@ const never: Choice = () => false;
  * canary has gone, since its own Service leads to both versions.
  */
 export class Lanes {
-  readonly #site: Site;
+  readonly #site: CanarySite;
   readonly #settling: Settling;
   readonly #topologies: TopologySpec[];
   readonly #http?: HttpTraffic;
   /** The Services that should have lanes. */
   readonly #backends: string[];
 
-  constructor(site: Site, settling: Settling, topologies: TopologySpec[] = [], http?: HttpTraffic) {
+  constructor(site: CanarySite, settling: Settling, topologies: TopologySpec[] = [], http?: HttpTraffic) {
     this.#site = site;
     this.#settling = settling;
     this.#topologies = topologies;
@@ -90,14 +90,14 @@ export class Lanes {
   }
 
   /** Whatever else is wrong, a stable lane that proxies use must follow its pods. */
-  tend(): Hold | undefined {
+  tend(): Work | undefined {
     const used = this.#site.forked.filter((service) => !this.#isForgotten(service, 'stable'));
     const routed = used.filter((service) => isRouted(this.#site, forkName(service, 'stable')));
     return this.#making([...this.#label(used), ...routed.flatMap((each) => this.#keepFork(each, 'stable'))]);
   }
 
   /** Moves the routes to the stable lane. No canary pod may start until proxies have followed. */
-  prepare(): Hold | undefined {
+  prepare(): Work | undefined {
     const forking = this.#backends.flatMap((service) =>
       LANES.flatMap((lane) => this.#keepFork(service, lane)),
     );
@@ -113,7 +113,7 @@ export class Lanes {
   }
 
   /** Gives the canary its traffic, once proxies have had time to learn of its pods. */
-  routeToCanary(): Hold | undefined {
+  routeToCanary(): Work | undefined {
     const blind = this.#backends.find((service) => this.#readyPods(service, 'canary') === 0);
     if (blind) return this.#warn(blind, 'a ready pod of the canary');
     return (
@@ -123,18 +123,18 @@ export class Lanes {
   }
 
   /** It waits for nothing. */
-  withdrawCanary(): Hold | undefined {
+  withdrawCanary(): Work | undefined {
     const isUsed = this.#site.forked.some((service) => isRouted(this.#site, forkName(service, 'canary')));
     return isUsed ? this.#write(isLaned, never) : undefined;
   }
 
   /** The canary's pods may go once this is over. */
-  drainCanary(): Hold | undefined {
+  drainCanary(): Work | undefined {
     return together(this.#site.forked.map((service) => this.#awaitForgotten(service, 'canary')));
   }
 
   /** Holds on to a canary that serves while the stable lane could not. */
-  awaitStable(): Hold | undefined {
+  awaitStable(): Work | undefined {
     const empty = this.#site.forked.find(
       (service) =>
         isRouted(this.#site, forkName(service, 'canary')) &&
@@ -147,7 +147,7 @@ export class Lanes {
   }
 
   /** Once the canary's pods are going: gives the routes their own Services back, and removes the lanes. */
-  rejoin(): Hold | undefined {
+  rejoin(): Work | undefined {
     const { forked, forks } = this.#site;
     const labels = { [kusionLabels.lane]: null, [kusionLabels.run]: null };
     return (
@@ -168,12 +168,12 @@ export class Lanes {
   }
 
   /** Says so if an edit has left a Service with no pods, while its stable lane carries on without following it. */
-  notice(): Hold | undefined {
+  notice(): Work | undefined {
     const emptied = this.#site.forked.find((service) => this.#isEmptied(service));
     return emptied === undefined ? undefined : this.#warn(emptied, 'a ready pod');
   }
 
-  #awaitPods(service: string, lane: Lane): Hold | undefined {
+  #awaitPods(service: string, lane: Lane): Work | undefined {
     const fork = forkName(service, lane);
     const ready = this.#readyPods(service, lane);
     if (isRouted(this.#site, fork)) return undefined;
@@ -182,7 +182,7 @@ export class Lanes {
     return known < ready ? this.#settle(`to learn of the pods of Service ${fork}`) : undefined;
   }
 
-  #awaitLaned(service: string): Hold | undefined {
+  #awaitLaned(service: string): Work | undefined {
     const isKnown = routesTo(this.#site, forkName(service, 'stable')).every((route) =>
       this.#isSettled(fact.laned(this.#site, service, route)),
     );
@@ -191,13 +191,13 @@ export class Lanes {
       : this.#settle(`to stop using Service ${service}`);
   }
 
-  #awaitForgotten(service: string, lane: Lane): Hold | undefined {
+  #awaitForgotten(service: string, lane: Lane): Work | undefined {
     const fork = forkName(service, lane);
     return this.#isForgotten(service, lane) ? undefined : this.#settle(`to stop using Service ${fork}`);
   }
 
   /** The Service must lead to stable pods, and to no others, before a route names it again. */
-  #awaitSource(service: string): Hold | undefined {
+  #awaitSource(service: string): Work | undefined {
     const fork = forkName(service, 'stable');
     if (!isRouted(this.#site, fork) || !serviceIn(this.#site, fork)) return undefined;
     if (this.#isEmptied(service)) return this.#warn(service, 'a ready pod');
@@ -245,16 +245,16 @@ export class Lanes {
     );
   };
 
-  #routing(router: Route['router'], inLanes: Choice, toCanary: Choice): Routing {
+  #routing(router: BatchRoute['router'], inLanes: Choice, toCanary: Choice): CanaryRouting {
     const { run, forked } = this.#site;
     const services = [...new Set([...forked, ...this.#backends])];
-    const chosen = (choice: Choice) => (route: Route['route']) =>
+    const chosen = (choice: Choice) => (route: BatchRoute['route']) =>
       services.filter((service) => choice({ router, route }, service));
     return { run, forked, inLanes: chosen(inLanes), toCanary: chosen(toCanary), http: this.#http };
   }
 
   /** Covers every route that names a fork, whether or not a topology still names the route. */
-  #write(inLanes: Choice, toCanary: Choice): Hold | undefined {
+  #write(inLanes: Choice, toCanary: Choice): Work | undefined {
     return this.#making(
       routers.flatMap((router) => router.write(this.#site.network, this.#routing(router, inLanes, toCanary))),
     );
@@ -277,22 +277,22 @@ export class Lanes {
     return podsOf(this.#site, service, lane).filter(isReady).length;
   }
 
-  #making(writes: Write[]): Hold | undefined {
+  #making(writes: Write[]): Work | undefined {
     return making(at(this.#site.cluster, writes));
   }
 
   /** The run wakes whenever a fact has had its settle time. */
-  #settle(wanted: string): Hold {
+  #settle(wanted: string): Work {
     return { waitingFor: `proxies${inPlace(this.#site.cluster)} ${wanted}` };
   }
 
-  #warn(service: string, pod: string): Hold {
+  #warn(service: string, pod: string): Work {
     const title = `Service ${service}${inPlace(this.#site.cluster)}`;
     const warning = `${title} ${serviceIn(this.#site, service) ? `does not select ${pod}` : 'does not exist'}`;
     return { ...this.#poll(`Service ${service}`, `to select ${pod}`, SLOW_POLL_SECONDS), warning };
   }
 
-  #poll(subject: string, wanted: string, seconds = POLL_SECONDS): Hold {
+  #poll(subject: string, wanted: string, seconds = POLL_SECONDS): Work {
     const wakeAt = secondsAfter(this.#settling.now, seconds);
     return { wakeAt, waitingFor: `${subject}${inPlace(this.#site.cluster)} ${wanted}` };
   }

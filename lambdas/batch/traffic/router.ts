@@ -1,7 +1,7 @@
 import type { HttpTraffic } from '../../../shared/api/kusionstack/fields.ts';
 import { fitName } from '../../../shared/delivery/names.ts';
 import type { Kind, KubeObject } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
 import type { Network } from '../snapshot.ts';
 
 export const LANES = ['stable', 'canary'] as const;
@@ -13,7 +13,7 @@ export const forkName = (service: string, lane: Lane): string => fitName(service
 export const originOf = (name: string | undefined, lane: Lane, forked: string[]): string | undefined =>
   forked.find((service) => forkName(service, lane) === name);
 
-export interface Routing {
+export interface CanaryRouting {
   run: KubeObject;
   /** The Services that the run has forked. */
   forked: string[];
@@ -29,7 +29,7 @@ export interface Routing {
  * One kind of route. Nothing is saved of a route's original: each change can be undone from the route alone, so
  * what its owner edits during a canary is kept.
  */
-export interface Router {
+export interface CanaryRouter {
   kind: Kind;
   /** How long its proxies may take to follow a route, or to learn of pods. */
   settleSeconds: number;
@@ -38,8 +38,8 @@ export interface Router {
   /** The Services of its own namespace that it names. */
   backendsOf(route: KubeObject): string[];
   /** Why the route cannot give its canary this traffic. */
-  problem(route: KubeObject, routing: Routing, network: Network): string | undefined;
-  write(network: Network, routing: Routing): Write[];
+  problem(route: KubeObject, routing: CanaryRouting, network: Network): string | undefined;
+  write(network: Network, routing: CanaryRouting): Write[];
 }
 
 export function describeTraffic(http: HttpTraffic | undefined, inLanes: string[]): string {

@@ -1,4 +1,4 @@
-import { merged } from '../../../shared/runtime/writes.ts';
+import { merged } from '../../../shared/plan/writes.ts';
 import { canaryLabels } from '../estate.ts';
 import { httpRouter } from './http-route.ts';
 import { ingressRouter } from './ingress.ts';

@@ -5,11 +5,11 @@ import type { KubeObject } from '../../../shared/kube/object.ts';
 import { belongsTo, isCanaryResource, type Workload } from '../estate.ts';
 import { footprintOf } from '../run/footprint.ts';
 import type { Network, RunView } from '../snapshot.ts';
-import { forkName, type Lane, LANES, type Router } from './router.ts';
+import { type CanaryRouter, forkName, type Lane, LANES } from './router.ts';
 import { routers } from './routers.ts';
 
 /** What a run's canary has in one cluster. */
-export interface Site {
+export interface CanarySite {
   run: KubeObject;
   cluster: string;
   network: Network;
@@ -20,7 +20,7 @@ export interface Site {
 }
 
 /** Those of the clusters that could be read. It goes by labels, whatever has become of the targets and topologies. */
-export const sitesOf = ({ run, estate, networks }: RunView): Site[] =>
+export const sitesOf = ({ run, estate, networks }: RunView): CanarySite[] =>
   [...networks]
     .filter(([cluster]) => !estate?.unreachable.has(cluster))
     .map(([cluster, network]) => {
@@ -40,7 +40,7 @@ export const sitesOf = ({ run, estate, networks }: RunView): Site[] =>
 export const sourceOf = ({ metadata }: Service): string =>
   metadata.annotations?.[kusionAnnotations.forkOf] ?? metadata.name.replace(/-(stable|canary)$/, '');
 
-type Networked = Pick<Site, 'network'>;
+type Networked = Pick<CanarySite, 'network'>;
 
 export const serviceIn = ({ network }: Networked, name: string): Service | undefined =>
   network.services.find(({ metadata }) => metadata.name === name);
@@ -51,12 +51,12 @@ export const endpointsOf = ({ network }: Networked, service: string): number =>
     .flatMap(({ endpoints }) => endpoints ?? [])
     .filter(({ conditions }) => conditions?.ready !== false).length;
 
-export interface Route {
-  router: Router;
+export interface BatchRoute {
+  router: CanaryRouter;
   route: KubeObject;
 }
 
-export const routesTo = ({ network }: Networked, service: string): Route[] =>
+export const routesTo = ({ network }: Networked, service: string): BatchRoute[] =>
   routers.flatMap((router) =>
     router
       .routesIn(network)
@@ -83,5 +83,5 @@ export function podsOf(site: Networked, service: string, lane: Lane): Pod[] {
   );
 }
 
-export const labelledPods = ({ run, network }: Site): Pod[] =>
+export const labelledPods = ({ run, network }: CanarySite): Pod[] =>
   network.pods.filter(({ metadata }) => metadata.labels?.[kusionLabels.run] === run.metadata.uid);

@@ -1,9 +1,9 @@
 import type { Pipeline } from '../../../shared/api/numaplane/numaflow.ts';
 import type { UpgradingStatus } from '../../../shared/api/numaplane/pipeline-rollout.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import { earliest, secondsAfter } from '../../../shared/runtime/time.ts';
+import { earliest, secondsAfter } from '../../../shared/plan/time.ts';
 import type { Draft } from '../draft.ts';
-import type { Verdict } from '../progressive.ts';
+import type { TrialOutcome } from '../progressive.ts';
 import type { Schedule } from '../schedule.ts';
 import { ailmentOf } from './health.ts';
 
@@ -13,7 +13,7 @@ export function assessPipeline(
   trial: Pipeline,
   record: UpgradingStatus,
   { since, period, end }: Schedule & { since: string },
-): Verdict {
+): TrialOutcome {
   const { now } = draft.scene;
   const ailment = ailmentOf(draft.scene, trial);
   record.trialWindowStartTime = ailment ? undefined : (record.trialWindowStartTime ?? timestamp(now));

@@ -1,6 +1,6 @@
 import { numaAnnotations, numaLabels } from '../../../shared/api/numaplane/names.ts';
 import { isObserved, type Pipeline, type PipelineSpec } from '../../../shared/api/numaplane/numaflow.ts';
-import { secondsAfter } from '../../../shared/runtime/time.ts';
+import { secondsAfter } from '../../../shared/plan/time.ts';
 import type { Draft } from '../draft.ts';
 import { complaintOf } from '../complaint.ts';
 import type { Scene } from '../snapshot.ts';

@@ -10,13 +10,13 @@ import { withPhase } from './spec.ts';
 import { ownScalesOf, type Sharing, unpinned } from './split.ts';
 
 /** What a valid PipelineRollout asks for. */
-export interface Order {
+export interface PipelineWish {
   intent: Intent<PipelineRolloutSpec>;
   serviceRollout: string;
 }
 
 export function definePipeline(
-  { intent, serviceRollout }: Order,
+  { intent, serviceRollout }: PipelineWish,
   name: NewMeta,
   service: string,
 ): { metadata: NewMeta; spec: PipelineSpec } {
@@ -35,7 +35,7 @@ export function definePipeline(
 export const running = (spec: object): PipelineSpec => withPhase(spec as PipelineSpec, 'Running');
 
 /** Pausing and the split of pods are no differences. Nor is the service, which is for the caller to compare. */
-export function comparePipeline(order: Order, sharing: Sharing, child: Pipeline): Comparison {
+export function comparePipeline(order: PipelineWish, sharing: Sharing, child: Pipeline): Comparison {
   const { metadata, spec } = definePipeline(
     order,
     child.metadata,

@@ -2,8 +2,8 @@ import { numaAnnotations, numaLabels } from '../../../shared/api/numaplane/names
 import { isObserved, type Pipeline, type PipelineSpec } from '../../../shared/api/numaplane/numaflow.ts';
 import type { PipelineRolloutSpec } from '../../../shared/api/numaplane/pipeline-rollout.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import { secondsAfter } from '../../../shared/runtime/time.ts';
-import { remove } from '../../../shared/runtime/writes.ts';
+import { secondsAfter } from '../../../shared/plan/time.ts';
+import { remove } from '../../../shared/plan/writes.ts';
 import type { Revision } from '../children.ts';
 import { builtInRecycling } from '../config.ts';
 import type { Draft } from '../draft.ts';

@@ -3,7 +3,7 @@ import { isObserved, type Pipeline, type PipelineSpec } from '../../../shared/ap
 import type { PipelineRolloutSpec } from '../../../shared/api/numaplane/pipeline-rollout.ts';
 import { PAUSE_AND_DRAIN } from '../../../shared/api/numaplane/status.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
 import { type Revision, revise } from '../children.ts';
 import type { Draft } from '../draft.ts';
 import { partsOf } from './health.ts';

@@ -1,7 +1,7 @@
 import type { Pipeline } from '../../../shared/api/numaplane/numaflow.ts';
 import { PAUSE_AND_DRAIN } from '../../../shared/api/numaplane/status.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import type { Plan } from '../../../shared/runtime/controller.ts';
+import type { Plan } from '../../../shared/plan/controller.ts';
 import { retire, tidy } from '../children.ts';
 import { Draft, sides } from '../draft.ts';
 import { pipelineField } from '../enrol.ts';

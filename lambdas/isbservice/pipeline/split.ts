@@ -8,8 +8,8 @@ import {
 } from '../../../shared/api/numaplane/numaflow.ts';
 import type { UpgradingStatus } from '../../../shared/api/numaplane/pipeline-rollout.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { difference } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { difference } from '../../../shared/plan/writes.ts';
 import type { Draft } from '../draft.ts';
 import { withoutNulls } from '../risk.ts';
 import { reshape } from './lifecycle.ts';

@@ -7,17 +7,17 @@ import { noteMatch, riskIn, writtenFrom } from '../likeness.ts';
 import { type Contest, progress, suspendAssessment, type Unfit } from '../progressive.ts';
 import { isRestingFromChangeTo } from '../refused-change.ts';
 import type { Risk } from '../risk.ts';
-import { type Change, strategyFor } from '../strategy.ts';
+import { type ChildChange, strategyFor } from '../strategy.ts';
 import { assessPipeline } from './assess.ts';
 import { awaitDrain, dropsBuffers, whyDrained, whyUndrainable } from './contents.ts';
-import { comparePipeline, definePipeline, type Order, running } from './define.ts';
+import { comparePipeline, definePipeline, type PipelineWish, running } from './define.ts';
 import { allowsDataLoss, isAtRest, marksFor, mustPause, reshape, steer } from './lifecycle.ts';
 import { owing, rememberSizes, type Sizes } from './sizes.ts';
 import { asksToPause, canIngest, withPause } from './spec.ts';
 import { divide, keepShares, restore, sizesBeforeSharing, standDown, unpinned } from './split.ts';
 
 /** A valid PipelineRollout with a service to run on. */
-export interface Upgrade extends Order {
+export interface Upgrade extends PipelineWish {
   draft: Draft<Pipeline>;
   /** The trial service if there is one, and otherwise the promoted one. */
   service: string;
@@ -95,7 +95,12 @@ function mayChange(draft: Draft, pipeline: Pipeline, isCareful: boolean, mustDra
 }
 
 /** A direct apply, or pause-and-drain: for the pipeline's own change, for its service's, or for both. */
-function inPlace(job: Upgrade, pipeline: Pipeline, { risk, destroys }: Change, isCareful: boolean): void {
+function inPlace(
+  job: Upgrade,
+  pipeline: Pipeline,
+  { risk, destroys }: ChildChange,
+  isCareful: boolean,
+): void {
   const { draft, intent } = job;
   const mustDrain = isCareful && destroys && !allowsDataLoss(draft);
   const isDue = risk !== 'none' && mayChange(draft, pipeline, isCareful, mustDrain);

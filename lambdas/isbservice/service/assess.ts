@@ -3,14 +3,14 @@ import { complaintOf } from '../complaint.ts';
 import { familyOf } from '../family.ts';
 import { ailmentOf } from '../pipeline/health.ts';
 import { canIngest } from '../pipeline/spec.ts';
-import type { Verdict } from '../progressive.ts';
+import type { TrialOutcome } from '../progressive.ts';
 import type { PipelineRollout, Scene } from '../snapshot.ts';
 import { unfitness } from './health.ts';
 
 /** A service is as good as the pipelines that have tried it. It has no deadline of its own. */
-export function assessService(scene: Scene, trial: NumaflowObject): Verdict {
+export function assessService(scene: Scene, trial: NumaflowObject): TrialOutcome {
   const members = scene.members.filter(({ object }) => !object.metadata.deletionTimestamp);
-  const named = (result: Verdict['result']) =>
+  const named = (result: TrialOutcome['result']) =>
     members
       .filter((member) => resultOf(scene, member, trial) === result)
       .map(({ object }) => object.metadata.name);
@@ -33,7 +33,7 @@ function resultOf(
   scene: Scene,
   { object, status }: PipelineRollout,
   trial: NumaflowObject,
-): Verdict['result'] {
+): TrialOutcome['result'] {
   const { name } = trial.metadata;
   const record = status.progressiveStatus?.upgradingPipelineStatus;
   const hasTried = record?.interStepBufferServiceName === name && !record.discontinued;

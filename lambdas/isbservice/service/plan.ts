@@ -1,9 +1,9 @@
 import type { NumaflowObject } from '../../../shared/api/numaplane/numaflow.ts';
 import { PAUSE_AND_DRAIN, PROGRESSIVE } from '../../../shared/api/numaplane/status.ts';
 import type { NewMeta } from '../../../shared/kube/object.ts';
-import type { Plan } from '../../../shared/runtime/controller.ts';
-import { secondsAfter } from '../../../shared/runtime/time.ts';
-import { patch, remove } from '../../../shared/runtime/writes.ts';
+import type { Plan } from '../../../shared/plan/controller.ts';
+import { secondsAfter } from '../../../shared/plan/time.ts';
+import { patch, remove } from '../../../shared/plan/writes.ts';
 import { createPromoted, retire, revise, tidy } from '../children.ts';
 import { Draft, sides } from '../draft.ts';
 import { finalize, withFinalizer } from '../finalizer.ts';
@@ -14,7 +14,7 @@ import { isRestingFromChangeTo } from '../refused-change.ts';
 import { pauseTimes, RECHECK_SECONDS, report, reportHealth } from '../report.ts';
 import type { Risk, Shape } from '../risk.ts';
 import type { Scene, ServiceRollout } from '../snapshot.ts';
-import { type Change, strategyFor } from '../strategy.ts';
+import { type ChildChange, strategyFor } from '../strategy.ts';
 import { assessService } from './assess.ts';
 import { compareService, defineService, emptiesBuffers, type ServiceIntent } from './define.ts';
 import { serviceHealth, unfitness, unsettled } from './health.ts';
@@ -83,7 +83,7 @@ function upgrade(draft: Draft, intent: ServiceIntent): void {
   }
 }
 
-function mayChange(draft: Draft, service: NumaflowObject, change: Change, needsPause: boolean): boolean {
+function mayChange(draft: Draft, service: NumaflowObject, change: ChildChange, needsPause: boolean): boolean {
   if (change.risk === 'none' || draft.isBlocked()) return false;
   if (needsPause && isRestingFromChangeTo(draft, service.metadata.name)) return false;
   const obstacle = obstacleTo(draft.scene, service, change, needsPause);
@@ -92,7 +92,7 @@ function mayChange(draft: Draft, service: NumaflowObject, change: Change, needsP
 }
 
 /** Raises the pause request. Pipelines count as paused only under a request that was saved before they were read. */
-function havePaused(draft: Draft, service: NumaflowObject, change: Change): boolean {
+function havePaused(draft: Draft, service: NumaflowObject, change: ChildChange): boolean {
   draft.status.upgradeInProgress = PAUSE_AND_DRAIN;
   const busy = stillBusy(draft.scene, service, change);
   for (const pipeline of busy) {

@@ -16,8 +16,8 @@ import {
   type Kind,
   type KubeObject,
 } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { create, difference, patch, remove } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { create, difference, patch, remove } from '../../../shared/plan/writes.ts';
 import { riderId } from '../config.ts';
 import { stateOf } from '../family.ts';
 import { fillIn } from '../render.ts';

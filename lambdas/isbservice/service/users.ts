@@ -4,7 +4,7 @@ import { isChildOf, isExpired, stateOf } from '../family.ts';
 import { whyDrained, whyUndrainable } from '../pipeline/contents.ts';
 import { allowsDataLoss, isAtRest } from '../pipeline/lifecycle.ts';
 import type { PipelineRollout, Scene } from '../snapshot.ts';
-import type { Change } from '../strategy.ts';
+import type { ChildChange } from '../strategy.ts';
 
 /** The pipelines on a service, in any state and whoever made them. */
 const usersOf = ({ pipelines }: Scene, { metadata: { name } }: NumaflowObject): Pipeline[] =>
@@ -27,7 +27,7 @@ export const hasUnwatchedUser = (scene: Scene, service: NumaflowObject): boolean
   usersOf(scene, service).some(({ metadata }) => metadata.labels?.[numaLabels.serviceRollout] !== scene.name);
 
 /** The pipelines that a change must wait for. If it empties the buffers they must be drained, and otherwise at rest. */
-export const stillBusy = (scene: Scene, service: NumaflowObject, { destroys }: Change): Pipeline[] =>
+export const stillBusy = (scene: Scene, service: NumaflowObject, { destroys }: ChildChange): Pipeline[] =>
   usersOf(scene, service).filter((pipeline) => {
     const parent = parentOf(scene, pipeline);
     if (parent && allowsDataLoss(parent)) return false;
@@ -41,7 +41,7 @@ export const stillBusy = (scene: Scene, service: NumaflowObject, { destroys }: C
 export function obstacleTo(
   scene: Scene,
   service: NumaflowObject,
-  { risk, destroys }: Change,
+  { risk, destroys }: ChildChange,
   needsPause: boolean,
 ): { reason: string; message: string } | undefined {
   const isRecreation = risk === 'recreate';

@@ -1,7 +1,7 @@
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { applicationAnnotations } from '../../../shared/api/shipper/names.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { patch } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { patch } from '../../../shared/plan/writes.ts';
 import type { Observed } from '../snapshot.ts';
 
 /** A cluster is listed before anything is put there, and until it is seen to be empty. No other is read. */

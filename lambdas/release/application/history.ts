@@ -9,12 +9,12 @@ import {
   UNRECORDED_FINALIZER,
 } from '../../../shared/api/shipper/names.ts';
 import { OVERRIDE_ANNOTATION } from '../../../shared/api/shipper/rollout-block.ts';
-import { blockageOf, overridesOf } from '../../../shared/blocks/index.ts';
+import { blockageOf, overridesOf } from '../../../shared/delivery/blocks.ts';
 import { fitName } from '../../../shared/delivery/names.ts';
 import { refTo } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { create, eventAbout, patch, remove } from '../../../shared/runtime/writes.ts';
-import { type Version, wholeNumber } from '../lineage.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { create, eventAbout, patch, remove } from '../../../shared/plan/writes.ts';
+import { type TargetedRelease, wholeNumber } from '../lineage.ts';
 import { ownerReference } from '../members/anchor.ts';
 import type { Observed } from '../snapshot.ts';
 import { conditionList, isTrue } from '../status/conditions.ts';
@@ -70,13 +70,13 @@ export function reopen({ lineage }: Observed, now: Date): Write[] {
   );
 }
 
-function adopt(application: Application, { name, release }: Version): Write[] {
+function adopt(application: Application, { name, release }: TargetedRelease): Write[] {
   if (release.metadata.ownerReferences?.length) return [];
   const metadata = { ownerReferences: [ownerReference(shipperKinds.application, application)] };
   return patch(shipperKinds.release, release, { metadata }, { reason: `adopt ${name}` });
 }
 
-function abort(application: Application, survivor: Version | undefined, now: Date): Write[] {
+function abort(application: Application, survivor: TargetedRelease | undefined, now: Date): Write[] {
   const { metadata, spec, status } = application;
   if (!survivor) {
     const changes = { metadata: { annotations: markNotes(undefined) } };
@@ -171,7 +171,7 @@ function createRelease(application: Application, hash: string, { lineage }: Obse
   return create(shipperKinds.release, release, { reason: `create Release ${name}`, events });
 }
 
-function prune({ spec }: Application, versions: Version[]): Write[] {
+function prune({ spec }: Application, versions: TargetedRelease[]): Write[] {
   const limit = Math.min(Math.max(spec.revisionHistoryLimit ?? HISTORY.usual, HISTORY.least), HISTORY.most);
   const older = versions.slice(0, -1);
   const kept = older.filter(({ isComplete }) => isComplete).slice(-limit);

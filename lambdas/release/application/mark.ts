@@ -7,9 +7,9 @@ import {
   UNRECORDED_FINALIZER,
 } from '../../../shared/api/shipper/names.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { patch, withFinalizer } from '../../../shared/runtime/writes.ts';
-import { type Version, wholeNumber } from '../lineage.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { patch, withFinalizer } from '../../../shared/plan/writes.ts';
+import { type TargetedRelease, wholeNumber } from '../lineage.ts';
 
 // An Application's mark names its newest Release. It tells one that was deleted from one that has yet to be made.
 
@@ -19,7 +19,7 @@ interface Mark {
   hash?: string;
 }
 
-export const markOf = ({ name, generation, release }: Version): Mark => ({
+export const markOf = ({ name, generation, release }: TargetedRelease): Mark => ({
   name,
   generation,
   hash: environmentHash(release.spec.environment),

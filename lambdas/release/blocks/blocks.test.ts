@@ -1,6 +1,6 @@
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { OVERRIDE_ANNOTATION } from '../../../shared/api/shipper/rollout-block.ts';
-import { blockUpkeep } from '../../../shared/blocks/index.ts';
+import { blockUpkeep } from '../../../shared/catalog/blocks.ts';
 import { refTo } from '../../../shared/kube/object.ts';
 import { World } from '../../../test/simulation/model/world.ts';
 import { anEntry } from '../../../test/support/intake.ts';

@@ -1,4 +1,4 @@
-import type { Controller } from '../../../shared/runtime/controller.ts';
+import type { Controller } from '../../../shared/plan/controller.ts';
 import { type BlockSnapshot, observe } from './observe.ts';
 import { plan } from './plan.ts';
 

@@ -1,11 +1,11 @@
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { GLOBAL_BLOCKS_NAMESPACE } from '../../../shared/api/shipper/rollout-block.ts';
-import { overridesOf } from '../../../shared/blocks/index.ts';
+import { overridesOf } from '../../../shared/delivery/blocks.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
 import type { Kind, KubeObject } from '../../../shared/kube/object.ts';
-import type { Key } from '../../../shared/runtime/key.ts';
-import { coversNamespace, namespacesToRead } from '../../../shared/runtime/scope.ts';
-import type { Settings } from '../../../shared/runtime/settings.ts';
+import type { Key } from '../../../shared/plan/key.ts';
+import { coversNamespace, namespacesToRead } from '../../../shared/plan/scope.ts';
+import type { Settings } from '../../../shared/plan/settings.ts';
 
 export interface BlockSnapshot {
   /** As an override names it. */

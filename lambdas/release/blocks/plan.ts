@@ -1,9 +1,9 @@
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { OVERRIDE_ANNOTATION } from '../../../shared/api/shipper/rollout-block.ts';
-import { overridesOf, qualifiedName } from '../../../shared/blocks/index.ts';
+import { overridesOf, qualifiedName } from '../../../shared/delivery/blocks.ts';
 import type { Kind, KubeObject } from '../../../shared/kube/object.ts';
-import type { Plan, Write } from '../../../shared/runtime/controller.ts';
-import { eventAbout, patch } from '../../../shared/runtime/writes.ts';
+import type { Plan, Write } from '../../../shared/plan/controller.ts';
+import { eventAbout, patch } from '../../../shared/plan/writes.ts';
 import type { BlockSnapshot } from './observe.ts';
 
 export function plan({ name, block, applications, releases }: BlockSnapshot): Plan {

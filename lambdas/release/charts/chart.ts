@@ -29,7 +29,7 @@ export class ChartError extends Error {
 }
 
 /** One chart in an index repository or a registry. */
-export interface Source {
+export interface ChartSource {
   /** At least those that may fit `wanted`. `staleBecause` is why an earlier list had to be used. */
   list(wanted: string): Promise<{ versions: string[]; staleBecause?: string }>;
   /** Checked against its digest. `version` is exact. */

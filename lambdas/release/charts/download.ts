@@ -4,7 +4,7 @@ import { gunzip } from 'node:zlib';
 import type { z } from 'zod';
 import { type HttpRequest, send } from '../../../shared/http/client.ts';
 import type { Reply } from '../../../shared/http/message.ts';
-import type { Settings } from '../../../shared/runtime/settings.ts';
+import type { Settings } from '../../../shared/plan/settings.ts';
 import { ChartError } from './chart.ts';
 import { limits, MIB } from './limits.ts';
 

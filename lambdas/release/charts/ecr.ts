@@ -1,5 +1,5 @@
 import { ECRClient, GetAuthorizationTokenCommand } from '@aws-sdk/client-ecr';
-import { clientConfig } from '../../../shared/runtime/aws-config.ts';
+import { clientConfig } from '../../../shared/aws/config.ts';
 import { fetchFailure } from './download.ts';
 
 // The SDK is slow to load, so this file is imported on first use.

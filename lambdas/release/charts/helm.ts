@@ -3,7 +3,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { HELM_VARIABLE } from '../../../shared/runtime/settings.ts';
+import { HELM_VARIABLE } from '../../../shared/plan/settings.ts';
 import { ChartError } from './chart.ts';
 import { limits, MIB } from './limits.ts';
 

@@ -1,21 +1,21 @@
 import { LRUCache } from 'lru-cache';
-import type { Settings } from '../../../shared/runtime/settings.ts';
+import type { Settings } from '../../../shared/plan/settings.ts';
 import { ResultCache } from './cache.ts';
-import { type Chart, ChartError, type ChartResult, type Source } from './chart.ts';
+import { type Chart, ChartError, type ChartResult, type ChartSource } from './chart.ts';
 import { checkArchive, clientFor } from './download.ts';
 import { type Rendering, runHelm } from './helm.ts';
 import { MIB } from './limits.ts';
-import { type Manifest, parseManifests } from './manifests.ts';
+import { type ChartObject, parseManifests } from './manifests.ts';
 import { inRegistry } from './registry.ts';
 import { inRepository } from './repository.ts';
 import { highestIn, isExact } from './versions.ts';
 
-export type { Chart, ChartResult, Manifest };
+export type { Chart, ChartResult, ChartObject };
 
 const MAX_MESSAGE_LENGTH = 1000;
 
 const resolved = new ResultCache<ChartResult<string>>(MIB);
-const rendered = new ResultCache<ChartResult<Manifest[]>>(32 * MIB);
+const rendered = new ResultCache<ChartResult<ChartObject[]>>(32 * MIB);
 const archives = new LRUCache<string, Buffer>({
   maxSize: 64 * MIB,
   sizeCalculation: ({ length }) => length + 1,
@@ -33,7 +33,7 @@ export const resolveVersion = (chart: Chart, settings: Settings): Promise<ChartR
 export function renderChart(
   { chart, values, releaseName, namespace }: Rendering & { chart: Chart },
   settings: Settings,
-): Promise<ChartResult<Manifest[]>> {
+): Promise<ChartResult<ChartObject[]>> {
   const rendering = { values, releaseName, namespace };
   const render = async () => parseManifests(await runHelm(await archiveOf(chart, settings), rendering));
   return rendered.get(
@@ -58,7 +58,7 @@ async function archiveOf(chart: Chart, settings: Settings): Promise<Buffer> {
   return archive;
 }
 
-async function resolve({ version: range }: Chart, source: Source): Promise<string> {
+async function resolve({ version: range }: Chart, source: ChartSource): Promise<string> {
   const pick = highestIn(range);
   const { versions, staleBecause } = await source.list(range);
   const version = pick(versions);
@@ -70,7 +70,7 @@ async function resolve({ version: range }: Chart, source: Source): Promise<strin
   );
 }
 
-function sourceOf({ repoUrl, name }: Chart, settings: Settings): Source {
+function sourceOf({ repoUrl, name }: Chart, settings: Settings): ChartSource {
   const address = repoUrl.replace(/^oci:/, 'https:');
   if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
     throw new ChartError('BrokenChartSpec', 'repoUrl must be an http, https or oci URL');

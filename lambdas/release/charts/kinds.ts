@@ -1,6 +1,6 @@
 import { namespacedKind } from '../../../shared/kube/kinds.ts';
 import type { Kind } from '../../../shared/kube/object.ts';
-import type { Manifest } from './manifests.ts';
+import type { ChartObject } from './manifests.ts';
 
 /** For a custom kind that the usual rules get wrong. Either one, if false, gives an address that does not exist. */
 export const PLURAL_ANNOTATION = 'towpath.dev/plural';
@@ -23,7 +23,7 @@ const CLUSTER_SCOPED = new Map([
 ]);
 
 /** Where an object is sent, found without asking a cluster. */
-export function kindOf({ apiVersion, kind: name, metadata }: Manifest): Kind {
+export function kindOf({ apiVersion, kind: name, metadata }: ChartObject): Kind {
   const kind = namespacedKind(apiVersion, name, metadata.annotations?.[PLURAL_ANNOTATION] ?? pluralOf(name));
   const isClusterScoped =
     CLUSTER_SCOPED.get(kind.group)?.test(name) || metadata.annotations?.[SCOPE_ANNOTATION] === 'Cluster';
@@ -45,8 +45,8 @@ const FIRST = [
   ['Ingress', 'APIService'],
 ].flat();
 
-const rankOf = ({ kind }: Manifest): number => (FIRST.includes(kind) ? FIRST.indexOf(kind) : FIRST.length);
+const rankOf = ({ kind }: ChartObject): number => (FIRST.includes(kind) ? FIRST.indexOf(kind) : FIRST.length);
 const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
 
-export const byInstallOrder = (a: Manifest, b: Manifest): number =>
+export const byInstallOrder = (a: ChartObject, b: ChartObject): number =>
   rankOf(a) - rankOf(b) || compare(a.kind, b.kind) || compare(a.metadata.name, b.metadata.name);

@@ -7,7 +7,7 @@ import { ChartError } from './chart.ts';
 import { limits } from './limits.ts';
 
 /** A rendered object, with every field that the chart gave it. */
-export interface Manifest extends NewObject {
+export interface ChartObject extends NewObject {
   apiVersion: string;
   kind: string;
 }
@@ -27,7 +27,7 @@ const manifestSchema = z.object({
 const listSchema = z.object({ kind: z.string().endsWith('List'), items: z.array(z.unknown()) });
 
 /** Reads Helm's output as `kubectl apply` would. */
-export function parseManifests(output: string): Manifest[] {
+export function parseManifests(output: string): ChartObject[] {
   const manifests = yamlDocuments(output).flatMap((document) => {
     try {
       return manifestsIn(document);
@@ -43,13 +43,13 @@ export function parseManifests(output: string): Manifest[] {
   );
 }
 
-function manifestsIn(document: Document.Parsed): Manifest[] {
+function manifestsIn(document: Document.Parsed): ChartObject[] {
   if (document.errors[0]) throw new Error(`not YAML (${document.errors[0].code})`);
   const content: unknown = document.toJS();
   if (content === null) return [];
   return (listSchema.safeParse(content).data?.items ?? [content]).map((object) => {
     const parsed = parseObject(manifestSchema, object);
     if (!parsed.ok) throw new Error(parsed.problem);
-    return object as Manifest;
+    return object as ChartObject;
   });
 }

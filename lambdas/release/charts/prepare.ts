@@ -1,17 +1,17 @@
 import type { Kind, NewObject } from '../../../shared/kube/object.ts';
-import type { ChartScope } from '../../../shared/runtime/settings.ts';
+import type { ChartScope } from '../../../shared/plan/settings.ts';
 import { byInstallOrder, kindOf, PLURAL_ANNOTATION } from './kinds.ts';
-import type { Manifest } from './manifests.ts';
+import type { ChartObject } from './manifests.ts';
 import {
   describe,
   type Labels,
   prepareDeployment,
   prepareService,
   productionService,
-  Unfit,
+  UnfitChart,
 } from './workload.ts';
 
-export interface Installation {
+export interface InstallRequest {
   application: string;
   release: string;
   namespace: string;
@@ -23,26 +23,26 @@ export interface Installation {
 
 export interface Prepared {
   /** In install order. Each has `metadata.namespace` if its kind is namespaced. */
-  objects: { kind: Kind; object: Manifest }[];
+  objects: { kind: Kind; object: ChartObject }[];
   /** What the chart asks for. The Deployment itself starts with none. */
   replicas: number;
 }
 
 /** A `Parsed` whose problem comes with the reason for a condition. */
 export type Preparation =
-  { ok: true; value: Prepared } | { ok: false; problem: string; reason: Unfit['reason'] };
+  { ok: true; value: Prepared } | { ok: false; problem: string; reason: UnfitChart['reason'] };
 
 /** Checks that what `renderChart` gave can be released, and makes it this Release's. Pure. */
-export function prepareInstall(objects: readonly NewObject[], installation: Installation): Preparation {
+export function prepareInstall(objects: readonly NewObject[], installation: InstallRequest): Preparation {
   try {
-    return { ok: true, value: prepare(objects as Manifest[], installation) };
+    return { ok: true, value: prepare(objects as ChartObject[], installation) };
   } catch (error) {
-    if (error instanceof Unfit) return { ok: false, problem: error.message, reason: error.reason };
+    if (error instanceof UnfitChart) return { ok: false, problem: error.message, reason: error.reason };
     throw error;
   }
 }
 
-function prepare(rendered: Manifest[], installation: Installation): Prepared {
+function prepare(rendered: ChartObject[], installation: InstallRequest): Prepared {
   const { application, release } = installation;
   const labels = {
     ...installation.labels,
@@ -60,7 +60,7 @@ function prepare(rendered: Manifest[], installation: Installation): Prepared {
     checkHook(object);
     place(object, kind, installation);
     const address = [kind.group, kind.plural, object.metadata.namespace, object.metadata.name].join('/');
-    if (seen.has(address)) throw new Unfit(`${describe(object)} is in the chart twice`);
+    if (seen.has(address)) throw new UnfitChart(`${describe(object)} is in the chart twice`);
     seen.add(address);
   }
 
@@ -73,28 +73,34 @@ function prepare(rendered: Manifest[], installation: Installation): Prepared {
   return { objects, replicas };
 }
 
-const hooksOf = ({ metadata }: Manifest): string[] =>
+const hooksOf = ({ metadata }: ChartObject): string[] =>
   metadata.annotations?.['helm.sh/hook']?.split(',').map((hook) => hook.trim().toLowerCase()) ?? [];
 
-const isTest = (object: Manifest): boolean => hooksOf(object).some((hook) => hook.startsWith('test'));
+const isTest = (object: ChartObject): boolean => hooksOf(object).some((hook) => hook.startsWith('test'));
 
 /** Hooks are installed like any object, which would run a clean-up at the start. */
-function checkHook(object: Manifest): void {
+function checkHook(object: ChartObject): void {
   const hooks = hooksOf(object);
   if (hooks.length === 0 || hooks.some((hook) => /-(install|upgrade)$/.test(hook))) return;
-  throw new Unfit(`${describe(object)} is a ${hooks.join(',')} hook, which would be run at installation`);
+  throw new UnfitChart(
+    `${describe(object)} is a ${hooks.join(',')} hook, which would be run at installation`,
+  );
 }
 
-function place(object: Manifest, kind: Kind, { namespace, chartScope = 'namespace' }: Installation): void {
+function place(
+  object: ChartObject,
+  kind: Kind,
+  { namespace, chartScope = 'namespace' }: InstallRequest,
+): void {
   if (!/^[a-z][a-z\d-]*$/.test(kind.plural)) {
-    throw new Unfit(`${describe(object)} has a ${PLURAL_ANNOTATION} that is not one word in lower case`);
+    throw new UnfitChart(`${describe(object)} has a ${PLURAL_ANNOTATION} that is not one word in lower case`);
   }
   const { metadata } = object;
   if (kind.namespaced) metadata.namespace ||= namespace;
   else delete metadata.namespace;
   if (metadata.namespace === namespace) return;
   if (chartScope === 'cluster' && /^[a-z\d-]*$/.test(metadata.namespace ?? '')) return;
-  throw new Unfit(
+  throw new UnfitChart(
     `${describe(object)} is ${kind.namespaced ? `in namespace ${metadata.namespace}` : 'cluster-scoped'}, ` +
       `and a chart may install only into ${namespace} unless the operator sets chartScope to cluster`,
   );

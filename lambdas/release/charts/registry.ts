@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Reply } from '../../../shared/http/message.ts';
-import { ChartError, type Source } from './chart.ts';
+import { ChartError, type ChartSource } from './chart.ts';
 import { bodyOf, checkDigest, fetchFailure, type Get, readJson, shown } from './download.ts';
 import { limits } from './limits.ts';
 import { signedIn } from './registry-sign-in.ts';
@@ -17,7 +17,7 @@ const manifestSchema = z.object({
 });
 
 /** A chart in an OCI registry. `repoUrl` is what follows `oci://`, as an https URL. */
-export function inRegistry(repoUrl: URL, name: string, anonymous: Get): Source {
+export function inRegistry(repoUrl: URL, name: string, anonymous: Get): ChartSource {
   const components = [...repoUrl.pathname.split('/').filter(Boolean), name];
   const repository = components.join('/');
   if (!components.every((component) => COMPONENT.test(component))) {

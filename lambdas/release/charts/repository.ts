@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { endpoint, parseUrl } from '../../../shared/http/message.ts';
-import { ChartError, type Source } from './chart.ts';
+import { ChartError, type ChartSource } from './chart.ts';
 import { bodyOf, checkDigest, fetchFailure, type Get, shown } from './download.ts';
 import { limits } from './limits.ts';
 
@@ -26,7 +26,7 @@ type Index = Map<string, z.infer<typeof entrySchema>[]>;
 const lastGood = new LRUCache<string, Index>({ max: 100, maxSize: 2 * limits.indexBytes });
 
 /** A chart in a repository with an `index.yaml`. */
-export function inRepository(repoUrl: URL, name: string, get: Get): Source {
+export function inRepository(repoUrl: URL, name: string, get: Get): ChartSource {
   const indexUrl = endpoint(repoUrl.href, '/index.yaml');
   return {
     async list() {

@@ -1,16 +1,16 @@
 import { z } from 'zod';
 import { parseObject } from '../../../shared/api/parse.ts';
-import type { Manifest } from './manifests.ts';
+import type { ChartObject } from './manifests.ts';
 
 // These change the objects that they are given, which are `prepareInstall`'s own copies.
 
 export type Labels = Record<string, string>;
 
 /** Why a chart that renders cannot be released. */
-export class Unfit extends Error {
+export class UnfitChart extends Error {
   readonly reason: 'ChartError' | 'WrongChartDeployments';
 
-  constructor(message: string, reason: Unfit['reason'] = 'ChartError') {
+  constructor(message: string, reason: UnfitChart['reason'] = 'ChartError') {
     super(message);
     this.reason = reason;
   }
@@ -27,26 +27,27 @@ const deploymentSchema = z.object({
 const serviceSchema = z.object({ spec: z.looseObject({}) });
 const scalerSchema = z.object({ scaleTargetRef: z.object({ name: z.string() }) });
 
-export const describe = ({ kind, metadata }: Manifest): string => `${kind} ${JSON.stringify(metadata.name)}`;
+export const describe = ({ kind, metadata }: ChartObject): string =>
+  `${kind} ${JSON.stringify(metadata.name)}`;
 
-const ofKind = (objects: Manifest[], apiVersion: string, kind: string): Manifest[] =>
+const ofKind = (objects: ChartObject[], apiVersion: string, kind: string): ChartObject[] =>
   objects.filter((object) => object.apiVersion === apiVersion && object.kind === kind);
 
-const listed = (objects: Manifest[]): string =>
+const listed = (objects: ChartObject[]): string =>
   objects.map(({ metadata }) => JSON.stringify(metadata.name)).join(', ') || 'none';
 
-function specOf<Spec>(schema: z.ZodType<{ spec: Spec }>, object: Manifest): Spec {
+function specOf<Spec>(schema: z.ZodType<{ spec: Spec }>, object: ChartObject): Spec {
   const parsed = parseObject(schema, object);
-  if (!parsed.ok) throw new Unfit(`${describe(object)}: ${parsed.problem}`);
+  if (!parsed.ok) throw new UnfitChart(`${describe(object)}: ${parsed.problem}`);
   return parsed.value.spec;
 }
 
 /** Gives the replicas that the chart asked for. */
-export function prepareDeployment(objects: Manifest[], release: string, labels: Labels): number {
+export function prepareDeployment(objects: ChartObject[], release: string, labels: Labels): number {
   const deployments = ofKind(objects, 'apps/v1', 'Deployment');
   const [deployment] = deployments;
   if (!deployment || deployments.length > 1) {
-    throw new Unfit(
+    throw new UnfitChart(
       `the chart needs exactly one apps/v1 Deployment in its namespace, and has ${listed(deployments)}`,
       'WrongChartDeployments',
     );
@@ -67,24 +68,24 @@ export function prepareDeployment(objects: Manifest[], release: string, labels: 
 }
 
 /** Each Release needs a Deployment of its own, and with `fullnameOverride` a chart gives them all one name. */
-function rename(deployment: Manifest, release: string, objects: Manifest[]): void {
+function rename(deployment: ChartObject, release: string, objects: ChartObject[]): void {
   const scaler = objects.find(
     ({ spec }) => scalerSchema.safeParse(spec).data?.scaleTargetRef.name === deployment.metadata.name,
   );
   if (scaler) {
-    throw new Unfit(
+    throw new UnfitChart(
       `${describe(deployment)} needs {{ .Release.Name }} in its name, and cannot be renamed while ${describe(scaler)} scales it`,
     );
   }
   deployment.metadata.name = release;
 }
 
-export function productionService(objects: Manifest[]): Manifest {
+export function productionService(objects: ChartObject[]): ChartObject {
   const services = ofKind(objects, 'v1', 'Service');
   const labelled = services.filter(({ metadata }) => metadata.labels?.['shipper-lb'] === 'production');
   const [service, another] = labelled.length > 0 ? labelled : services;
   if (service && !another) return service;
-  throw new Unfit(
+  throw new UnfitChart(
     `the chart needs one Service, or exactly one labelled shipper-lb=production, and has ${listed(services)}`,
   );
 }
@@ -94,11 +95,11 @@ export function productionService(objects: Manifest[]): Manifest {
  * installing the contender would cut the incumbent off before the contender had a pod.
  */
 export function prepareService(
-  service: Manifest,
+  service: ChartObject,
   { application, release }: { application: string; release: string },
 ): void {
   if (service.metadata.name.includes(release)) {
-    throw new Unfit(
+    throw new UnfitChart(
       `${describe(service)} must have the same name in every Release: take {{ .Release.Name }} out of it, ` +
         'or set fullnameOverride in the values of a chart from helm create',
     );

@@ -1,7 +1,7 @@
 import type { Deployment } from '../../../shared/api/core.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { edit, inCluster } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { edit, inCluster } from '../../../shared/plan/writes.ts';
 import type { Settling } from '../../../shared/traffic/settling.ts';
 import type { Cause } from '../status/conditions.ts';
 import { troubleOf } from '../status/pods.ts';

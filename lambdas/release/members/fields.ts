@@ -3,7 +3,7 @@
 
 import { memberAnnotations } from '../../../shared/api/shipper/names.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
-import type { Manifest } from '../charts/index.ts';
+import type { ChartObject } from '../charts/manifests.ts';
 import { jsonIn } from '../json.ts';
 
 type Fields = Record<string, unknown>;
@@ -14,7 +14,7 @@ const isMap = (value: unknown): value is Fields =>
 const namesIn = (map: Fields): Fields =>
   Object.fromEntries(Object.entries(map).map(([name, value]) => [name, isMap(value) ? namesIn(value) : 0]));
 
-export function withFields(object: Manifest): Manifest {
+export function withFields(object: ChartObject): ChartObject {
   const annotations = {
     ...object.metadata.annotations,
     [memberAnnotations.fields]: JSON.stringify(namesIn(object)),
@@ -23,7 +23,7 @@ export function withFields(object: Manifest): Manifest {
 }
 
 /** A merge patch from the chart that `existing` follows to `wanted`. */
-export function withRemovals(wanted: Manifest, existing: KubeObject): Fields {
+export function withRemovals(wanted: ChartObject, existing: KubeObject): Fields {
   const recorded = jsonIn(existing.metadata.annotations?.[memberAnnotations.fields]);
   if (isMap(recorded)) return removing(recorded, wanted);
   // Shipper kept no record, and left the chart's own selector in the production Service.

@@ -2,22 +2,22 @@ import { memberAnnotations, shipperLabels } from '../../../shared/api/shipper/na
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { lookup } from '../../../shared/kube/object-set.ts';
 import { type Kind, type KubeObject, refTo } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { create, inCluster, patch } from '../../../shared/runtime/writes.ts';
-import type { Manifest } from '../charts/index.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { create, inCluster, patch } from '../../../shared/plan/writes.ts';
+import type { ChartObject } from '../charts/manifests.ts';
 import { describe } from '../charts/workload.ts';
-import type { Lineage, Version } from '../lineage.ts';
+import type { Lineage, TargetedRelease } from '../lineage.ts';
 import type { Holdings, Observed } from '../snapshot.ts';
 import { anchorName, footingOf, isOwnedBy, leftoversIn, ownerReference } from './anchor.ts';
 import { withFields, withRemovals } from './fields.ts';
 import { failed, type Site, unreachable, type Upkeep } from './site.ts';
 
 /** The Release whose chart the shared objects in a cluster follow. */
-const holderIn = (cluster: string, { active }: Lineage): Version | undefined =>
+const holderIn = (cluster: string, { active }: Lineage): TargetedRelease | undefined =>
   active.findLast(({ clusters }) => clusters.includes(cluster));
 
 /** The Releases whose objects must be checked. A leftover may have changed what it shared with the holder. */
-export function toInstallIn(cluster: string, holdings: Holdings, lineage: Lineage): Version[] {
+export function toInstallIn(cluster: string, holdings: Holdings, lineage: Lineage): TargetedRelease[] {
   const reclaims = leftoversIn(cluster, holdings, lineage).length > 0 && holderIn(cluster, lineage);
   return [lineage.incumbent, lineage.head]
     .filter((version) => version !== undefined)
@@ -90,7 +90,7 @@ function install(site: Site, { lineage, members, charts, live }: Observed): Upke
 }
 
 function apply(
-  { kind, object, existing }: { kind: Kind; object: Manifest; existing?: KubeObject },
+  { kind, object, existing }: { kind: Kind; object: ChartObject; existing?: KubeObject },
   {
     name,
     cluster,
@@ -111,7 +111,7 @@ function apply(
 }
 
 /** Absent when they need no change. What may hold data has no anchor for an owner, and so outlives every Release. */
-function ownersFor(object: Manifest, existing: KubeObject | undefined, anchor: KubeObject) {
+function ownersFor(object: ChartObject, existing: KubeObject | undefined, anchor: KubeObject) {
   const owners = existing?.metadata.ownerReferences ?? [];
   const isKept =
     object.kind === 'PersistentVolumeClaim' ||

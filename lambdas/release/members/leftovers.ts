@@ -3,11 +3,11 @@
 
 import { kinds } from '../../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { inCluster, remove } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { inCluster, remove } from '../../../shared/plan/writes.ts';
 import type { Settling } from '../../../shared/traffic/settling.ts';
 import type { Observed } from '../snapshot.ts';
-import { type Course, goalOf } from '../strategy/course.ts';
+import { type StepInForce, goalOf } from '../strategy/course.ts';
 import { footingOf, leftoversIn, releaseOf } from './anchor.ts';
 import { scale } from './capacity.ts';
 import { isForgotten } from './settling.ts';
@@ -30,7 +30,7 @@ export const uninstall = (cluster: string, anchor: KubeObject): Write[] =>
 /** `isSecured` tells whether the shared objects in a cluster belong to a Release that is staying. */
 export const clearLeftovers = (
   { members, lineage }: Observed,
-  { sites, course, settling }: { sites: Site[]; course?: Course; settling: Settling },
+  { sites, course, settling }: { sites: Site[]; course?: StepInForce; settling: Settling },
   isSecured: (cluster: string) => boolean,
 ): Leftover[] =>
   [...members].flatMap(([cluster, read]) => {
@@ -57,7 +57,7 @@ export const clearLeftovers = (
   });
 
 /** How many more pods should have traffic, in each cluster that the step gives any. */
-const gapsOf = (sites: Site[], course: Course) =>
+const gapsOf = (sites: Site[], course: StepInForce) =>
   [...new Set(sites.map((site) => site.cluster))].flatMap((name) => {
     const here = sites.filter((site) => site.cluster === name);
     const needed = neededIn(here, course);
@@ -65,13 +65,13 @@ const gapsOf = (sites: Site[], course: Course) =>
   });
 
 /** A cluster that the step gives no traffic is needed in full until all the others carry theirs. */
-function standInsFor(cluster: string, sites: Site[], course: Course): number {
+function standInsFor(cluster: string, sites: Site[], course: StepInForce): number {
   const gaps = gapsOf(sites, course);
   return gaps.find(({ name }) => name === cluster)?.gap ?? (gaps.some(({ gap }) => gap > 0) ? Infinity : 0);
 }
 
 /** The clusters whose shortage of pods keeps a leftover in traffic. */
-export function clustersToRelieve(leftovers: Leftover[], sites: Site[], course: Course): string[] {
+export function clustersToRelieve(leftovers: Leftover[], sites: Site[], course: StepInForce): string[] {
   const gaps = gapsOf(sites, course);
   const standing = leftovers.flatMap(({ standsIn }) => standsIn ?? []);
   const isFarOff = standing.some((cluster) => !gaps.some(({ name }) => name === cluster));
@@ -79,7 +79,7 @@ export function clustersToRelieve(leftovers: Leftover[], sites: Site[], course: 
 }
 
 /** How many pods should have traffic in one cluster. */
-function neededIn(here: Site[], course: Course): number {
+function neededIn(here: Site[], course: StepInForce): number {
   const head = here.find(({ version }) => version === course.head);
   const hasIncumbent = here.some(({ version }) => version === course.incumbent);
   // With no incumbent, the leftover plays that part until the last step.

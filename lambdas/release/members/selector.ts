@@ -1,7 +1,7 @@
 import { shipperLabels } from '../../../shared/api/shipper/names.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { inCluster, patch } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { inCluster, patch } from '../../../shared/plan/writes.ts';
 import type { Observed } from '../snapshot.ts';
 import { isCarrying } from './site.ts';
 

@@ -2,9 +2,9 @@
 
 import type { Pod } from '../../../shared/api/core.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
-import { shortHash } from '../../../shared/install/name.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { patch } from '../../../shared/runtime/writes.ts';
+import { shortHash } from '../../../shared/delivery/names.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { patch } from '../../../shared/plan/writes.ts';
 import { settlingAcross } from '../../../shared/traffic/cluster-settling.ts';
 import {
   SERVICE_SETTLE_SECONDS,
@@ -14,7 +14,7 @@ import {
   sightingsNote,
 } from '../../../shared/traffic/settling.ts';
 import type { Observed } from '../snapshot.ts';
-import type { Course } from '../strategy/course.ts';
+import type { StepInForce } from '../strategy/course.ts';
 import { footingOf, leftoversIn, releaseOf } from './anchor.ts';
 import { isEnabled, isOversized, type Site } from './site.ts';
 
@@ -39,13 +39,13 @@ const joined = ({ cluster, version }: Site) => `${cluster}/${version.name} servi
 const left = (group: Group) => `${group.cluster}/${group.release} idle ${shortHash(idleOf(group))}`;
 
 /** Going back, the pods that take over are not waited for. */
-const isGaining = ({ version }: Site, course?: Course) => version === course?.head && !course.isFinished;
+const isGaining = ({ version }: Site, course?: StepInForce) => version === course?.head && !course.isFinished;
 
 /** Only a fact that a move may wait for is noted, so a finished Application has none. */
 export function settlingOf(
   snapshot: Observed,
   sites: Site[],
-  course: Course | undefined,
+  course: StepInForce | undefined,
   now: Date,
 ): Settling {
   const { application, members, lineage } = snapshot;
@@ -70,7 +70,7 @@ export function settlingOf(
 }
 
 /** How many of its serving pods may be relied on to take traffic from another Release's. */
-export const knownAt = (site: Site, course: Course | undefined, settling: Settling): number =>
+export const knownAt = (site: Site, course: StepInForce | undefined, settling: Settling): number =>
   isGaining(site, course) ? settledCount(settling, joined(site), site.serving) : site.serving;
 
 /** Whether proxies have had time to stop using each of its pods that has no traffic label. */

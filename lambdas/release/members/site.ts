@@ -1,14 +1,14 @@
 import type { Pod } from '../../../shared/api/core.ts';
 import { shipperLabels } from '../../../shared/api/shipper/names.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import type { Version } from '../lineage.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import type { TargetedRelease } from '../lineage.ts';
 import type { Observed } from '../snapshot.ts';
 import type { Cause } from '../status/conditions.ts';
 import { type Footing, footingOf } from './anchor.ts';
 
 /** One Release in one cluster: what its targets ask for there, and what is there. */
 export interface Site extends Footing {
-  version: Version;
+  version: TargetedRelease;
   cluster: string;
   /** Why the cluster cannot be read. The site then looks empty, which it may not be. */
   problem?: string;

@@ -1,8 +1,8 @@
 import type { Pod } from '../../../shared/api/core.ts';
 import { shipperLabels } from '../../../shared/api/shipper/names.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { edit, inCluster, patch } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { edit, inCluster, patch } from '../../../shared/plan/writes.ts';
 import {
   isCarrying,
   isEnabled,

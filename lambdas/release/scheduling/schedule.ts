@@ -1,10 +1,10 @@
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { releaseAnnotations } from '../../../shared/api/shipper/names.ts';
-import { blockageOf } from '../../../shared/blocks/index.ts';
+import { blockageOf } from '../../../shared/delivery/blocks.ts';
 import type { Kind, KubeObject } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { create, eventAbout, patch } from '../../../shared/runtime/writes.ts';
-import { hasBegun, namesIn, recordedSize, type Version } from '../lineage.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { create, eventAbout, patch } from '../../../shared/plan/writes.ts';
+import { hasBegun, namesIn, recordedSize, type TargetedRelease } from '../lineage.ts';
 import { type Footing, footingOf, isOwnedBy, ownerReference } from '../members/anchor.ts';
 import { isEnabled } from '../members/site.ts';
 import type { Observed } from '../snapshot.ts';
@@ -19,7 +19,7 @@ export interface Scheduling {
 }
 
 /** Chooses a Release's clusters once, and keeps its three targets listing them. */
-export function schedule(version: Version, snapshot: Observed): Scheduling {
+export function schedule(version: TargetedRelease, snapshot: Observed): Scheduling {
   const { name, release } = version;
   const { application, clusters, charts, blocks } = snapshot;
   const blockage = blockageOf(release, blocks);
@@ -49,7 +49,7 @@ export function schedule(version: Version, snapshot: Observed): Scheduling {
   return { writes: patch(shipperKinds.release, release, { metadata: { annotations } }, { reason, events }) };
 }
 
-function keepTargets(version: Version, { charts, members }: Observed): Write[] {
+function keepTargets(version: TargetedRelease, { charts, members }: Observed): Write[] {
   const { name, release, clusters, installation, capacity, traffic } = version;
   const { chart, values } = release.spec.environment;
   const rendered = charts.get(name);

@@ -1,11 +1,11 @@
 import type { ShipperCondition } from '../../../shared/api/shipper/condition.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import type { ReleaseStatus } from '../../../shared/api/shipper/release.ts';
-import { blockageOf } from '../../../shared/blocks/index.ts';
+import { blockageOf } from '../../../shared/delivery/blocks.ts';
 import type { Kind, KubeObject } from '../../../shared/kube/object.ts';
-import type { KubeEvent, Write } from '../../../shared/runtime/controller.ts';
-import { eventAbout, patch } from '../../../shared/runtime/writes.ts';
-import type { Version } from '../lineage.ts';
+import type { KubeEvent, Write } from '../../../shared/plan/controller.ts';
+import { eventAbout, patch } from '../../../shared/plan/writes.ts';
+import type { TargetedRelease } from '../lineage.ts';
 import { stepsOf } from '../strategy/course.ts';
 import { conditionList, isNews, truth, unless } from './conditions.ts';
 import type { Standing } from './standing.ts';
@@ -36,7 +36,7 @@ export const warningsOf = (
     });
   });
 
-export function reportRelease(version: Version, standing: Standing): Write[] {
+export function reportRelease(version: TargetedRelease, standing: Standing): Write[] {
   const { snapshot, survey, scheduling, advance, now } = standing;
   const { name, release } = version;
   const before = release.status ?? {};
@@ -100,7 +100,7 @@ export function reportRelease(version: Version, standing: Standing): Write[] {
   return patch(shipperKinds.release, release, { status }, { reason, events });
 }
 
-function misdirection(version: Version, { snapshot }: Standing): string | undefined {
+function misdirection(version: TargetedRelease, { snapshot }: Standing): string | undefined {
   const newest = snapshot.lineage.versions.at(-1);
   if (version === newest || !version.isComplete) return undefined;
   if (version.release.spec.targetStep === stepsOf(version).length - 1) return undefined;

@@ -1,7 +1,7 @@
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
-import { blockageOf } from '../../../shared/blocks/index.ts';
-import type { Plan, Write } from '../../../shared/runtime/controller.ts';
-import { patch } from '../../../shared/runtime/writes.ts';
+import { blockageOf } from '../../../shared/delivery/blocks.ts';
+import type { Plan, Write } from '../../../shared/plan/controller.ts';
+import { patch } from '../../../shared/plan/writes.ts';
 import { type Cause, conditionList, findCondition, truth, unless } from './conditions.ts';
 import { blockedCondition, IGNORED, reportRelease, warningsOf } from './release.ts';
 import type { Standing } from './standing.ts';

@@ -1,4 +1,4 @@
-import type { Version } from '../lineage.ts';
+import type { TargetedRelease } from '../lineage.ts';
 import type { Scheduling } from '../scheduling/schedule.ts';
 import type { Observed } from '../snapshot.ts';
 import type { Advance } from '../strategy/advance.ts';
@@ -8,7 +8,7 @@ import type { Survey } from '../survey.ts';
 export interface Standing {
   snapshot: Observed;
   survey: Survey;
-  scheduling: Map<Version, Scheduling>;
+  scheduling: Map<TargetedRelease, Scheduling>;
   advance: Advance;
   /** A write that the management cluster refused. */
   refusal?: string;

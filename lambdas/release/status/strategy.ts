@@ -1,13 +1,13 @@
 import type { ReleaseStatus } from '../../../shared/api/shipper/release.ts';
-import type { Version } from '../lineage.ts';
-import type { Course } from '../strategy/course.ts';
+import type { TargetedRelease } from '../lineage.ts';
+import type { StepInForce } from '../strategy/course.ts';
 import { type Aspect, lackOf, type Survey } from '../survey.ts';
 import { conditionList, truth, unless } from './conditions.ts';
 
 /** One thing that a step needs, under the name of its condition. */
-export interface Stage {
+export interface StrategyStage {
   type: string;
-  version: Version;
+  version: TargetedRelease;
   aspect: Aspect;
   /** Each cluster that lacks it, and why. Empty when it is met. */
   lacks: string;
@@ -16,9 +16,13 @@ export interface Stage {
 const NAMES = { installation: 'Installation', capacity: 'Capacity', traffic: 'Traffic' };
 
 /** In the order in which they are met. For the head, only the waves that the step has come to count. */
-export function stagesOf(version: Version, { sites, open }: Survey, course: Course): Stage[] {
+export function stagesOf(
+  version: TargetedRelease,
+  { sites, open }: Survey,
+  course: StepInForce,
+): StrategyStage[] {
   const isHead = version === course.head;
-  const stage = (of: Version, aspect: Aspect): Stage => ({
+  const stage = (of: TargetedRelease, aspect: Aspect): StrategyStage => ({
     type: `${of === version ? 'Contender' : 'Incumbent'}Achieved${NAMES[aspect]}`,
     version: of,
     aspect,
@@ -42,7 +46,7 @@ export function stagesOf(version: Version, { sites, open }: Survey, course: Cour
 
 export function strategyStatus(
   before: ReleaseStatus['strategy'],
-  { stages, step, needsCommand }: { stages: Stage[]; step: number; needsCommand: boolean },
+  { stages, step, needsCommand }: { stages: StrategyStage[]; step: number; needsCommand: boolean },
   now: Date,
 ): ReleaseStatus['strategy'] {
   const unmet = stages.find(({ lacks }) => lacks)?.aspect;

@@ -1,9 +1,9 @@
 import type { ShipperCondition } from '../../../shared/api/shipper/condition.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import type { Kind, KubeObject } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { patch, patchStatus } from '../../../shared/runtime/writes.ts';
-import type { Version } from '../lineage.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { patch, patchStatus } from '../../../shared/plan/writes.ts';
+import type { TargetedRelease } from '../lineage.ts';
 import { sum } from '../members/site.ts';
 import type { Aspect, Surveyed } from '../survey.ts';
 import { conditionList, isTrue, unless } from './conditions.ts';
@@ -12,7 +12,7 @@ import { reportOn, sadPodsIn } from './pods.ts';
 type Conditions = { conditions?: ShipperCondition[] };
 type Target = KubeObject & { status?: Conditions & { clusters?: (Conditions & { name: string })[] } };
 
-export function reportTargets(version: Version, all: Surveyed[], now: Date): Write[] {
+export function reportTargets(version: TargetedRelease, all: Surveyed[], now: Date): Write[] {
   const { name, installation, capacity, traffic } = version;
   const sites = all.filter((site) => site.version === version);
   const why = (aspect: Aspect) => ({ reason: `report the ${aspect} of ${name}` });

@@ -1,19 +1,18 @@
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { applicationAnnotations, releaseAnnotations } from '../../../shared/api/shipper/names.ts';
 import { OVERRIDE_ANNOTATION } from '../../../shared/api/shipper/rollout-block.ts';
-import { blockageOf, qualifiedName } from '../../../shared/blocks/index.ts';
 import { describeVerdict, endRuns, hasFailed, verdictOn } from '../../../shared/delivery/analysis-gate.ts';
+import { blockageOf, qualifiedName } from '../../../shared/delivery/blocks.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { secondsAfter } from '../../../shared/runtime/time.ts';
-import { eventAbout, patch, remove } from '../../../shared/runtime/writes.ts';
-import type { Version } from '../lineage.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { secondsAfter } from '../../../shared/plan/time.ts';
+import { eventAbout, patch, remove } from '../../../shared/plan/writes.ts';
+import type { TargetedRelease } from '../lineage.ts';
 import type { Observed } from '../snapshot.ts';
-import type { Cause } from '../status/conditions.ts';
-import { conditionList } from '../status/conditions.ts';
+import { type Cause, conditionList } from '../status/conditions.ts';
 import { runName, startAnalysis } from './analysis.ts';
-import { type Progress, progressOf, type Rule } from './annotations.ts';
-import { type Course, stepsOf } from './course.ts';
+import { type AdvanceRule, progressOf, type StepVisit } from './annotations.ts';
+import { type StepInForce, stepsOf } from './course.ts';
 
 /** What `towpath.dev/advance` makes of the head's step. With neither cause, the step is not automatic. */
 export interface Advance {
@@ -27,7 +26,7 @@ export interface Advance {
 
 interface Moment {
   snapshot: Observed;
-  course: Course;
+  course: StepInForce;
   /** Whether every cluster is as the step asks. */
   isReached: boolean;
   now: Date;
@@ -66,7 +65,7 @@ export function planAdvance(moment: Moment): Advance {
 }
 
 /** Ends the runs whose verdict nobody is waiting for. */
-export function endStrayRuns({ analysis, rules }: Observed, course: Course | undefined): Write[] {
+export function endStrayRuns({ analysis, rules }: Observed, course: StepInForce | undefined): Write[] {
   const progress = course && progressOf(course.head.release);
   const isWanted =
     progress && (!rules.ok || strayRule(rules.value, course) || rules.value.get(course.step.name)?.analysis);
@@ -92,7 +91,7 @@ function heedFailure(moment: Moment): Advance | undefined {
   return stop('AnalysisRunFailed', `${message}, and there is no incumbent to go back to`);
 }
 
-function strayRule(rules: Map<string, Rule>, { head }: Course): string | undefined {
+function strayRule(rules: Map<string, AdvanceRule>, { head }: StepInForce): string | undefined {
   const names = stepsOf(head).map(({ name }) => name);
   const stray = [...rules.keys()].find((name) => !names.slice(0, -1).includes(name));
   if (stray === undefined) return undefined;
@@ -100,21 +99,21 @@ function strayRule(rules: Map<string, Rule>, { head }: Course): string | undefin
   return `${applicationAnnotations.advance}: ${JSON.stringify(stray)} ${fault}`;
 }
 
-const nextVisit = (last: Progress | undefined, step: number): Progress => ({
+const nextVisit = (last: StepVisit | undefined, step: number): StepVisit => ({
   step,
   furthest: Math.max(step, last?.furthest ?? 0),
   visit: (last?.visit ?? 0) + 1,
   run: last?.run,
 });
 
-const stored = (progress: Progress) => ({
+const stored = (progress: StepVisit) => ({
   metadata: { annotations: { [releaseAnnotations.progress]: JSON.stringify(progress) } },
 });
 
-const record = ({ head }: Course, progress: Progress, reason: string): Write[] =>
+const record = ({ head }: StepInForce, progress: StepVisit, reason: string): Write[] =>
   patch(shipperKinds.release, head.release, stored(progress), { reason });
 
-function follow(rule: Rule, progress: Progress, moment: Moment): Advance {
+function follow(rule: AdvanceRule, progress: StepVisit, moment: Moment): Advance {
   const { course, isReached, now } = moment;
   const { head, index } = course;
   const arriving = { writes: [], awaits: { reason: 'Waiting', message: `step ${index} to be reached` } };
@@ -144,8 +143,8 @@ function follow(rule: Rule, progress: Progress, moment: Moment): Advance {
 
 /** Undefined once the analysis has passed. */
 function judge(
-  request: NonNullable<Rule['analysis']>,
-  progress: Progress,
+  request: NonNullable<AdvanceRule['analysis']>,
+  progress: StepVisit,
   moment: Moment,
 ): Advance | undefined {
   const { snapshot, course, now } = moment;
@@ -198,7 +197,7 @@ function abort(
 }
 
 /** Admission lets only the controller's own group past a block, and `towpath run` signs in as its user. */
-function overrideAll({ name, release }: Version, blocks: Observed['blocks']): Write[] {
+function overrideAll({ name, release }: TargetedRelease, blocks: Observed['blocks']): Write[] {
   const annotations = { [OVERRIDE_ANNOTATION]: blocks.map(qualifiedName).sort().join() };
   const reason = `let the abort of ${name} past the blocks`;
   return patch(shipperKinds.release, release, { metadata: { annotations } }, { reason });

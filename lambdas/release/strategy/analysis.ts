@@ -5,23 +5,23 @@ import { shipperLabels } from '../../../shared/api/shipper/names.ts';
 import { startRun } from '../../../shared/delivery/analysis-gate.ts';
 import { fitName } from '../../../shared/delivery/names.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import type { Version } from '../lineage.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import type { TargetedRelease } from '../lineage.ts';
 import { ownerReference } from '../members/anchor.ts';
 import type { Analysis } from '../snapshot.ts';
-import type { Progress, Rule } from './annotations.ts';
-import type { Course } from './course.ts';
+import type { StepVisit, AdvanceRule } from './annotations.ts';
+import type { StepInForce } from './course.ts';
 
 const KEPT_FOR_SECONDS = 7 * 24 * 3600;
 
 /** A Release that is tried again has the same name, so its uid is part of the run's. */
-export const runName = ({ name, release }: Version, { step, visit }: Progress): string =>
+export const runName = ({ name, release }: TargetedRelease, { step, visit }: StepVisit): string =>
   fitName(name, `-${step}-${fnv1a(`${release.metadata.uid}/${visit}`).toString(36)}`);
 
 export function startAnalysis(
   name: string,
-  { templates: refs, args = [], dryRun }: NonNullable<Rule['analysis']>,
-  { application, course, analysis }: { application: KubeObject; course: Course; analysis: Analysis },
+  { templates: refs, args = [], dryRun }: NonNullable<AdvanceRule['analysis']>,
+  { application, course, analysis }: { application: KubeObject; course: StepInForce; analysis: Analysis },
 ): Built<Write[]> {
   const { namespace = '' } = application.metadata;
   const facts = Object.entries({

@@ -27,7 +27,7 @@ const ruleSchema = z
   .refine(({ after, analysis }) => after !== undefined || analysis, 'needs after, analysis or both');
 
 /** What ends a step. `after` is in milliseconds. */
-export type Rule = z.infer<typeof ruleSchema>;
+export type AdvanceRule = z.infer<typeof ruleSchema>;
 
 const rulesSchema = z
   .record(z.string(), ruleSchema)
@@ -50,15 +50,15 @@ const progressSchema = z.object({
   run: z.string().optional(),
 });
 
-export type Progress = z.infer<typeof progressSchema>;
+export type StepVisit = z.infer<typeof progressSchema>;
 
-export const rulesOf = (application: KubeObject): Parsed<Map<string, Rule>> =>
+export const rulesOf = (application: KubeObject): Parsed<Map<string, AdvanceRule>> =>
   yamlIn(application, applicationAnnotations.advance, rulesSchema);
 
 export const wavesOf = (application: KubeObject): Parsed<string[][]> =>
   yamlIn(application, applicationAnnotations.waves, wavesSchema);
 
-export const progressOf = ({ metadata }: KubeObject): Progress | undefined =>
+export const progressOf = ({ metadata }: KubeObject): StepVisit | undefined =>
   progressSchema.safeParse(jsonIn(metadata.annotations?.[releaseAnnotations.progress])).data;
 
 function yamlIn<T>({ metadata }: KubeObject, annotation: string, schema: z.ZodType<T>): Parsed<T> {

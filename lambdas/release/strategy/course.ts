@@ -1,15 +1,15 @@
 import type { Parsed } from '../../../shared/api/parse.ts';
 import type { Step } from '../../../shared/api/shipper/environment.ts';
 import { applicationAnnotations } from '../../../shared/api/shipper/names.ts';
-import { blockageOf } from '../../../shared/blocks/index.ts';
+import { blockageOf } from '../../../shared/delivery/blocks.ts';
 import { chosenSettleSeconds } from '../../../shared/traffic/settling.ts';
-import type { Version } from '../lineage.ts';
+import type { TargetedRelease } from '../lineage.ts';
 import type { Observed } from '../snapshot.ts';
 
 /** The step in force, for all of an Application's Releases. */
-export interface Course {
-  head: Version;
-  incumbent?: Version;
+export interface StepInForce {
+  head: TargetedRelease;
+  incumbent?: TargetedRelease;
   index: number;
   step: Step;
   isLast: boolean;
@@ -28,15 +28,15 @@ export interface Goal {
   weight: number;
 }
 
-export const stepsOf = ({ release }: Version): Step[] => release.spec.environment.strategy.steps;
+export const stepsOf = ({ release }: TargetedRelease): Step[] => release.spec.environment.strategy.steps;
 
-export function goalOf(version: Version, { head, incumbent, step }: Course): Goal {
+export function goalOf(version: TargetedRelease, { head, incumbent, step }: StepInForce): Goal {
   if (version !== head && version !== incumbent) return { percent: 0, weight: 0 };
   const side = version === head ? 'contender' : 'incumbent';
   return { percent: step.capacity[side], weight: step.traffic[side] };
 }
 
-export function courseOf(snapshot: Observed): Course | undefined {
+export function courseOf(snapshot: Observed): StepInForce | undefined {
   const { head, incumbent, versions, misfits } = snapshot.lineage;
   if (!head) return undefined;
   const steps = stepsOf(head);
@@ -79,7 +79,7 @@ function problemWith(index: number, steps: Step[]): string | undefined {
 }
 
 function wavesFor(
-  head: Version,
+  head: TargetedRelease,
   everywhere: string[],
   { waves: stated, clusters }: Observed,
 ): Parsed<string[][]> {

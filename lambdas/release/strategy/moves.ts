@@ -3,17 +3,17 @@
 // A move away from it waits only for its own cluster, so that one which is down holds up no retreat elsewhere.
 
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { patch } from '../../../shared/runtime/writes.ts';
-import type { Version } from '../lineage.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { patch } from '../../../shared/plan/writes.ts';
+import type { TargetedRelease } from '../lineage.ts';
 import { availableAt } from '../members/capacity.ts';
 import { clustersToRelieve, type Leftover } from '../members/leftovers.ts';
 import { replicasAt, type Site } from '../members/site.ts';
 import { isDrained } from '../members/traffic.ts';
-import { type Course, type Goal, goalOf } from './course.ts';
+import { type StepInForce, type Goal, goalOf } from './course.ts';
 
 export interface Field {
-  course: Course;
+  course: StepInForce;
   sites: Site[];
   /** The clusters of the waves that the step has come to. */
   open: string[];
@@ -26,7 +26,7 @@ export function planMoves(field: Field): Write[] {
   return headFirst.flatMap((version) => [...moveCapacity(version, field), ...moveTraffic(version, field)]);
 }
 
-function moveCapacity(version: Version, field: Field): Write[] {
+function moveCapacity(version: TargetedRelease, field: Field): Write[] {
   const moving = clustersToMove(version, field, 'percent');
   if (!version.capacity || moving.size === 0) return [];
   const clusters = version.capacity.spec.clusters.map((each) => ({
@@ -37,7 +37,7 @@ function moveCapacity(version: Version, field: Field): Write[] {
   return patch(shipperKinds.capacityTarget, version.capacity, { spec: { clusters } }, { reason });
 }
 
-function moveTraffic(version: Version, field: Field): Write[] {
+function moveTraffic(version: TargetedRelease, field: Field): Write[] {
   const moving = clustersToMove(version, field, 'weight');
   if (!version.traffic || moving.size === 0) return [];
   const clusters = version.traffic.spec.clusters.map((each) => ({
@@ -62,7 +62,7 @@ function goalAt(site: Site, { course, sites, leftovers }: Field): Goal {
 }
 
 /** With the value that each is to get. */
-const clustersToMove = (version: Version, field: Field, what: keyof Goal): Map<string, number> =>
+const clustersToMove = (version: TargetedRelease, field: Field, what: keyof Goal): Map<string, number> =>
   new Map(
     field.sites
       .filter((site) => site.version === version)
@@ -104,7 +104,7 @@ function mayLower(site: Site, what: 'percent' | 'weight', field: Field): boolean
   return what === 'weight' || own.every((each) => each.weight === weight && isDrained(each));
 }
 
-function hasCapacity(site: Site, course: Course): boolean {
+function hasCapacity(site: Site, course: StepInForce): boolean {
   const { percent } = goalOf(site.version, course);
   return (
     site.isInstalled &&
@@ -113,5 +113,5 @@ function hasCapacity(site: Site, course: Course): boolean {
   );
 }
 
-const hasTraffic = ({ version, weight = -1, known, share }: Site, course: Course): boolean =>
+const hasTraffic = ({ version, weight = -1, known, share }: Site, course: StepInForce): boolean =>
   weight >= goalOf(version, course).weight && known >= share;

@@ -5,12 +5,12 @@ import { argoAnnotations, argoLabels } from '../../../shared/api/argo/names.ts';
 import type { CanaryStep } from '../../../shared/api/argo/rollout.ts';
 import type { Parsed } from '../../../shared/api/parse.ts';
 import { controllerReference } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { create } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { create } from '../../../shared/plan/writes.ts';
 import { WEIGHTED_TEMPLATES } from '../../../shared/traffic/experiment-record.ts';
 import type { Split } from '../../../shared/traffic/router.ts';
-import { normal, type Release } from '../release.ts';
 import { currentStep, stepIndex } from '../strategies/steps.ts';
+import { normal, type Update } from '../update.ts';
 import { resolveArguments } from './arguments.ts';
 import { isAttempt } from './names.ts';
 import { sourcesOf } from './runs.ts';
@@ -18,29 +18,29 @@ import { sourcesOf } from './runs.ts';
 type ExperimentStep = NonNullable<CanaryStep['experiment']>;
 
 /** What follows the Rollout's name in its Experiment's. */
-export const experimentEnding = (release: Release): string =>
-  `-${release.current.hash}-${release.current.revision}-${stepIndex(release)}`;
+export const experimentEnding = (update: Update): string =>
+  `-${update.current.hash}-${update.current.revision}-${stepIndex(update)}`;
 
 /** The name in the status, if it is for this step of this revision. Argo may have put another hash in it. */
-export function experimentName(release: Release): string | undefined {
-  const name = release.status.canary?.currentExperiment;
-  const [, revision, step] = name?.slice(release.rollout.metadata.name.length + 1).split('-') ?? [];
+export function experimentName(update: Update): string | undefined {
+  const name = update.status.canary?.currentExperiment;
+  const [, revision, step] = name?.slice(update.rollout.metadata.name.length + 1).split('-') ?? [];
   const isForThisStep =
-    (Number(revision) === release.current.revision && Number(step) === stepIndex(release)) ||
-    isAttempt(release, 'experiment', experimentEnding(release), name);
-  return currentStep(release)?.experiment && isForThisStep ? name : undefined;
+    (Number(revision) === update.current.revision && Number(step) === stepIndex(update)) ||
+    isAttempt(update, 'experiment', experimentEnding(update), name);
+  return currentStep(update)?.experiment && isForThisStep ? name : undefined;
 }
 
-export function currentExperiment(release: Release): Experiment | undefined {
-  const name = experimentName(release);
-  return release.trials.experiments.find(({ metadata }) => metadata.name === name);
+export function currentExperiment(update: Update): Experiment | undefined {
+  const name = experimentName(update);
+  return update.trials.experiments.find(({ metadata }) => metadata.name === name);
 }
 
 /** The weighted templates that can carry their share now. */
-export function experimentRoutes(release: Release): Split['experiments'] {
-  const experiment = currentExperiment(release);
+export function experimentRoutes(update: Update): Split['experiments'] {
+  const experiment = currentExperiment(update);
   if (!experiment || isFinished(experiment.status?.phase) || experiment.spec.terminate) return [];
-  return (currentStep(release)?.experiment?.templates ?? []).flatMap(({ name, weight, replicas = 1 }) => {
+  return (currentStep(update)?.experiment?.templates ?? []).flatMap(({ name, weight, replicas = 1 }) => {
     const live = experiment.status?.templateStatuses?.find((template) => template.name === name);
     const hasPods = (live?.availableReplicas ?? 0) >= Math.max(replicas, 1);
     if (!weight || !hasPods || !live?.serviceName || !live.podTemplateHash) return [];
@@ -50,15 +50,15 @@ export function experimentRoutes(release: Release): Split['experiments'] {
 }
 
 /** Creates the Experiment that the status has named, if it is not there. */
-export function createExperiment(release: Release): Parsed<Write[]> {
-  const { rollout, current } = release;
-  const name = experimentName(release);
-  const step = currentStep(release)?.experiment;
-  if (!name || !step || currentExperiment(release)) return { ok: true, value: [] };
+export function createExperiment(update: Update): Parsed<Write[]> {
+  const { rollout, current } = update;
+  const name = experimentName(update);
+  const step = currentStep(update)?.experiment;
+  if (!name || !step || currentExperiment(update)) return { ok: true, value: [] };
 
   const analyses = [];
   for (const analysis of step.analyses ?? []) {
-    const args = resolveArguments(analysis.args, sourcesOf(release));
+    const args = resolveArguments(analysis.args, sourcesOf(update));
     if (!args.ok) return args;
     analyses.push({ ...analysis, args: args.value });
   }
@@ -79,7 +79,7 @@ export function createExperiment(release: Release): Parsed<Write[]> {
     spec: {
       ...step,
       analyses,
-      templates: step.templates.map((template) => templateFor(release, template)),
+      templates: step.templates.map((template) => templateFor(update, template)),
       progressDeadlineSeconds: rollout.spec.progressDeadlineSeconds,
     },
   };
@@ -91,7 +91,7 @@ export function createExperiment(release: Release): Parsed<Write[]> {
 }
 
 /** A copy of a live version's pods. The Experiment gives them a hash of their own. */
-function templateFor({ current, stable = current }: Release, wanted: ExperimentStep['templates'][number]) {
+function templateFor({ current, stable = current }: Update, wanted: ExperimentStep['templates'][number]) {
   const { name, replicas, metadata = {}, service, weight } = wanted;
   const source = (wanted.specRef === 'stable' ? stable : current).replicaSet.spec;
   const selector = wanted.selector ?? source.selector;

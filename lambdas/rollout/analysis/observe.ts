@@ -9,7 +9,7 @@ import type { LabelSelector } from '../../../shared/api/core.ts';
 import { selectorString } from '../../../shared/api/selector.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
 import { isControlledBy } from '../../../shared/kube/object.ts';
-import type { Scope } from '../../../shared/runtime/settings.ts';
+import type { Scope } from '../../../shared/plan/settings.ts';
 
 /** On a Rollout that has or may have runs or Experiments. It outlasts the spec that asked for them. */
 export const HAS_TRIALS = 'towpath.dev/has-analysis';

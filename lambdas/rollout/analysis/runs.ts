@@ -12,13 +12,13 @@ import type { RolloutAnalysis } from '../../../shared/api/argo/rollout.ts';
 import type { Parsed } from '../../../shared/api/parse.ts';
 import { startRun } from '../../../shared/delivery/analysis-gate.ts';
 import { controllerReference } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import type { Release } from '../release.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import type { Update } from '../update.ts';
 import { stepIndex } from '../strategies/steps.ts';
 import { resolveArguments, type Sources } from './arguments.ts';
 import type { Slot } from './slots.ts';
 
-export const sourcesOf = ({ rollout, status, stable, current }: Release): Sources => ({
+export const sourcesOf = ({ rollout, status, stable, current }: Update): Sources => ({
   rollout: { ...rollout, status },
   hashes: { Stable: stable?.hash ?? '', Latest: current.hash },
 });
@@ -43,10 +43,10 @@ export function specFor(
 }
 
 /** Creates the run that the status has named, if it is not there. */
-export function createRun(release: Release, { type, analysis, record, run }: Slot): Built<Write[]> {
+export function createRun(update: Update, { type, analysis, record, run }: Slot): Built<Write[]> {
   if (!record || run) return { ok: true, value: [] };
-  const { rollout, current, selector, trials } = release;
-  const request = requestFor(analysis, sourcesOf(release));
+  const { rollout, current, selector, trials } = update;
+  const request = requestFor(analysis, sourcesOf(update));
   if (!request.ok) return request;
 
   const metadata = {
@@ -57,7 +57,7 @@ export function createRun(release: Release, { type, analysis, record, run }: Slo
       ...selector.matchLabels,
       [argoLabels.podHash]: current.hash,
       'rollout-type': type,
-      ...(type === 'Step' && { 'step-index': String(stepIndex(release)) }),
+      ...(type === 'Step' && { 'step-index': String(stepIndex(update)) }),
     },
     annotations: {
       ...analysis.analysisRunMetadata?.annotations,

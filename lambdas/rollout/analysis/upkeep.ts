@@ -5,10 +5,10 @@ import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { argoAnnotations, argoLabels } from '../../../shared/api/argo/names.ts';
 import { endRuns } from '../../../shared/delivery/analysis-gate.ts';
 import type { Kind } from '../../../shared/kube/object.ts';
-import type { Plan, Write } from '../../../shared/runtime/controller.ts';
-import { edit, remove } from '../../../shared/runtime/writes.ts';
-import { type Release, warning } from '../release.ts';
+import type { Plan, Write } from '../../../shared/plan/controller.ts';
+import { edit, remove } from '../../../shared/plan/writes.ts';
 import type { Course } from '../strategies/course.ts';
+import { type Update, warning } from '../update.ts';
 import { createExperiment, currentExperiment } from './experiment.ts';
 import { createRun } from './runs.ts';
 import { openSlots, recorded, slotTypes } from './slots.ts';
@@ -18,16 +18,16 @@ type Trial = AnalysisRun | Experiment;
 const DEFAULT_HISTORY = 5;
 
 /** Brings runs and Experiments into line with the status: creates those it names and terminates the rest. */
-export function keepTrials(release: Release, course: Course): Required<Pick<Plan, 'writes' | 'notices'>> {
-  const { runs, experiments } = release.trials;
-  const slots = openSlots(release, course);
+export function keepTrials(update: Update, course: Course): Required<Pick<Plan, 'writes' | 'notices'>> {
+  const { runs, experiments } = update.trials;
+  const slots = openSlots(update, course);
   const terminate = (experiment: Experiment) => {
-    if (experiment === currentExperiment(release) || isFinished(experiment.status?.phase)) return [];
+    if (experiment === currentExperiment(update) || isFinished(experiment.status?.phase)) return [];
     const reason = `terminate ${experiment.metadata.name}`;
     return edit(argoKinds.experiment, experiment, { spec: { terminate: true } }, { reason });
   };
 
-  const creations = [...slots.map((slot) => createRun(release, slot)), createExperiment(release)];
+  const creations = [...slots.map((slot) => createRun(update, slot)), createExperiment(update)];
   return {
     writes: [
       ...endRuns(
@@ -40,12 +40,12 @@ export function keepTrials(release: Release, course: Course): Required<Pick<Plan
     ],
     notices: creations
       .flatMap((creation) => (creation.ok ? [] : `Cannot start an analysis: ${creation.problem}`))
-      .map((message) => ({ ...warning(release.rollout, 'ReconciliationError', message), id: message })),
+      .map((message) => ({ ...warning(update.rollout, 'ReconciliationError', message), id: message })),
   };
 }
 
 /** Deletes finished runs and Experiments that are past the history limits, or whose revision is gone. */
-export function pruneTrials({ rollout, status, trials, versions }: Release): Write[] {
+export function pruneTrials({ rollout, status, trials, versions }: Update): Write[] {
   if (status.canary?.weights?.additional) return [];
   const { successfulRunHistoryLimit = DEFAULT_HISTORY, unsuccessfulRunHistoryLimit = DEFAULT_HISTORY } =
     rollout.spec.analysis ?? {};

@@ -1,53 +1,53 @@
 import { judgeExperiment } from '../analysis/experiment-step.ts';
 import { judgeRuns } from '../analysis/verdicts.ts';
-import { frozenBy, isPromoted, type Release, withStatus } from '../release.ts';
+import { frozenBy, isPromoted, type Update, withStatus } from '../update.ts';
 import { deadlineAbort } from '../status/deadline.ts';
 import type { Course } from '../strategies/course.ts';
 import { steer } from '../strategies/steer.ts';
 import { advanceBlueGreen } from './blue-green.ts';
 import { advanceCanary } from './canary.ts';
 import { abort, obeyCommands } from './commands.ts';
-import type { Transition, Wait } from './transition.ts';
+import type { Decision, Wait } from './decision.ts';
 
-export interface Progress {
-  /** With every transition applied. */
-  release: Release;
-  transitions: Transition[];
+export interface Advancement {
+  /** With every decision applied. */
+  update: Update;
+  decisions: Decision[];
   /** What pods and traffic should do from there. */
   course: Course;
   wait: Wait;
 }
 
-/** Makes every transition that the facts allow, so that they cost one status write between them. */
-export function advance(from: Release): Progress {
-  const transitions: Transition[] = [];
-  let release = from;
+/** Makes every decision that the facts allow, so that they cost one status write between them. */
+export function advance(from: Update): Advancement {
+  const decisions: Decision[] = [];
+  let update = from;
   for (;;) {
-    const course = steer(release);
+    const course = steer(update);
     const next =
-      obeyCommands(release) ??
-      judgeRuns(release, course) ??
-      judgeExperiment(release, course) ??
-      moveOn(release, course);
-    if (!('changes' in next)) return { release, transitions, course, wait: next };
-    transitions.push(next);
-    release = withStatus(release, { ...release.status, ...next.changes });
+      obeyCommands(update) ??
+      judgeRuns(update, course) ??
+      judgeExperiment(update, course) ??
+      moveOn(update, course);
+    if (!('changes' in next)) return { update, decisions, course, wait: next };
+    decisions.push(next);
+    update = withStatus(update, { ...update.status, ...next.changes });
   }
 }
 
-function moveOn(release: Release, course: Course): Transition | Wait {
-  const { rollout, status } = release;
-  if (isPromoted(release) || release.obstacle) return { waitingFor: course.waitingFor };
+function moveOn(update: Update, course: Course): Decision | Wait {
+  const { rollout, status } = update;
+  if (isPromoted(update) || update.obstacle) return { waitingFor: course.waitingFor };
   if (status.abort) return { waitingFor: course.waitingFor ?? 'a retry or a new template' };
-  if (frozenBy(release)) return { waitingFor: 'a RolloutBlock to be deleted or overridden' };
+  if (frozenBy(update)) return { waitingFor: 'a RolloutBlock to be deleted or overridden' };
   if (rollout.spec.paused) return { waitingFor: 'spec.paused to be cleared' };
   if (status.pauseConditions?.some(({ reason }) => reason.startsWith('Inconclusive'))) {
     return { waitingFor: 'a promote or an abort, since a verdict was inconclusive' };
   }
 
   const next = rollout.spec.strategy?.blueGreen
-    ? advanceBlueGreen(release, course)
-    : advanceCanary(release, course);
-  const overdue = 'changes' in next ? undefined : deadlineAbort(release, course);
-  return overdue ? abort(release, overdue) : next;
+    ? advanceBlueGreen(update, course)
+    : advanceCanary(update, course);
+  const overdue = 'changes' in next ? undefined : deadlineAbort(update, course);
+  return overdue ? abort(update, overdue) : next;
 }

@@ -1,9 +1,9 @@
 import { argoLabels } from '../../../shared/api/argo/names.ts';
 import type { LabelSelector, PodTemplate } from '../../../shared/api/core.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { edit } from '../../../shared/runtime/writes.ts';
-import type { Release } from '../release.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { edit } from '../../../shared/plan/writes.ts';
+import type { Update } from '../update.ts';
 
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const PREFERRED = 'preferredDuringSchedulingIgnoredDuringExecution';
@@ -34,7 +34,7 @@ export const withoutAntiAffinity = (spec: PodTemplate['spec']): PodTemplate['spe
 });
 
 /** During an update, keeps the current version's pods off the nodes of the stable one. */
-export function syncAntiAffinity({ rollout, current, stable }: Release): Write[] {
+export function syncAntiAffinity({ rollout, current, stable }: Update): Write[] {
   if (!stable || stable === current) return [];
   const { canary, blueGreen } = rollout.spec.strategy ?? {};
   const wanted = (canary ?? blueGreen)?.antiAffinity;

@@ -4,8 +4,8 @@ import type { ReplicaSet } from '../../../shared/api/core.ts';
 import { matchesSelector } from '../../../shared/api/selector.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { controllerReference, isControlledBy } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { patch } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { patch } from '../../../shared/plan/writes.ts';
 import type { Observed } from '../snapshot.ts';
 import { hashOf } from '../version.ts';
 

@@ -4,10 +4,10 @@ import type { Rollout } from '../../../shared/api/argo/rollout.ts';
 import type { ReplicaSet } from '../../../shared/api/core.ts';
 import { stringMap } from '../../../shared/api/fields.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { edit, patch } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { edit, patch } from '../../../shared/plan/writes.ts';
 import { podsOf } from '../pods.ts';
-import type { Release } from '../release.ts';
+import type { Update } from '../update.ts';
 import type { Version } from '../version.ts';
 
 const metadataSchema = z.object({ labels: stringMap, annotations: stringMap }).partial();
@@ -44,18 +44,18 @@ export function usesEphemeralMetadata(rollout: Rollout, replicaSets: ReplicaSet[
  * Gives a version the labels and annotations of its role. Pods go first, since the record on the ReplicaSet is
  * what remembers which keys to take off them.
  */
-export function syncEphemeralMetadata(release: Release, version: Version): Write[] {
-  if (!usesEphemeralMetadata(release.rollout, [version.replicaSet])) return [];
-  const { candidate, promoted } = roleMetadata(release.rollout);
-  const isCurrent = version === release.current;
-  const wanted = version === release.stable ? promoted : isCurrent ? candidate : undefined;
+export function syncEphemeralMetadata(update: Update, version: Version): Write[] {
+  if (!usesEphemeralMetadata(update.rollout, [version.replicaSet])) return [];
+  const { candidate, promoted } = roleMetadata(update.rollout);
+  const isCurrent = version === update.current;
+  const wanted = version === update.stable ? promoted : isCurrent ? candidate : undefined;
   const applied = appliedMetadata(version.replicaSet);
   const { template } = version.replicaSet.spec;
 
   const valuesFor = (field: keyof Metadata) => {
     const keys = [applied, candidate, promoted].flatMap((metadata) => Object.keys(metadata?.[field] ?? {}));
     const authored = (key: string) => {
-      if (isCurrent) return release.template.metadata?.[field]?.[key];
+      if (isCurrent) return update.template.metadata?.[field]?.[key];
       return key in (applied[field] ?? {}) ? undefined : template.metadata?.[field]?.[key];
     };
     return Object.fromEntries(keys.map((key) => [key, wanted?.[field]?.[key] ?? authored(key) ?? null]));
@@ -86,7 +86,7 @@ export function syncEphemeralMetadata(release: Release, version: Version): Write
   );
   const record = { [argoAnnotations.ephemeralMetadata]: recorded ? JSON.stringify(recorded) : null };
   return [
-    ...podsOf(release.pods, version.replicaSet).flatMap((pod) =>
+    ...podsOf(update.pods, version.replicaSet).flatMap((pod) =>
       patch(kinds.pod, pod, { metadata: changesTo(pod.metadata) }, { reason }),
     ),
     ...edit(

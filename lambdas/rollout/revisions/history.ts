@@ -1,10 +1,10 @@
 import { kinds } from '../../../shared/kube/kinds.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { remove } from '../../../shared/runtime/writes.ts';
-import type { Release } from '../release.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { remove } from '../../../shared/plan/writes.ts';
+import type { Update } from '../update.ts';
 
 /** Deletes the oldest revisions beyond the history limit, once they are empty. */
-export const pruneHistory = ({ rollout, others }: Release): Write[] =>
+export const pruneHistory = ({ rollout, others }: Update): Write[] =>
   others
     .slice(rollout.spec.revisionHistoryLimit ?? 10)
     .filter(({ occupied, settled }) => occupied === 0 && settled)

@@ -5,12 +5,12 @@ import type { Rollout } from '../../../shared/api/argo/rollout.ts';
 import { fitName } from '../../../shared/delivery/names.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { controllerReference, type KubeObject, type NewObject, refTo } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { edit, merged, patch } from '../../../shared/runtime/writes.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { edit, merged, patch } from '../../../shared/plan/writes.ts';
 import { HAS_TRIALS, hasTrials } from '../analysis/observe.ts';
 import { type Memory, memoryAnnotations, memoryNote } from '../memory.ts';
-import { normal, type Release, replicasOf } from '../release.ts';
 import type { Observed } from '../snapshot.ts';
+import { normal, replicasOf, type Update } from '../update.ts';
 import { ownAnnotations, type Version } from '../version.ts';
 
 /** The revision history annotation keeps this many numbers: the first, which orders versions, and the latest. */
@@ -86,7 +86,7 @@ const only = <Spec>({ metadata, spec }: KubeObject & { spec: Spec }, field: keyo
 
 /** Makes the current ReplicaSet the newest revision, renumbering it if the template is an old one come back. */
 export function numberRevision(
-  { rollout, templateHash, workload, versions, trials, current, dryRun }: Release,
+  { rollout, templateHash, workload, versions, trials, current, dryRun }: Update,
   memory: Memory,
 ): Write[] {
   const revision = Math.max(current.revision, nextRevision(versions.filter((other) => other !== current)));

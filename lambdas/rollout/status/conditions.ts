@@ -4,9 +4,9 @@ import {
   type ConditionValue,
   withCondition,
   withoutCondition,
-} from '../../../shared/api/condition-list.ts';
-import { isPaused, isPromoted, type Release } from '../release.ts';
+} from '../../../shared/delivery/conditions.ts';
 import type { Course } from '../strategies/course.ts';
+import { isPaused, isPromoted, type Update } from '../update.ts';
 import { hasProgressed, isUp } from './counts.ts';
 import { deadlineMessage, isPastDeadline, wasOurDelay } from './deadline.ts';
 import { wasObstructed } from './obstacle.ts';
@@ -14,30 +14,30 @@ import { wasObstructed } from './obstacle.ts';
 const truth = (holds: boolean) => (holds ? 'True' : 'False');
 
 /** The conditions of a valid Rollout, given a status that holds fresh observations. */
-export function conditionsFor(release: Release, status: RolloutStatus, course: Course): RolloutCondition[] {
-  const failure = replicaFailure(release);
+export function conditionsFor(update: Update, status: RolloutStatus, course: Course): RolloutCondition[] {
+  const failure = replicaFailure(update);
   const values = [
-    progressing(release, status, course),
-    available(release, status),
-    completed(release),
+    progressing(update, status, course),
+    available(update, status),
+    completed(update),
     onceTrue(
       status,
       'Healthy',
       'RolloutHealthy',
-      isUp(release, status) && !isPaused(release) && !course.isHandingOver,
+      isUp(update, status) && !isPaused(update) && !course.isHandingOver,
     ),
-    onceTrue(status, 'Paused', 'RolloutPaused', isPaused(release)),
+    onceTrue(status, 'Paused', 'RolloutPaused', isPaused(update)),
     failure,
   ];
   let conditions = withoutCondition(status.conditions, 'InvalidSpec');
   if (!failure) conditions = withoutCondition(conditions, 'ReplicaFailure');
-  for (const value of values) if (value) conditions = withCondition(conditions, value, release.now);
+  for (const value of values) if (value) conditions = withCondition(conditions, value, update.now);
   return conditions;
 }
 
 /** The first rule that applies gives the reason. If none does, the condition stays as it is. */
-function progressing(release: Release, status: RolloutStatus, course: Course): ConditionValue | undefined {
-  const { name } = release.current;
+function progressing(update: Update, status: RolloutStatus, course: Course): ConditionValue | undefined {
+  const { name } = update.current;
   const before = conditionOf(status, 'Progressing')?.reason;
   const says = (value: string, reason: string, message: string, refresh = false) => ({
     type: 'Progressing',
@@ -48,13 +48,12 @@ function progressing(release: Release, status: RolloutStatus, course: Course): C
   });
 
   if (status.abort) {
-    return says('False', 'RolloutAborted', `Rollout aborted update to revision ${release.current.revision}`);
+    return says('False', 'RolloutAborted', `Rollout aborted update to revision ${update.current.revision}`);
   }
-  if (isUp(release, status)) return says('True', 'NewReplicaSetAvailable', `ReplicaSet "${name}" is up`);
-  if (isPaused(release)) return says('Unknown', 'RolloutPaused', 'The update is paused');
-  if (status.currentPodHash !== release.rollout.status?.currentPodHash) {
-    const reason =
-      release.current.earlierRevisions.length > 0 ? 'FoundNewReplicaSet' : 'NewReplicaSetCreated';
+  if (isUp(update, status)) return says('True', 'NewReplicaSetAvailable', `ReplicaSet "${name}" is up`);
+  if (isPaused(update)) return says('Unknown', 'RolloutPaused', 'The update is paused');
+  if (status.currentPodHash !== update.rollout.status?.currentPodHash) {
+    const reason = update.current.earlierRevisions.length > 0 ? 'FoundNewReplicaSet' : 'NewReplicaSetCreated';
     return says('True', reason, `Updating to ReplicaSet "${name}"`, true);
   }
   if (before === 'RolloutAborted') return says('Unknown', 'RolloutRetry', 'Trying the aborted update again');
@@ -62,23 +61,23 @@ function progressing(release: Release, status: RolloutStatus, course: Course): C
   if (before === 'NewReplicaSetAvailable') {
     return says('True', 'ReplicaSetNotAvailable', `ReplicaSet "${name}" is not at its full size`);
   }
-  if (!before || wasObstructed(status) || wasOurDelay(release, course) || hasProgressed(release, status)) {
+  if (!before || wasObstructed(status) || wasOurDelay(update, course) || hasProgressed(update, status)) {
     return says('True', 'ReplicaSetUpdated', `ReplicaSet "${name}" is making progress`, true);
   }
-  return isPastDeadline(release)
-    ? says('False', 'ProgressDeadlineExceeded', deadlineMessage(release))
+  return isPastDeadline(update)
+    ? says('False', 'ProgressDeadlineExceeded', deadlineMessage(update))
     : undefined;
 }
 
-function available({ rollout, replicas }: Release, status: RolloutStatus): ConditionValue {
+function available({ rollout, replicas }: Update, status: RolloutStatus): ConditionValue {
   const isRouted = !rollout.spec.strategy?.blueGreen || status.blueGreen?.activeSelector !== undefined;
   const holds = isRouted && (status.availableReplicas ?? 0) >= replicas;
   const message = holds ? 'Enough pods are available' : 'Too few pods are available';
   return { type: 'Available', status: truth(holds), reason: 'AvailableReason', message };
 }
 
-function completed(release: Release): ConditionValue {
-  const holds = isPromoted(release);
+function completed(update: Update): ConditionValue {
+  const holds = isPromoted(update);
   const message = holds ? 'The current version is the stable one' : 'An update has not finished';
   return { type: 'Completed', status: truth(holds), reason: 'RolloutCompleted', message };
 }
@@ -89,7 +88,7 @@ function onceTrue(status: RolloutStatus, type: string, reason: string, holds: bo
   return { type, status: truth(holds), reason, message: `${holds ? 'Is' : 'Is not'} ${type.toLowerCase()}` };
 }
 
-function replicaFailure({ current, versions }: Release): ConditionValue | undefined {
+function replicaFailure({ current, versions }: Update): ConditionValue | undefined {
   const failure = [current, ...versions]
     .flatMap(({ replicaSet }) => replicaSet.status?.conditions ?? [])
     .find(({ type }) => type === 'ReplicaFailure');

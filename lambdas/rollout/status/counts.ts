@@ -1,6 +1,6 @@
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import { selectorString } from '../../../shared/api/selector.ts';
-import { isPromoted, type Release, versionWithHash } from '../release.ts';
+import { isPromoted, type Update, versionWithHash } from '../update.ts';
 import type { Course } from '../strategies/course.ts';
 import { total, type Version } from '../version.ts';
 
@@ -11,10 +11,10 @@ const sum = (versions: Version[], count: Count) =>
   total(versions, ({ replicaSet }) => replicaSet.status?.[count] ?? 0) || undefined;
 
 /** The status with pod counts, selectors and weights as they were observed. */
-export function withObservations(release: Release, { seen }: Course): RolloutStatus {
-  const { status, versions, current, selector, rollout, workload } = release;
+export function withObservations(update: Update, { seen }: Course): RolloutStatus {
+  const { status, versions, current, selector, rollout, workload } = update;
   // Autoscalers must measure only the pods that serve: for blue-green, the active ones.
-  const active = versionWithHash(release, seen?.blueGreen?.activeSelector);
+  const active = versionWithHash(update, seen?.blueGreen?.activeSelector);
   const serving = active ? [active] : versions;
   return {
     ...status,
@@ -38,13 +38,13 @@ export function withObservations(release: Release, { seen }: Course): RolloutSta
 }
 
 /** Promoted, with all its pods available and no others in service. */
-export function isUp(release: Release, status: RolloutStatus): boolean {
-  const { replicas, rollout, current } = release;
+export function isUp(update: Update, status: RolloutStatus): boolean {
+  const { replicas, rollout, current } = update;
   const isSettled = rollout.spec.strategy?.blueGreen
     ? status.blueGreen?.activeSelector === current.hash
     : (status.replicas ?? 0) === replicas;
   return (
-    isPromoted(release) &&
+    isPromoted(update) &&
     isSettled &&
     (status.updatedReplicas ?? 0) === replicas &&
     (status.availableReplicas ?? 0) === replicas
@@ -52,7 +52,7 @@ export function isUp(release: Release, status: RolloutStatus): boolean {
 }
 
 /** Whether `status` is further along than the one stored. */
-export function hasProgressed({ rollout }: Release, status: RolloutStatus): boolean {
+export function hasProgressed({ rollout }: Update, status: RolloutStatus): boolean {
   const before = rollout.status ?? {};
   const change = (count: (status: RolloutStatus) => number | undefined) =>
     (count(status) ?? 0) - (count(before) ?? 0);

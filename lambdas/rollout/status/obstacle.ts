@@ -5,12 +5,12 @@ import {
   type ConditionValue,
   withCondition,
   withoutCondition,
-} from '../../../shared/api/condition-list.ts';
-import type { KubeEvent, Plan, Write } from '../../../shared/runtime/controller.ts';
-import { patchStatus } from '../../../shared/runtime/writes.ts';
-import type { Transition } from '../progress/transition.ts';
-import { normal, type Obstacle, warning } from '../release.ts';
+} from '../../../shared/delivery/conditions.ts';
+import type { KubeEvent, Plan, Write } from '../../../shared/plan/controller.ts';
+import { patchStatus } from '../../../shared/plan/writes.ts';
+import type { Decision } from '../progress/decision.ts';
 import type { Live } from '../snapshot.ts';
+import { normal, type Obstacle, warning } from '../update.ts';
 
 /** Problems quote the user's own text, which may be of any length. */
 export const MAX_MESSAGE_LENGTH = 1000;
@@ -48,9 +48,9 @@ function conditionFor({ rollout, obstacle }: Obstructed, status: RolloutStatus):
 export function reportObstacle(
   subject: Obstructed,
   status: RolloutStatus,
-  news: { transitions?: Transition[]; events?: KubeEvent[] } = {},
+  news: { decisions?: Decision[]; events?: KubeEvent[] } = {},
 ): Write[] {
-  const { transitions = [] } = news;
+  const { decisions = [] } = news;
   const { rollout, workload, obstacle, now } = subject;
   const before = rollout.status ?? {};
   const found = conditionFor(subject, status);
@@ -79,12 +79,12 @@ export function reportObstacle(
   };
   const say = obstacle.kind === 'rewiring' ? normal : warning;
   const events = [
-    ...transitions.flatMap(({ events = [] }) => events),
+    ...decisions.flatMap(({ events = [] }) => events),
     ...(news.events ?? []),
     ...(isNews ? [say(rollout, value.reason, value.message)] : []),
   ];
   const reason =
-    transitions.map((each) => each.reason).join('; ') || `report ${value?.reason ?? 'what was observed'}`;
+    decisions.map((each) => each.reason).join('; ') || `report ${value?.reason ?? 'what was observed'}`;
   return patchStatus(argoKinds.rollout, rollout, { before, after }, { reason, events });
 }
 

@@ -1,42 +1,42 @@
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
-import { conditionOf } from '../../../shared/api/condition-list.ts';
-import type { KubeEvent, Write } from '../../../shared/runtime/controller.ts';
-import { patchStatus } from '../../../shared/runtime/writes.ts';
-import type { Progress } from '../progress/advance.ts';
-import { frozenBy, normal, type Release, warning } from '../release.ts';
+import { conditionOf } from '../../../shared/delivery/conditions.ts';
+import type { KubeEvent, Write } from '../../../shared/plan/controller.ts';
+import { patchStatus } from '../../../shared/plan/writes.ts';
+import type { Advancement } from '../progress/advance.ts';
+import { frozenBy, normal, type Update, warning } from '../update.ts';
 import { withAlerts } from './alerts.ts';
 import { conditionsFor } from './conditions.ts';
 import { withObservations } from './counts.ts';
 import { durationOf } from './duration.ts';
 import { phaseOf } from './phase.ts';
 
-/** Writes the whole status: the transitions made, and what was observed. Nothing if it is already so. */
-export function report({ release, transitions, course }: Progress): Write[] {
-  const { rollout } = release;
+/** Writes the whole status: the decisions made, and what was observed. Nothing if it is already so. */
+export function report({ update, decisions, course }: Advancement): Write[] {
+  const { rollout } = update;
   const before = rollout.status ?? {};
-  const observed = withObservations(release, course);
-  const alerts = withAlerts(release, course, { conditions: conditionsFor(release, observed, course) });
-  const judged = { ...observed, conditions: alerts.conditions, duration: durationOf(release) };
-  const after = { ...judged, ...phaseOf(release, judged, course) };
+  const observed = withObservations(update, course);
+  const alerts = withAlerts(update, course, { conditions: conditionsFor(update, observed, course) });
+  const judged = { ...observed, conditions: alerts.conditions, duration: durationOf(update) };
+  const after = { ...judged, ...phaseOf(update, judged, course) };
 
   const events = [
-    ...transitions.flatMap(({ events = [] }) => events),
-    ...changeEvents(release, before, after),
+    ...decisions.flatMap(({ events = [] }) => events),
+    ...changeEvents(update, before, after),
     ...alerts.events,
   ];
-  const reason = transitions.map((transition) => transition.reason).join('; ') || 'report what was observed';
+  const reason = decisions.map((decision) => decision.reason).join('; ') || 'report what was observed';
   return patchStatus(argoKinds.rollout, rollout, { before, after }, { reason, events });
 }
 
-function changeEvents(release: Release, before: RolloutStatus, after: RolloutStatus): KubeEvent[] {
-  const { rollout, current } = release;
+function changeEvents(update: Update, before: RolloutStatus, after: RolloutStatus): KubeEvent[] {
+  const { rollout, current } = update;
   const events = [];
   if (after.currentPodHash !== before.currentPodHash && after.currentPodHash !== after.stableRS) {
     const message = `Began the update to revision ${current.revision} (${current.hash})`;
     events.push(normal(rollout, 'RolloutNotCompleted', message));
   }
-  const freeze = frozenBy(release);
+  const freeze = frozenBy(update);
   if (freeze && after.message === freeze && before.message !== freeze) {
     events.push(warning(rollout, 'RolloutBlocked', `The update is ${freeze}`));
   }

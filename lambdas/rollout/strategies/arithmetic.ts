@@ -1,5 +1,5 @@
 /** How far an update may stray from the replica count, in pods. */
-export interface Limits {
+export interface PodLimits {
   surge: number;
   unavailable: number;
 }
@@ -10,7 +10,7 @@ export interface Counts {
 }
 
 /** `weight` out of `maxWeight`. */
-export interface Share {
+export interface WeightShare {
   weight: number;
   maxWeight: number;
 }
@@ -27,21 +27,21 @@ function podsIn(amount: Amount, replicas: number, round: (pods: number) => numbe
 export function limitsFor(
   { maxSurge = '25%', maxUnavailable = '25%' }: { maxSurge?: Amount; maxUnavailable?: Amount },
   replicas: number,
-): Limits {
+): PodLimits {
   const surge = podsIn(maxSurge, replicas, Math.ceil);
   const unavailable = podsIn(maxUnavailable, replicas, Math.floor);
   // With room on neither side, no pod could ever be replaced.
   return { surge, unavailable: Math.min(surge === 0 ? Math.max(unavailable, 1) : unavailable, replicas) };
 }
 
-export const podsFor = (replicas: number, { weight, maxWeight }: Share): number =>
+export const podsFor = (replicas: number, { weight, maxWeight }: WeightShare): number =>
   Math.ceil((replicas * weight) / maxWeight);
 
 /**
  * The pod counts whose ratio comes closest to `percent`, using one surge pod if that gets closer.
  * Between 0 and 100, both versions keep a pod whenever there is room for two.
  */
-export function closestCounts(replicas: number, percent: number, { surge }: Limits): Counts {
+export function closestCounts(replicas: number, percent: number, { surge }: PodLimits): Counts {
   if (replicas === 0) return { stable: 0, canary: 0 };
   const up = podsFor(replicas, { weight: percent, maxWeight: 100 });
   const down = Math.floor((replicas * percent) / 100);

@@ -1,9 +1,9 @@
-import type { Write } from '../../../shared/runtime/controller.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
 import type { Pointer } from '../../../shared/traffic/pointer.ts';
 import { settledCount } from '../../../shared/traffic/settling.ts';
-import { isHalted, type Release, versionWithHash } from '../release.ts';
+import { isHalted, type Update, versionWithHash } from '../update.ts';
 import { total, type Version } from '../version.ts';
-import { closestCounts, type Counts, type Limits, limitsFor } from './arithmetic.ts';
+import { closestCounts, type Counts, type PodLimits, limitsFor } from './arithmetic.ts';
 import { missingPods, type Proposal } from './course.ts';
 import { resize } from './resize.ts';
 import { couldSelect, noPodsSelected, pointerNamed, selectorsFact } from './services.ts';
@@ -12,71 +12,71 @@ import { canaryOf, enoughOf, stepWeight } from './steps.ts';
 type Targets = (version: Version) => number;
 
 /** With no router, traffic follows pod counts: versions trade pods within the surge and unavailability limits. */
-export function basicCanary(release: Release, stable: Version): Proposal {
-  const strategy = canaryOf(release);
-  const { current } = release;
-  const limits = limitsFor(strategy, release.replicas);
-  const targets = isHalted(release) ? haltedTargets(release, stable) : stepTargets(release, stable);
+export function basicCanary(update: Update, stable: Version): Proposal {
+  const strategy = canaryOf(update);
+  const { current } = update;
+  const limits = limitsFor(strategy, update.replicas);
+  const targets = isHalted(update) ? haltedTargets(update, stable) : stepTargets(update, stable);
 
-  const pairs = servicePairs(release).map((names) => names.map((name) => pointerNamed(release, name)));
+  const pairs = servicePairs(update).map((names) => names.map((name) => pointerNamed(update, name)));
   // At a weight of 100 the stable version is emptied before it is superseded, so its Service must go ahead.
   const serving = targets(stable) === 0 && targets(current) > 0 ? current : stable;
   const previewed = targets(current) === 0 ? stable : current;
   // A stable version with no pod must not block its own repair: it gives way, and no step waits for it.
   const isStableDown = stable !== current && stable.available === 0 && targets(stable) > 0;
-  const sizes = isStableDown ? withStableLast(release, targets, limits) : targets;
+  const sizes = isStableDown ? withStableLast(update, targets, limits) : targets;
 
-  const isSuperseded = (pointer?: Pointer) => release.others.some(({ hash }) => hash === pointer?.hash);
+  const isSuperseded = (pointer?: Pointer) => update.others.some(({ hash }) => hash === pointer?.hash);
   const pointers = pairs.flat().filter((pointer) => pointer !== undefined);
-  const floorsByPair = pairs.map((pair) => serviceFloors(release, limits, ...pair));
+  const floorsByPair = pairs.map((pair) => serviceFloors(update, limits, ...pair));
   const floors: Targets = (version) => Math.max(...floorsByPair.map((floor) => floor(version)));
   const [stablePointer] = pairs[0] ?? [];
 
   return {
     routing: pairs.flatMap(([stableSide, canarySide]) => [
-      follow(release, stableSide, serving, versionWithHash(release, stableSide?.hash)),
-      follow(release, canarySide, previewed),
-      isSuperseded(canarySide) ? follow(release, canarySide, stable) : [],
+      follow(update, stableSide, serving, versionWithHash(update, stableSide?.hash)),
+      follow(update, canarySide, previewed),
+      isSuperseded(canarySide) ? follow(update, canarySide, stable) : [],
     ]),
-    growth: [growWithinSurge(release, [stable, current], sizes, limits)],
+    growth: [growWithinSurge(update, [stable, current], sizes, limits)],
     cuts: [
-      shrinkWithinAvailability(release, sizes, limits, floors),
-      trimToSurge(release, stable, limits, targets(current)),
+      shrinkWithinAvailability(update, sizes, limits, floors),
+      trimToSurge(update, stable, limits, targets(current)),
     ],
     facts: Object.fromEntries(pointers.map((pointer) => [selectorsFact([pointer]), 1])),
-    noPodsSelected: noPodsSelected(release, stablePointer, versionWithHash(release, stablePointer?.hash)),
+    noPodsSelected: noPodsSelected(update, stablePointer, versionWithHash(update, stablePointer?.hash)),
     waitingFor:
-      missingPods(current, enoughOf(release, targets(current)), current === stable ? 'stable' : 'canary') ??
-      (isStableDown ? undefined : unfinishedTrade(release, stable, targets)),
+      missingPods(current, enoughOf(update, targets(current)), current === stable ? 'stable' : 'canary') ??
+      (isStableDown ? undefined : unfinishedTrade(update, stable, targets)),
   };
 }
 
 /** The names of each stable Service and its canary. Ping and pong take turns, as they do under a router. */
-function servicePairs(release: Release): (string | undefined)[][] {
-  const { stableService, canaryService, pingPong } = canaryOf(release);
+function servicePairs(update: Update): (string | undefined)[][] {
+  const { stableService, canaryService, pingPong } = canaryOf(update);
   const turns = [pingPong?.pongService, pingPong?.pingService];
   return [
     [stableService, canaryService],
-    release.status.canary?.stablePingPong === 'ping' ? turns.toReversed() : turns,
+    update.status.canary?.stablePingPong === 'ping' ? turns.toReversed() : turns,
   ];
 }
 
-const countsFor = (release: Release, replicas: number): Counts =>
-  closestCounts(replicas, stepWeight(release), limitsFor(canaryOf(release), replicas));
+const countsFor = (update: Update, replicas: number): Counts =>
+  closestCounts(replicas, stepWeight(update), limitsFor(canaryOf(update), replicas));
 
-function stepTargets(release: Release, stable: Version): Targets {
-  const counts = countsFor(release, release.replicas);
-  return (version) => (version === release.current ? counts.canary : version === stable ? counts.stable : 0);
+function stepTargets(update: Update, stable: Version): Targets {
+  const counts = countsFor(update, update.replicas);
+  return (version) => (version === update.current ? counts.canary : version === stable ? counts.stable : 0);
 }
 
 /** Sizes stay put unless the replica count changes. Even then, the canary gains no share it had not reached. */
-function haltedTargets(release: Release, stable: Version): Targets {
-  const { current, others, replicas } = release;
+function haltedTargets(update: Update, stable: Version): Targets {
+  const { current, others, replicas } = update;
   const isCurrentSize = (version: Version) => version.sizedFor === replicas;
-  const counts = countsFor(release, replicas);
+  const counts = countsFor(update, replicas);
 
   const hadArrived =
-    current.size > 0 && current.size >= countsFor(release, current.sizedFor ?? replicas).canary;
+    current.size > 0 && current.size >= countsFor(update, current.sizedFor ?? replicas).canary;
   const rescaled = hadArrived ? counts.canary : Math.min(current.size, counts.canary);
   const canary = isCurrentSize(current) ? current.size : rescaled;
 
@@ -86,7 +86,7 @@ function haltedTargets(release: Release, stable: Version): Targets {
 
   // Another strategy may have left more pods than this one has room for, and here each of them takes traffic.
   const sizes = new Map([[stable, stableSize]]);
-  let room = replicas + limitsFor(canaryOf(release), replicas).surge - stableSize;
+  let room = replicas + limitsFor(canaryOf(update), replicas).surge - stableSize;
   for (const version of [current, ...others]) {
     const size = Math.min(version === current ? canary : held(version), Math.max(room, 0));
     sizes.set(version, size);
@@ -97,22 +97,21 @@ function haltedTargets(release: Release, stable: Version): Targets {
 
 /** Gives the stable version only the room that the others leave. */
 function withStableLast(
-  { current, stable, others, replicas }: Release,
+  { current, stable, others, replicas }: Update,
   targets: Targets,
-  { surge }: Limits,
+  { surge }: PodLimits,
 ): Targets {
   const room = Math.max(replicas + surge - targets(current) - total(others, ({ size }) => size), 0);
   return (version) => (version === stable ? Math.min(targets(version), room) : targets(version));
 }
 
 /** Moves a Service to `version` once that has a pod, and as many as the version that it takes over from. */
-function follow(release: Release, pointer: Pointer | undefined, version: Version, from?: Version): Write[] {
+function follow(update: Update, pointer: Pointer | undefined, version: Version, from?: Version): Write[] {
   if (!pointer) return [];
   // An unpinned Service also selects pods that are not ours, such as a Deployment's during a migration.
   const needed = pointer.hash === undefined ? version.size : Math.min(from?.available ?? 0, version.size);
   const canCarry =
-    release.replicas === 0 ||
-    (version.proven >= Math.max(needed, 1) && couldSelect(release, pointer, version));
+    update.replicas === 0 || (version.proven >= Math.max(needed, 1) && couldSelect(update, pointer, version));
   return pointer.hash === version.hash || canCarry ? pointer.pointAt(version.hash) : [];
 }
 
@@ -121,20 +120,20 @@ function follow(release: Release, pointer: Pointer | undefined, version: Version
  * followed a move, any other may be the one that they still send to: it keeps a pod, or all if the move was stable's.
  * The stable version does so even if none is ready, since one may come back in that time.
  */
-function serviceFloors(release: Release, { surge }: Limits, stable?: Pointer, canary?: Pointer): Targets {
-  const { replicas, settling } = release;
+function serviceFloors(update: Update, { surge }: PodLimits, stable?: Pointer, canary?: Pointer): Targets {
+  const { replicas, settling } = update;
   const isNews = (pointer?: Pointer) => pointer?.hash && !settledCount(settling, selectorsFact([pointer]));
   const hasRoomForTwo = replicas + surge > 1 && replicas > 0;
   return ({ hash, size, available }) => {
-    if (isNews(stable) && hash !== stable?.hash && (available > 0 || hash === release.stable?.hash))
+    if (isNews(stable) && hash !== stable?.hash && (available > 0 || hash === update.stable?.hash))
       return size;
     const isSelected = hash === stable?.hash || (available > 0 && (hash === canary?.hash || isNews(canary)));
     return isSelected && hasRoomForTwo ? 1 : 0;
   };
 }
 
-function growWithinSurge(release: Release, order: Version[], targets: Targets, { surge }: Limits): Write[] {
-  const { replicas, versions } = release;
+function growWithinSurge(update: Update, order: Version[], targets: Targets, { surge }: PodLimits): Write[] {
+  const { replicas, versions } = update;
   // One that grew and then shrank may have more pods than either its spec or its status shows.
   const isCounted = versions.every(({ settled }) => settled);
   let room = isCounted ? replicas + surge - total(versions, ({ occupied, spare }) => occupied - spare) : 0;
@@ -143,7 +142,7 @@ function growWithinSurge(release: Release, order: Version[], targets: Targets, {
     if (version.size > target) return [];
     const added = Math.min(target - version.size, Math.max(room, 0));
     room -= added;
-    return resize(release, version, version.size + added, target);
+    return resize(update, version, version.size + added, target);
   });
 }
 
@@ -151,8 +150,8 @@ function growWithinSurge(release: Release, order: Version[], targets: Targets, {
  * Shrinks one version, superseded ones first. A ReplicaSet drops its unavailable pods first, so any size that
  * keeps the total at the minimum is safe, however unhealthy that version is.
  */
-function shrinkWithinAvailability(release: Release, targets: Targets, limits: Limits, floors: Targets) {
-  const { versions, others, current, stable, replicas } = release;
+function shrinkWithinAvailability(update: Update, targets: Targets, limits: PodLimits, floors: Targets) {
+  const { versions, others, current, stable, replicas } = update;
   const minimum = replicas - limits.unavailable;
   const proven = total(versions, (version) => version.proven);
 
@@ -167,20 +166,20 @@ function shrinkWithinAvailability(release: Release, targets: Targets, limits: Li
   };
   const order = [...others, current, ...versions.filter((version) => version === stable)];
   const next = order.find((version) => lowest(version) < version.size);
-  return next ? resize(release, next, lowest(next), targets(next)) : [];
+  return next ? resize(update, next, lowest(next), targets(next)) : [];
 }
 
 /** After a cut in the replica count, the canary gives back pods that are beyond the surge and serve nothing. */
-function trimToSurge(release: Release, stable: Version, { surge }: Limits, target: number): Write[] {
-  const { current, versions, replicas } = release;
+function trimToSurge(update: Update, stable: Version, { surge }: PodLimits, target: number): Write[] {
+  const { current, versions, replicas } = update;
   if (current === stable || !versions.every(({ settled }) => settled)) return [];
   const excess = total(versions, ({ size }) => size) - replicas - surge;
   const size = Math.max(current.size - excess, current.available, 1);
-  return size < current.size ? resize(release, current, size, target) : [];
+  return size < current.size ? resize(update, current, size, target) : [];
 }
 
-function unfinishedTrade(release: Release, stable: Version, targets: Targets): string | undefined {
-  const { current, others } = release;
+function unfinishedTrade(update: Update, stable: Version, targets: Targets): string | undefined {
+  const { current, others } = update;
   const misfit = [current, stable].find((version) => version.size !== targets(version));
   const lingering = others.find((version) => version.available > 0);
   return (

@@ -1,8 +1,8 @@
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
-import { type Plan, type Write, writeId } from '../../../shared/runtime/controller.ts';
+import { type Plan, type Write, writeId } from '../../../shared/plan/controller.ts';
 import type { Facts } from '../../../shared/traffic/settling.ts';
 import type { Verification } from '../../../shared/traffic/verification.ts';
-import type { Release } from '../release.ts';
+import type { Update } from '../update.ts';
 import type { Version } from '../version.ts';
 
 interface Findings {
@@ -41,7 +41,7 @@ export interface Course extends Findings {
 export const hasMoveToMake = ({ move, isSettling }: Course): boolean =>
   move.length > 0 || Boolean(isSettling);
 
-type Refusals = Pick<Release, 'results'>;
+type Refusals = Pick<Update, 'results'>;
 
 export const isRefused = ({ results }: Refusals, move: Write[]): boolean =>
   move.some((write) => results.refusals.has(writeId(write)));
@@ -50,9 +50,9 @@ export const isRefused = ({ results }: Refusals, move: Write[]): boolean =>
  * The first move, in order of precedence, that has anything to write. Each is safe by itself, so one that the
  * server has refused lets the others go ahead of it.
  */
-export function firstMove(release: Refusals, moves: Write[][]): Write[] {
+export function firstMove(update: Refusals, moves: Write[][]): Write[] {
   const pending = moves.filter((move) => move.length > 0);
-  return pending.find((move) => !isRefused(release, move)) ?? pending[0] ?? [];
+  return pending.find((move) => !isRefused(update, move)) ?? pending[0] ?? [];
 }
 
 /** Words for a version that has fewer than `needed` pods available. */

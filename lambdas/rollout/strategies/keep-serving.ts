@@ -1,6 +1,6 @@
 import { isControlledBy } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { replicasOf } from '../release.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { replicasOf } from '../update.ts';
 import type { Live } from '../snapshot.ts';
 import type { Version } from '../version.ts';
 import { resize } from './resize.ts';

@@ -1,10 +1,10 @@
 import { argoAnnotations } from '../../../shared/api/argo/names.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
-import { earliest, secondsAfter } from '../../../shared/runtime/time.ts';
-import { edit } from '../../../shared/runtime/writes.ts';
-import { type Release } from '../release.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { earliest, secondsAfter } from '../../../shared/plan/time.ts';
+import { edit } from '../../../shared/plan/writes.ts';
+import type { Update } from '../update.ts';
 import type { Version } from '../version.ts';
 import { shrink } from './resize.ts';
 
@@ -32,32 +32,32 @@ function setDeadline({ replicaSet, name }: Version, deadline: Date | null): Writ
   return edit(kinds.replicaSet, replicaSet, { metadata: { annotations } }, { reason });
 }
 
-export function retire(release: Release, version: Version, delaySeconds: number): Retirement {
+export function retire(update: Update, version: Version, delaySeconds: number): Retirement {
   const { scaleDownAt, size } = version;
   if (size === 0) return together();
-  if (delaySeconds === 0 || (scaleDownAt && scaleDownAt <= release.now)) {
-    return { schedule: [], cut: shrink(release, version, 0) };
+  if (delaySeconds === 0 || (scaleDownAt && scaleDownAt <= update.now)) {
+    return { schedule: [], cut: shrink(update, version, 0) };
   }
-  const schedule = scaleDownAt ? [] : setDeadline(version, secondsAfter(release.now, delaySeconds));
+  const schedule = scaleDownAt ? [] : setDeadline(version, secondsAfter(update.now, delaySeconds));
   return { schedule, cut: [], wakeAt: scaleDownAt };
 }
 
 /** Retires versions, newest first. Those past `limit` do not wait. */
 export function retireAll(
-  release: Release,
+  update: Update,
   versions: Version[],
   policy: { delayFor: (version: Version) => number; limit?: number },
 ): Retirement {
   const running = versions.filter(({ size }) => size > 0);
   const waiting = running.filter((version) => policy.delayFor(version) > 0).slice(0, policy.limit);
   const each = running.map((version) =>
-    retire(release, version, waiting.includes(version) ? policy.delayFor(version) : 0),
+    retire(update, version, waiting.includes(version) ? policy.delayFor(version) : 0),
   );
   return together(...each);
 }
 
 /** Takes the deadline off versions that are wanted again. */
-export function reprieve({ current, stable, status }: Release): Write[] {
+export function reprieve({ current, stable, status }: Update): Write[] {
   const wanted = new Set([stable, status.abort ? undefined : current]);
   return [...wanted].flatMap((version) => (version?.scaleDownAt ? setDeadline(version, null) : []));
 }

@@ -1,17 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import { lanesOf } from '../../../shared/api/argo/rollout-references.ts';
 import type { Rollout } from '../../../shared/api/argo/rollout.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
+import { lanesOf } from '../../../shared/traffic/lanes.ts';
 import type { Routing } from '../../../shared/traffic/router.ts';
 import { routers } from '../../../shared/traffic/routers.ts';
 import { settledCount } from '../../../shared/traffic/settling.ts';
-import type { Release } from '../release.ts';
+import type { Update } from '../update.ts';
 import { droppedRouters, droppedServices } from '../terms.ts';
 import type { Proposal } from './course.ts';
 import { isCanaryIdle, liveTraffic, weightsFact } from './routed/traffic.ts';
 import { pointerNamed } from './services.ts';
-import { type Check, checkTargets } from './verified.ts';
+import { type TargetCheck, checkTargets } from './verified.ts';
 
 const TAKEN_DOWN = 'old routes taken down';
 
@@ -20,10 +20,10 @@ const TAKEN_DOWN = 'old routes taken down';
  * side. Then what the edit drops is taken down. Proxies get their time to follow each of the two.
  * @param retreat What the strategy proposes under the old terms.
  */
-export function rewire(release: Release, to: Rollout, retreat: Proposal): Proposal {
-  const { rollout, status, objects, settling } = release;
+export function rewire(update: Update, to: Rollout, retreat: Proposal): Proposal {
+  const { rollout, status, objects, settling } = update;
   const lanes = lanesOf(rollout, status);
-  const traffic = lanes.map((routing) => liveTraffic(release, routing));
+  const traffic = lanes.map((routing) => liveTraffic(update, routing));
   const weights = weightsFact(traffic);
   const isRouted = lanes.length > 0;
   const isIdle = !isRouted || (traffic.every(isCanaryIdle) && settledCount(settling, weights) > 0);
@@ -34,8 +34,8 @@ export function rewire(release: Release, to: Rollout, retreat: Proposal): Propos
   const subsets = isDeepStrictEqual(subsetsOf(rollout), subsetsOf(to))
     ? []
     : lanes.flatMap((routing) => Object.values(routers.read(routing, objects).pointers ?? {}));
-  const pointers = [...services.flatMap((name) => pointerNamed(release, name) ?? []), ...subsets];
-  const staging = stageTargetGroup(release, to);
+  const pointers = [...services.flatMap((name) => pointerNamed(update, name) ?? []), ...subsets];
+  const staging = stageTargetGroup(update, to);
   const moves = [
     ...dropped.map((routing) => routers.dismantle(routing, objects)),
     ...pointers.map((pointer) => (pointer.hash ? pointer.pointAt(undefined) : [])),
@@ -68,8 +68,8 @@ function withRouters(rollout: Rollout, to: Rollout): Rollout {
 const albLane = (lanes: Routing[]) => lanes.find(({ config }) => config.alb);
 
 /** A load balancer that stays needs a target group for its new stable Service, before that gets all the weight. */
-function stageTargetGroup(release: Release, to: Rollout): Pick<Check, 'pending'> & { writes: Write[] } {
-  const { rollout, status, objects, stable } = release;
+function stageTargetGroup(update: Update, to: Rollout): Pick<TargetCheck, 'pending'> & { writes: Write[] } {
+  const { rollout, status, objects, stable } = update;
   const lane = albLane(lanesOf(rollout, status));
   const service = albLane(lanesOf(to, status))?.stableService;
   if (!lane || !stable || droppedRouters(rollout, to).alb || service === lane.stableService)
@@ -77,6 +77,6 @@ function stageTargetGroup(release: Release, to: Rollout): Pick<Check, 'pending'>
   const staged = { ...lane, config: { alb: lane.config.alb }, canaryService: service };
   return {
     writes: routers.write(staged, objects, { canaryWeight: 0, experiments: [], routes: [] }),
-    pending: stable.available > 0 ? checkTargets(release, service, stable.hash, lane).pending : undefined,
+    pending: stable.available > 0 ? checkTargets(update, service, stable.hash, lane).pending : undefined,
   };
 }

@@ -1,8 +1,8 @@
-import { lanesOf } from '../../../shared/api/argo/rollout-references.ts';
-import { earliest } from '../../../shared/runtime/time.ts';
+import { earliest } from '../../../shared/plan/time.ts';
+import { lanesOf } from '../../../shared/traffic/lanes.ts';
 import { hasRouter } from '../../../shared/traffic/routers.ts';
 import { settledCount } from '../../../shared/traffic/settling.ts';
-import { isBlind, isPromoted, type Release, versionWithHash } from '../release.ts';
+import { isBlind, isPromoted, type Update, versionWithHash } from '../update.ts';
 import type { Version } from '../version.ts';
 import type { Proposal } from './course.ts';
 import { grow, shrink } from './resize.ts';
@@ -28,20 +28,20 @@ import { canaryOf } from './steps.ts';
  * A router splits the traffic, and pods follow. Three rules keep every route served: weight goes only to pods
  * that proxies know of, a version shrinks only once proxies have followed its routes, and a pointer moves only to pods.
  */
-export function routedCanary(release: Release, stable: Version): Proposal {
-  const { current, status, settling } = release;
-  const live = lanesOf(release.rollout, status).map((routing) => liveTraffic(release, routing));
-  const experiments = experimentTraffic(release);
+export function routedCanary(update: Update, stable: Version): Proposal {
+  const { current, status, settling } = update;
+  const live = lanesOf(update.rollout, status).map((routing) => liveTraffic(update, routing));
+  const experiments = experimentTraffic(update);
   const splits = live
     .filter(({ routing }) => hasRouter(routing.config))
-    .map((traffic) => steerSplit(release, traffic, { stable, experiments }));
+    .map((traffic) => steerSplit(update, traffic, { stable, experiments }));
   const [first] = splits;
   if (!first) throw new Error('A routed canary needs a router');
   const most = (count: (split: NextSplit) => number) => Math.max(...splits.map(count));
 
   const { additional, facts } = experiments.outcome(splits.every(({ writes }) => writes?.length === 0));
   const reported = { ...first.traffic, experimentWeight: most(({ traffic }) => traffic.experimentWeight) };
-  const { seen, pending: unverified } = observeWeights(release, reported, additional);
+  const { seen, pending: unverified } = observeWeights(update, reported, additional);
 
   const weights = weightsFact(live);
   const selectors = selectorsFact(
@@ -54,44 +54,44 @@ export function routedCanary(release: Release, stable: Version): Proposal {
   const targets = new Map<Version, number>([
     [
       current,
-      lanes.some((lane) => awaitsReadinessGates(release, lane)) ? 0 : most(({ sizes }) => sizes.current),
+      lanes.some((lane) => awaitsReadinessGates(update, lane)) ? 0 : most(({ sizes }) => sizes.current),
     ],
     [stable, most(({ sizes }) => sizes.stable)],
   ]);
   // A Service that is not pinned yet also picks the superseded pods, so they stay until the others have grown.
   const isGrowing = [...targets].some(([version, size]) => version.size < size);
-  const retirement = unverified || isGrowing ? together() : retireUnused(release, live, stable);
-  const cuts = [[...targets].flatMap(([version, size]) => shrink(release, version, size)), retirement.cut];
+  const retirement = unverified || isGrowing ? together() : retireUnused(update, live, stable);
+  const cuts = [[...targets].flatMap(([version, size]) => shrink(update, version, size)), retirement.cut];
 
   const weightMoves = splits.map(({ writes = [] }) => writes);
   const retreat = status.abort ? weightMoves : [];
   const pending = first.pending ?? experiments.pending ?? unverified;
   return {
-    routing: isBlind(release)
+    routing: isBlind(update)
       ? retreat
       : [
-          ...lanes.map((lane) => pointStableSide(release, lane)),
+          ...lanes.map((lane) => pointStableSide(update, lane)),
           ...lanes.map((lane) =>
             pointCanarySide(
-              release,
+              update,
               lane,
               most(({ canarySize }) => canarySize),
             ),
           ),
           ...weightMoves,
-          ...lanes.map((lane) => fillEmptySide(release, lane)),
+          ...lanes.map((lane) => fillEmptySide(update, lane)),
         ],
-    growth: [reprieve(release), [...targets].flatMap(([version, size]) => grow(release, version, size))],
+    growth: [reprieve(update), [...targets].flatMap(([version, size]) => grow(update, version, size))],
     cuts: [...(mayCut ? cuts : []), retirement.schedule],
     facts: {
       [weights]: 1,
       [selectors]: 1,
-      ...Object.fromEntries(live.flatMap((traffic) => Object.entries(podFacts(release, traffic)))),
+      ...Object.fromEntries(live.flatMap((traffic) => Object.entries(podFacts(update, traffic)))),
       ...facts,
     },
     isHandingOver:
-      isPromoted(release) && live.some((each) => each.canary.weight > 0 || !isOn(each.stable, stable)),
-    noPodsSelected: live.flatMap((traffic) => passedOver(release, traffic, stable))[0],
+      isPromoted(update) && live.some((each) => each.canary.weight > 0 || !isOn(each.stable, stable)),
+    noPodsSelected: live.flatMap((traffic) => passedOver(update, traffic, stable))[0],
     waitingFor: splits.find(({ waitingFor }) => waitingFor)?.waitingFor ?? pending?.waitingFor,
     calls: pending?.calls,
     wakeAt: earliest(retirement.wakeAt, pending?.wakeAt),
@@ -100,17 +100,17 @@ export function routedCanary(release: Release, stable: Version): Proposal {
 }
 
 /** The pointers that have weight and miss their version's pods, or that cannot take the version that is next. */
-function passedOver(release: Release, traffic: Traffic, stable: Version): string[] {
-  const isUpdating = !isPromoted(release) && !release.status.abort;
+function passedOver(update: Update, traffic: Traffic, stable: Version): string[] {
+  const isUpdating = !isPromoted(update) && !update.status.abort;
   const sides = [
     { side: traffic.stable, next: stable },
-    { side: traffic.canary, next: isUpdating ? release.current : undefined },
+    { side: traffic.canary, next: isUpdating ? update.current : undefined },
   ];
   return sides.flatMap(({ side, next }) =>
     side.pointers.flatMap((pointer) => {
-      const missed = next && !couldSelect(release, pointer, next) ? next : undefined;
-      const served = side.weight > 0 ? versionWithHash(release, pointer.hash) : undefined;
-      return noPodsSelected(release, pointer, served) ?? noPodsSelected(release, pointer, missed) ?? [];
+      const missed = next && !couldSelect(update, pointer, next) ? next : undefined;
+      const served = side.weight > 0 ? versionWithHash(update, pointer.hash) : undefined;
+      return noPodsSelected(update, pointer, served) ?? noPodsSelected(update, pointer, missed) ?? [];
     }),
   );
 }
@@ -118,9 +118,9 @@ function passedOver(release: Release, traffic: Traffic, stable: Version): string
 const isHandingBack = (traffic: Traffic) => isOneVersion(traffic) && traffic.canary.weight > 0;
 
 /** Winds down the versions that nothing points at: superseded ones, and an aborted canary. */
-function retireUnused(release: Release, lanes: Traffic[], stable: Version): Retirement {
-  const { current, others, status, replicas } = release;
-  const { scaleDownDelaySeconds, scaleDownDelayRevisionLimit, dynamicStableScale } = canaryOf(release);
+function retireUnused(update: Update, lanes: Traffic[], stable: Version): Retirement {
+  const { current, others, status, replicas } = update;
+  const { scaleDownDelaySeconds, scaleDownDelayRevisionLimit, dynamicStableScale } = canaryOf(update);
   const isUsed = (version: Version) =>
     lanes.some((lane) => touches(lane.stable, version) || touches(lane.canary, version));
 
@@ -130,8 +130,8 @@ function retireUnused(release: Release, lanes: Traffic[], stable: Version): Reti
       ? 0
       : (scaleDownDelaySeconds ?? DEFAULT_DELAY_SECONDS);
   const unused = lanes.some(isHandingBack) ? [] : others.filter((version) => !isUsed(version));
-  const superseded = retireAll(release, unused, { delayFor, limit: scaleDownDelayRevisionLimit });
+  const superseded = retireAll(update, unused, { delayFor, limit: scaleDownDelayRevisionLimit });
 
-  const delay = status.abort && !isUsed(current) && stable.proven >= replicas && abortDelay(release);
-  return delay ? together(superseded, retire(release, current, delay)) : superseded;
+  const delay = status.abort && !isUsed(current) && stable.proven >= replicas && abortDelay(update);
+  return delay ? together(superseded, retire(update, current, delay)) : superseded;
 }

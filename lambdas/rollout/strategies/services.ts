@@ -1,14 +1,15 @@
 import { argoAnnotations } from '../../../shared/api/argo/names.ts';
-import { lanesOf, managedServices } from '../../../shared/api/argo/rollout-references.ts';
+import { managedServices } from '../../../shared/api/argo/rollout-references.ts';
 import type { ReplicaSet, Service } from '../../../shared/api/core.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { lookup } from '../../../shared/kube/object-set.ts';
+import { lanesOf } from '../../../shared/traffic/lanes.ts';
 import { type Pointer, servicePointer } from '../../../shared/traffic/pointer.ts';
 import { routers } from '../../../shared/traffic/routers.ts';
 import { podsOf } from '../pods.ts';
-import { ownerOf, type Release } from '../release.ts';
 import { roleMetadata } from '../revisions/ephemeral-metadata.ts';
 import type { Live } from '../snapshot.ts';
+import { ownerOf, type Update } from '../update.ts';
 import type { Version } from '../version.ts';
 
 type Wiring = Pick<Live, 'rollout' | 'objects'>;
@@ -34,7 +35,7 @@ export const selectorsFact = (pointers: (Pointer | undefined)[]): string =>
     .join(', ');
 
 /** Admission may give pods labels and ports that their template lacks. */
-const reaches = ({ pods }: Release, pointer: Pointer, { replicaSet }: Version, onAnyPort = false) =>
+const reaches = ({ pods }: Update, pointer: Pointer, { replicaSet }: Version, onAnyPort = false) =>
   pointer.selects(replicaSet.spec.template, { onAnyPort }) ||
   podsOf(pods, replicaSet).some((pod) => pointer.selects(pod, { onAnyPort }));
 
@@ -42,20 +43,20 @@ const servicePointers = (wiring: Wiring) =>
   managedServices(wiring.rollout).flatMap(({ name }) => pointerNamed(wiring, name) ?? []);
 
 /** Whether no Service reaches any version. Holding the update for a missing port would then save no request. */
-const isOutOfReach = (release: Release) =>
-  servicePointers(release).every((pointer) =>
-    release.versions.every((version) => !reaches(release, pointer, version)),
+const isOutOfReach = (update: Update) =>
+  servicePointers(update).every((pointer) =>
+    update.versions.every((version) => !reaches(update, pointer, version)),
   );
 
 /** Whether, the hash aside, a pointer picks a version's pods. */
-export const selects = (release: Release, pointer: Pointer, version: Version): boolean =>
-  reaches(release, pointer, version) || (reaches(release, pointer, version, true) && isOutOfReach(release));
+export const selects = (update: Update, pointer: Pointer, version: Version): boolean =>
+  reaches(update, pointer, version) || (reaches(update, pointer, version, true) && isOutOfReach(update));
 
 /** Words for Services that ask for a port which no version has. */
-export function unreachedPort(release: Release): string | undefined {
-  const { current } = release;
-  const pointer = servicePointers(release).find((each) => !reaches(release, each, current));
-  return pointer && current.available > 0 && selects(release, pointer, current)
+export function unreachedPort(update: Update): string | undefined {
+  const { current } = update;
+  const pointer = servicePointers(update).find((each) => !reaches(update, each, current));
+  return pointer && current.available > 0 && selects(update, pointer, current)
     ? `${pointer.name} reaches no pod: none has the named port that it asks for`
     : undefined;
 }
@@ -72,11 +73,11 @@ export function missesATemplate(wiring: Wiring, replicaSets: ReplicaSet[]): bool
 }
 
 /** The same as `selects`, or once the pods have the ephemeral labels of their next role. */
-export function couldSelect(release: Release, pointer: Pointer, version: Version): boolean {
+export function couldSelect(update: Update, pointer: Pointer, version: Version): boolean {
   const { metadata, spec } = version.replicaSet.spec.template;
   return (
-    selects(release, pointer, version) ||
-    Object.values(roleMetadata(release.rollout)).some(
+    selects(update, pointer, version) ||
+    Object.values(roleMetadata(update.rollout)).some(
       (role) =>
         role && pointer.selects({ spec, metadata: { labels: { ...metadata?.labels, ...role.labels } } }),
     )
@@ -84,7 +85,7 @@ export function couldSelect(release: Release, pointer: Pointer, version: Version
 }
 
 /** Words for a pointer that passes over the pods of a version that it should pick. */
-export function noPodsSelected(release: Release, pointer?: Pointer, version?: Version): string | undefined {
-  if (!pointer || !version?.available || selects(release, pointer, version)) return undefined;
+export function noPodsSelected(update: Update, pointer?: Pointer, version?: Version): string | undefined {
+  if (!pointer || !version?.available || selects(update, pointer, version)) return undefined;
   return `${pointer.name} selects none of the pods of revision ${version.revision}: they lack a label or a named port that it asks for`;
 }

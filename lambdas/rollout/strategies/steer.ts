@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { lanesOf } from '../../../shared/api/argo/rollout-references.ts';
-import { earliest } from '../../../shared/runtime/time.ts';
+import { earliest } from '../../../shared/plan/time.ts';
+import { lanesOf } from '../../../shared/traffic/lanes.ts';
 import { routers } from '../../../shared/traffic/routers.ts';
 import {
   chosenSettleSeconds,
@@ -8,7 +8,7 @@ import {
   SERVICE_SETTLE_SECONDS,
   withFacts,
 } from '../../../shared/traffic/settling.ts';
-import { isBlind, type Release } from '../release.ts';
+import { isBlind, type Update } from '../update.ts';
 import type { Live } from '../snapshot.ts';
 import type { Version } from '../version.ts';
 import { basicCanary } from './basic-canary.ts';
@@ -33,15 +33,15 @@ export function settleSeconds({ rollout, objects, verifyTargetGroups }: Live): n
   return Math.max(SERVICE_SETTLE_SECONDS, ...each);
 }
 
-export function steer(release: Release): Course {
-  const { stable, settling } = release;
+export function steer(update: Update): Course {
+  const { stable, settling } = update;
   if (!stable) return { move: [], waitingFor: 'the first deploy to start' };
-  const course = choose(release, stable);
+  const course = choose(update, stable);
   const settlesAt = nextToSettle({ ...settling, sightings: withFacts(settling, course.facts ?? {}) });
   if (!settlesAt) return course;
 
   // Whatever would be different if proxies did not lag is waiting for them.
-  const unhindered = choose({ ...release, settling: { ...settling, seconds: 0 } }, stable);
+  const unhindered = choose({ ...update, settling: { ...settling, seconds: 0 } }, stable);
   const outcome = ({ move, seen, calls, isRewired }: Course) => [move, seen, calls, isRewired];
   if (isDeepStrictEqual(outcome(course), outcome(unhindered))) return course;
   return {
@@ -52,18 +52,18 @@ export function steer(release: Release): Course {
   };
 }
 
-function choose(release: Release, stable: Version): Course {
-  const { obstacle, status } = release;
-  const proposal = propose(release, stable);
+function choose(update: Update, stable: Version): Course {
+  const { obstacle, status } = update;
+  const proposal = propose(update, stable);
   const { routing, growth, cuts, ...findings } =
-    obstacle?.kind === 'rewiring' ? rewire(release, obstacle.to, proposal) : proposal;
+    obstacle?.kind === 'rewiring' ? rewire(update, obstacle.to, proposal) : proposal;
   // The template that is starting may want pods that the last one has no more use for.
-  const mayCut = !isBlind(release) && (obstacle?.kind !== 'starting' || status.abort);
-  return { ...findings, move: firstMove(release, [...routing, ...growth, ...(mayCut ? cuts : [])]) };
+  const mayCut = !isBlind(update) && (obstacle?.kind !== 'starting' || status.abort);
+  return { ...findings, move: firstMove(update, [...routing, ...growth, ...(mayCut ? cuts : [])]) };
 }
 
-function propose(release: Release, stable: Version): Proposal {
-  const { strategy } = release.rollout.spec;
-  if (strategy?.blueGreen) return blueGreen(release, stable, strategy.blueGreen);
-  return strategy?.canary?.trafficRouting ? routedCanary(release, stable) : basicCanary(release, stable);
+function propose(update: Update, stable: Version): Proposal {
+  const { strategy } = update.rollout.spec;
+  if (strategy?.blueGreen) return blueGreen(update, stable, strategy.blueGreen);
+  return strategy?.canary?.trafficRouting ? routedCanary(update, stable) : basicCanary(update, stable);
 }

@@ -1,19 +1,19 @@
-import { secondsAfter } from '../../../shared/runtime/time.ts';
+import { secondsAfter } from '../../../shared/plan/time.ts';
 import type { Routing } from '../../../shared/traffic/router.ts';
 import { albIngresses } from '../../../shared/traffic/routers/alb.ts';
-import type { Verdict, Verification } from '../../../shared/traffic/verification.ts';
-import { type Release } from '../release.ts';
+import type { VerificationResult, Verification } from '../../../shared/traffic/verification.ts';
+import { type Update } from '../update.ts';
 import type { Course } from './course.ts';
 
 const RECHECK_SECONDS = 10;
 
 /** An answer from AWS, and what to add to a course for as long as it is not yes. */
-export interface Check {
-  verdict?: Verdict;
+export interface TargetCheck {
+  verdict?: VerificationResult;
   pending?: Pick<Course, 'calls' | 'wakeAt'> & { waitingFor: string };
 }
 
-export function askAws({ results, now }: Release, call: Verification): Check {
+export function askAws({ results, now }: Update, call: Verification): TargetCheck {
   const id = JSON.stringify(call);
   const result = results.calls.get(id);
   const verdict = result?.ok && 'verified' in result.value ? result.value : undefined;
@@ -28,14 +28,14 @@ export function askAws({ results, now }: Release, call: Verification): Check {
 
 /** @param routing If its Ingresses list the Service, and so must each have made a target group for it. */
 export function checkTargets(
-  release: Release,
+  update: Update,
   service: string | undefined,
   hash: string,
   routing?: Routing,
-): Check {
-  const { namespace = '' } = release.rollout.metadata;
-  if (!release.verifyTargetGroups || !service || release.replicas === 0) return {};
-  return askAws(release, {
+): TargetCheck {
+  const { namespace = '' } = update.rollout.metadata;
+  if (!update.verifyTargetGroups || !service || update.replicas === 0) return {};
+  return askAws(update, {
     check: 'targets',
     namespace,
     service,

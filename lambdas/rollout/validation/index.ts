@@ -1,7 +1,8 @@
 import { argoAnnotations, argoLabels } from '../../../shared/api/argo/names.ts';
-import { lanesOf, managedServices } from '../../../shared/api/argo/rollout-references.ts';
+import { managedServices } from '../../../shared/api/argo/rollout-references.ts';
 import { notNegative, type Problems, under } from '../../../shared/api/problems.ts';
 import { matchesSelector } from '../../../shared/api/selector.ts';
+import { lanesOf } from '../../../shared/traffic/lanes.ts';
 import { routers } from '../../../shared/traffic/routers.ts';
 import { roleMetadata } from '../revisions/ephemeral-metadata.ts';
 import type { Observed } from '../snapshot.ts';

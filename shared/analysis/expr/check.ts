@@ -1,19 +1,19 @@
 import { functions, methods } from './builtins/index.ts';
-import { checkArguments, takesClosure, type Builtin, type Type } from './builtins/signature.ts';
+import { type Builtin, checkArguments, takesClosure, type Type } from './builtins/signature.ts';
 import { fail, placed } from './error.ts';
 import { checkDepth, Meter } from './limits.ts';
 import { binary, compilePattern, unary } from './operators.ts';
-import { bind, resolve, type Node, type NodeOf, type Scope } from './syntax.ts';
-import { Duration, isList, kindOf, type Kind, type Value } from './value.ts';
+import { bind, type LexicalScope, type NodeOf, resolve, type SyntaxNode } from './syntax.ts';
+import { Duration, isList, kindOf, type Value, type ValueKind } from './value.ts';
 
-type Names = Scope<Type> | undefined;
+type Names = LexicalScope<Type> | undefined;
 
 const any: Type = { kind: 'any' };
 const bool: Type = { kind: 'bool' };
 const int: Type = { kind: 'int' };
 
 /** An operator is defined on two types if it gives an answer for these, so the rules are written only once. */
-const samples: Record<Kind, Value> = {
+const samples: Record<ValueKind, Value> = {
   nil: null,
   bool: true,
   int: 1n,
@@ -30,7 +30,7 @@ const samplesOf = ({ kind }: Type) => (kind === 'any' ? Object.values(samples) :
  * Refuses what is ill-typed even in a branch that would not run. Above all, `result != 0` on an array
  * is an error here, where at run time it would be true.
  */
-export function check(node: Node, variables: Readonly<Record<string, Value>>): void {
+export function check(node: SyntaxNode, variables: Readonly<Record<string, Value>>): void {
   const types = Object.entries(variables).map(([name, value]) => [name, typeOfVariable(value)] as const);
   new Checker().typeOf(node, bind(undefined, Object.fromEntries(types)));
 }
@@ -66,7 +66,7 @@ class Checker {
 
   readonly #meter = new Meter();
 
-  typeOf(node: Node, names: Names): Type {
+  typeOf(node: SyntaxNode, names: Names): Type {
     try {
       checkDepth(++this.#depth);
       // The middle of `a < b < c` is visited twice, so nesting can multiply the visits.
@@ -79,7 +79,7 @@ class Checker {
     }
   }
 
-  #infer(node: Node, names: Names): Type {
+  #infer(node: SyntaxNode, names: Names): Type {
     switch (node.type) {
       case 'literal':
         return { kind: kindOf(node.value) };
@@ -119,7 +119,7 @@ class Checker {
     }
   }
 
-  #expect(node: Node, names: Names, ...kinds: Kind[]): Type {
+  #expect(node: SyntaxNode, names: Names, ...kinds: ValueKind[]): Type {
     const type = this.typeOf(node, names);
     if (type.kind === 'any' || kinds.includes(type.kind)) return type;
     return fail(`expected ${kinds.join(' or ')}, got ${type.kind}`, node.at);
@@ -154,7 +154,7 @@ class Checker {
   }
 
   /** The items of an array literal have a type only on the right of `in`. */
-  #itemsOf(node: Node, type: Type, names: Names): Type {
+  #itemsOf(node: SyntaxNode, type: Type, names: Names): Type {
     if (node.type !== 'array') return type.item ?? any;
     const [first = any, ...rest] = node.items.map((item) => this.typeOf(item, names));
     return rest.every(({ kind }) => kind === first.kind) ? first : any;
@@ -169,7 +169,7 @@ class Checker {
     return target.item ?? any;
   }
 
-  #call(name: string, builtin: Builtin | undefined, args: readonly Node[], names: Names): Type {
+  #call(name: string, builtin: Builtin | undefined, args: readonly SyntaxNode[], names: Names): Type {
     if (!builtin) fail(`unknown method ${name}`);
     const types: Type[] = [];
     for (const [index, arg] of args.entries()) {

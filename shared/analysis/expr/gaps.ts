@@ -1,4 +1,4 @@
-import type { Node } from './syntax.ts';
+import type { SyntaxNode } from './syntax.ts';
 import { isList, type List, type Value } from './value.ts';
 
 /** Each empty array is a gap of its own, so that `len(filter(result, …))` does not vouch for `result`. */
@@ -12,11 +12,11 @@ function gapIn(value: Value): Gap | undefined {
 
 /** A record of the missing data that evaluations came across, and of which of it they tested for. */
 export class Gaps {
-  readonly #met = new Map<Gap, Node | string>();
+  readonly #met = new Map<Gap, SyntaxNode | string>();
   readonly #guarded = new Set<Gap>();
 
   /** The expression used this value, which came from `origin`. */
-  meet(value: Value, origin: Node | string): void {
+  meet(value: Value, origin: SyntaxNode | string): void {
     const gap = gapIn(value);
     if (gap !== undefined && !this.#met.has(gap)) this.#met.set(gap, origin);
   }
@@ -39,7 +39,7 @@ export class Gaps {
   }
 }
 
-function pathOf(node: Node): string | undefined {
+function pathOf(node: SyntaxNode): string | undefined {
   if (node.type === 'name') return node.name;
   if (node.type !== 'member') return undefined;
   const target = pathOf(node.target);

@@ -5,30 +5,30 @@ import {
   takesClosure,
   type Builtin,
   type Closure,
-  type Context,
+  type BuiltinContext,
 } from './builtins/signature.ts';
 import { fail, placed } from './error.ts';
 import { checkSize } from './limits.ts';
 import { binary, unary } from './operators.ts';
-import { bind, resolve, type Node, type NodeOf, type Scope } from './syntax.ts';
+import { bind, resolve, type SyntaxNode, type NodeOf, type LexicalScope } from './syntax.ts';
 import { dictionaryOf, isDictionary, isList, kindOf, toBool, type Value } from './value.ts';
 
-type Names = Scope<Value> | undefined;
+type Names = LexicalScope<Value> | undefined;
 
 /** `nil` or `[]`: comparing with one of these asks whether data is missing. */
-const spellsGap = (node: Node) =>
+const spellsGap = (node: SyntaxNode) =>
   (node.type === 'literal' && node.value === null) || (node.type === 'array' && node.items.length === 0);
 
 /** Runs a tree that has passed `check`, which also bounds how deep this recurses. */
 export class Interpreter {
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: BuiltinContext) {}
 
-  run(node: Node, names: Names): Value {
+  run(node: SyntaxNode, names: Names): Value {
     return this.#link(node, names) ?? null;
   }
 
   /** Undefined when a `?.` met nil, which skips the rest of its chain. */
-  #link(node: Node, names: Names): Value | undefined {
+  #link(node: SyntaxNode, names: Names): Value | undefined {
     try {
       this.context.meter.spend(1);
       const value = this.#step(node, names);
@@ -39,7 +39,7 @@ export class Interpreter {
     }
   }
 
-  #step(node: Node, names: Names): Value | undefined {
+  #step(node: SyntaxNode, names: Names): Value | undefined {
     switch (node.type) {
       case 'literal':
         return node.value;
@@ -72,7 +72,7 @@ export class Interpreter {
     }
   }
 
-  #key(node: Node, names: Names): string {
+  #key(node: SyntaxNode, names: Names): string {
     const key = this.#scanned(this.run(node, names));
     return typeof key === 'string' ? key : fail(`a map key must be a string, not ${kindOf(key)}`, node.at);
   }
@@ -147,7 +147,7 @@ export class Interpreter {
     return builtin.shallow ? value : this.#built(value);
   }
 
-  #closure(body: Node, names: Names): Closure {
+  #closure(body: SyntaxNode, names: Names): Closure {
     return (item, index, accumulator) => {
       const counted = { name: '#index', value: BigInt(index), outer: names };
       const outer =

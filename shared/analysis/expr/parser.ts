@@ -3,7 +3,13 @@ import { takesClosure } from './builtins/signature.ts';
 import { fail, quote } from './error.ts';
 import { tokenize, type Token } from './lexer.ts';
 import { checkDepth } from './limits.ts';
-import { precedence, unaryPrecedence, type BinaryOperator, type Node, type UnaryOperator } from './syntax.ts';
+import {
+  precedence,
+  unaryPrecedence,
+  type BinaryOperator,
+  type SyntaxNode,
+  type UnaryOperator,
+} from './syntax.ts';
 
 const spellings = new Map(Object.entries({ and: '&&', or: '||', not: '!', '^': '**' }));
 const constants = new Map(Object.entries({ true: true, false: false, nil: null }));
@@ -14,7 +20,7 @@ const symbolOf = ({ type, text }: Token) => (type === 'symbol' ? (spellings.get(
 const isBinary = (symbol: string): symbol is BinaryOperator => Object.hasOwn(precedence, symbol);
 const isUnary = (symbol: string): symbol is UnaryOperator => Object.hasOwn(unaryPrecedence, symbol);
 
-export function parse(source: string): Node {
+export function parse(source: string): SyntaxNode {
   return new Parser(tokenize(source), { type: 'end', text: '', at: source.trimEnd().length }).whole();
 }
 
@@ -29,19 +35,19 @@ class Parser {
     private readonly end: Token,
   ) {}
 
-  whole(): Node {
+  whole(): SyntaxNode {
     const node = this.#expression();
     return this.#peek() === this.end ? node : this.#unexpected('an operator or the end');
   }
 
-  #expression(): Node {
+  #expression(): SyntaxNode {
     checkDepth(++this.#depth, this.#peek().at);
     const node = this.#accept('let') ? this.#let() : this.#isIf() ? this.#if() : this.#ternary();
     this.#depth--;
     return node;
   }
 
-  #let(): Node {
+  #let(): SyntaxNode {
     const { text: name, at } = this.#name();
     this.#expect('=');
     const value = this.#expression();
@@ -53,7 +59,7 @@ class Parser {
     return this.#peek().text === 'if';
   }
 
-  #if(): Node {
+  #if(): SyntaxNode {
     const { at } = this.#take();
     const test = this.#expression();
     const yes = this.#block();
@@ -61,30 +67,30 @@ class Parser {
     return { type: 'conditional', test, yes, no: this.#isIf() ? this.#expression() : this.#block(), at };
   }
 
-  #block(): Node {
+  #block(): SyntaxNode {
     this.#expect('{');
     return this.#closedBy('}');
   }
 
-  #closedBy(bracket: string): Node {
+  #closedBy(bracket: string): SyntaxNode {
     const node = this.#expression();
     this.#expect(bracket);
     return node;
   }
 
-  #ternary(): Node {
+  #ternary(): SyntaxNode {
     let test = this.#operators(this.#operand(), 0);
     while (this.#accept('|')) test = this.#operators(this.#call(this.#name(), [test]), 0);
     const { at } = this.#peek();
     if (!this.#accept('?')) return test;
     // `a ?: b` gives `a` when it holds, and `a` must be a bool.
-    const yes: Node = this.#accept(':') ? { type: 'literal', value: true, at } : this.#closedBy(':');
+    const yes: SyntaxNode = this.#accept(':') ? { type: 'literal', value: true, at } : this.#closedBy(':');
     return { type: 'conditional', test, yes, no: this.#expression(), at };
   }
 
   /** Extends `left` with every operator that binds at least as tightly as `floor`. */
-  #operators(left: Node, floor: number): Node {
-    let previous: { operator: BinaryOperator; right: Node } | undefined;
+  #operators(left: SyntaxNode, floor: number): SyntaxNode {
+    let previous: { operator: BinaryOperator; right: SyntaxNode } | undefined;
     for (;;) {
       const { at, text } = this.#peek();
       const negated = text === 'not' && negatable.has(this.#peek(1).text);
@@ -96,7 +102,7 @@ class Parser {
       this.#position += negated ? 2 : 1;
       const right = this.#tighterThan(precedence[operator] - (operator === '**' ? 1 : 0));
       if (previous && orderings.has(previous.operator) && orderings.has(operator)) {
-        const next: Node = { type: 'binary', operator, left: previous.right, right, at };
+        const next: SyntaxNode = { type: 'binary', operator, left: previous.right, right, at };
         left = { type: 'binary', operator: '&&', left, right: next, at };
       } else {
         left = { type: 'binary', operator, left, right, at };
@@ -106,14 +112,14 @@ class Parser {
     }
   }
 
-  #tighterThan(level: number): Node {
+  #tighterThan(level: number): SyntaxNode {
     checkDepth(++this.#depth, this.#peek().at);
     const node = this.#operators(this.#operand(), level + 1);
     this.#depth--;
     return node;
   }
 
-  #operand(): Node {
+  #operand(): SyntaxNode {
     const token = this.#peek();
     const { at } = token;
     const operator = symbolOf(token);
@@ -132,14 +138,14 @@ class Parser {
     return this.#suffixes(token.type === 'name' ? this.#named(this.#take()) : this.#bracketed());
   }
 
-  #named(token: Token): Node {
+  #named(token: Token): SyntaxNode {
     const { text: name, at } = token;
     const value = constants.get(name);
     if (value !== undefined) return { type: 'literal', value, at };
     return this.#peek().text === '(' ? this.#call(token, []) : { type: 'name', name, at };
   }
 
-  #bracketed(): Node {
+  #bracketed(): SyntaxNode {
     const { at } = this.#peek();
     if (this.#accept('(')) return this.#closedBy(')');
     if (this.#accept('[')) return { type: 'array', items: this.#list(']', () => this.#expression()), at };
@@ -147,9 +153,9 @@ class Parser {
     return this.#unexpected('a value');
   }
 
-  #entry(): [Node, Node] {
+  #entry(): [SyntaxNode, SyntaxNode] {
     const token = this.#peek();
-    let key: Node;
+    let key: SyntaxNode;
     if (token.type === 'name' || token.type === 'literal') {
       this.#take();
       const value = token.type === 'literal' && typeof token.value === 'string' ? token.value : token.text;
@@ -161,7 +167,7 @@ class Parser {
     return [key, this.#expression()];
   }
 
-  #call({ text: name, at }: Token, piped: Node[]): Node {
+  #call({ text: name, at }: Token, piped: SyntaxNode[]): SyntaxNode {
     const builtin = functions.get(name) ?? fail(`unknown function ${name}`, at);
     this.#expect('(');
     const args = this.#list(')', (index) =>
@@ -170,7 +176,7 @@ class Parser {
     return { type: 'call', name, args: [...piped, ...args], at };
   }
 
-  #closure(callee: string): Node {
+  #closure(callee: string): SyntaxNode {
     const mentions = this.#mentions;
     const body = this.#peek().text === '{' ? this.#block() : this.#expression();
     if (callee !== 'sortBy' || this.#mentions > mentions) return body;
@@ -179,7 +185,7 @@ class Parser {
     return { type: 'member', target: { type: 'name', name: '#', at }, key: body, optional: false, at };
   }
 
-  #suffixes(target: Node): Node {
+  #suffixes(target: SyntaxNode): SyntaxNode {
     for (;;) {
       const optional = this.#accept('?.');
       const { at } = this.#peek();
@@ -189,14 +195,14 @@ class Parser {
     }
   }
 
-  #subscript(target: Node, optional: boolean, at: number): Node {
+  #subscript(target: SyntaxNode, optional: boolean, at: number): SyntaxNode {
     const from = this.#peek().text === ':' ? undefined : this.#expression();
     if (from && this.#accept(']')) return { type: 'member', target, key: from, optional, at };
     if (optional || !this.#accept(':')) this.#unexpected('"]"');
     return { type: 'slice', target, from, to: this.#accept(']') ? undefined : this.#closedBy(']'), at };
   }
 
-  #field(target: Node, optional: boolean): Node {
+  #field(target: SyntaxNode, optional: boolean): SyntaxNode {
     // A word such as `matches` is an operator everywhere but here.
     const { text: name, at } = /^[a-z]/.test(this.#peek().text) ? this.#take() : this.#name();
     if (!this.#accept('('))

@@ -1,4 +1,4 @@
-import type { Key } from './value.ts';
+import type { MapKey } from './value.ts';
 
 /** Higher binds tighter. `and`, `or` and `^` are other spellings of `&&`, `||` and `**`. */
 export const precedence = {
@@ -31,39 +31,39 @@ export type BinaryOperator = keyof typeof precedence;
 export type UnaryOperator = keyof typeof unaryPrecedence;
 
 /** `at` is the offset that an error in this node points to. */
-export type Node = { readonly at: number } & Readonly<
-  | { type: 'literal'; value: Key }
+export type SyntaxNode = { readonly at: number } & Readonly<
+  | { type: 'literal'; value: MapKey }
   /** A variable, or one of a closure's `#`, `#index` and `#acc`. */
   | { type: 'name'; name: string }
-  | { type: 'array'; items: Node[] }
-  | { type: 'map'; entries: [key: Node, value: Node][] }
-  | { type: 'unary'; operator: UnaryOperator; operand: Node }
-  | { type: 'binary'; operator: BinaryOperator; left: Node; right: Node }
-  | { type: 'conditional'; test: Node; yes: Node; no: Node }
-  | { type: 'let'; name: string; value: Node; body: Node }
-  | { type: 'member'; target: Node; key: Node; optional: boolean }
-  | { type: 'slice'; target: Node; from: Node | undefined; to: Node | undefined }
-  | { type: 'method'; target: Node; name: string; args: Node[]; optional: boolean }
-  | { type: 'call'; name: string; args: Node[] }
+  | { type: 'array'; items: SyntaxNode[] }
+  | { type: 'map'; entries: [key: SyntaxNode, value: SyntaxNode][] }
+  | { type: 'unary'; operator: UnaryOperator; operand: SyntaxNode }
+  | { type: 'binary'; operator: BinaryOperator; left: SyntaxNode; right: SyntaxNode }
+  | { type: 'conditional'; test: SyntaxNode; yes: SyntaxNode; no: SyntaxNode }
+  | { type: 'let'; name: string; value: SyntaxNode; body: SyntaxNode }
+  | { type: 'member'; target: SyntaxNode; key: SyntaxNode; optional: boolean }
+  | { type: 'slice'; target: SyntaxNode; from: SyntaxNode | undefined; to: SyntaxNode | undefined }
+  | { type: 'method'; target: SyntaxNode; name: string; args: SyntaxNode[]; optional: boolean }
+  | { type: 'call'; name: string; args: SyntaxNode[] }
 >;
 
-export type NodeOf<T extends Node['type']> = Extract<Node, { type: T }>;
+export type NodeOf<T extends SyntaxNode['type']> = Extract<SyntaxNode, { type: T }>;
 
 /** The names in reach, innermost first. */
-export interface Scope<T> {
+export interface LexicalScope<T> {
   readonly name: string;
   readonly value: T;
-  readonly outer: Scope<T> | undefined;
+  readonly outer: LexicalScope<T> | undefined;
 }
 
 export function bind<T>(
-  outer: Scope<T> | undefined,
+  outer: LexicalScope<T> | undefined,
   names: Readonly<Record<string, T>>,
-): Scope<T> | undefined {
+): LexicalScope<T> | undefined {
   return Object.entries(names).reduce((outer, [name, value]) => ({ name, value, outer }), outer);
 }
 
-export function resolve<T>(scope: Scope<T> | undefined, name: string): T | undefined {
+export function resolve<T>(scope: LexicalScope<T> | undefined, name: string): T | undefined {
   while (scope && scope.name !== name) scope = scope.outer;
   return scope?.value;
 }

@@ -2,14 +2,14 @@ import { types } from 'node:util';
 import { fail } from './error.ts';
 
 /** `number` is Go's float64, `bigint` its int and `null` its nil, so parsed JSON is a value as it stands. */
-export type Value = Key | Date | Duration | List | Dictionary;
-export type Key = null | boolean | bigint | number | string;
+export type Value = MapKey | Date | Duration | List | Dictionary;
+export type MapKey = null | boolean | bigint | number | string;
 export type List = readonly Value[];
 /** A `Map` only from `groupBy`, or from `fromPairs` when some key is not a string. */
-export type Dictionary = { readonly [key: string]: Value } | ReadonlyMap<Key, Value>;
+export type Dictionary = { readonly [key: string]: Value } | ReadonlyMap<MapKey, Value>;
 
 /** What `groupBy` gives: a map in which an absent key reads as an empty array. */
-export class Groups extends Map<Key, Value[]> {}
+export class Groups extends Map<MapKey, Value[]> {}
 
 export class Duration {
   readonly nanoseconds: bigint;
@@ -19,9 +19,9 @@ export class Duration {
   }
 }
 
-export type Kind = 'nil' | 'bool' | 'int' | 'float' | 'string' | 'time' | 'duration' | 'array' | 'map';
+export type ValueKind = 'nil' | 'bool' | 'int' | 'float' | 'string' | 'time' | 'duration' | 'array' | 'map';
 
-export function kindOf(value: Value): Kind {
+export function kindOf(value: Value): ValueKind {
   switch (typeof value) {
     case 'boolean':
       return 'bool';
@@ -43,7 +43,7 @@ export const isList = (value: Value): value is List => Array.isArray(value);
 export const isTime = (value: Value): value is Date => types.isDate(value);
 export const isDictionary = (value: Value): value is Dictionary => kindOf(value) === 'map';
 export const isNumber = (value: Value) => typeof value === 'number' || typeof value === 'bigint';
-const isMap = (map: Dictionary): map is ReadonlyMap<Key, Value> => types.isMap(map);
+const isMap = (map: Dictionary): map is ReadonlyMap<MapKey, Value> => types.isMap(map);
 
 export const wrap = (int: bigint): bigint => BigInt.asIntN(64, int);
 
@@ -58,15 +58,15 @@ export function toBool(value: Value): boolean {
   return typeof value === 'boolean' ? value : fail(`expected bool, got ${kindOf(value)}`);
 }
 
-export function toKey(value: Value): Key {
+export function toKey(value: Value): MapKey {
   return value === null || typeof value !== 'object' ? value : fail(`${kindOf(value)} cannot be a map key`);
 }
 
-export function entriesOf(map: Dictionary): [Key, Value][] {
+export function entriesOf(map: Dictionary): [MapKey, Value][] {
   return isMap(map) ? [...map] : Object.entries(map).map(([key, value]) => [key, value ?? null]);
 }
 
-export function dictionaryOf(entries: readonly (readonly [Key, Value])[]): Dictionary {
+export function dictionaryOf(entries: readonly (readonly [MapKey, Value])[]): Dictionary {
   return entries.every(([key]) => typeof key === 'string') ? Object.fromEntries(entries) : new Map(entries);
 }
 

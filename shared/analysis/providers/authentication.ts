@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { basicAuth } from '../../http/message.ts';
-import type { ConfigOf, Context } from './provider.ts';
+import type { ConfigOf, ProviderContext } from './provider.ts';
 import { formPost, isOk, jsonOf, parseReply } from './replies.ts';
 
 type Config = Pick<ConfigOf<'web'>, 'authentication' | 'insecure'>;
@@ -21,7 +21,10 @@ export const wantsSigv4 = ({ authentication }: Config): boolean =>
   Object.values(authentication?.sigv4 ?? {}).some(Boolean);
 
 /** The Authorization header, if one is asked for. OAuth2 outranks basic authentication, as in Argo. */
-export async function authorizationFor(config: Config, context: Context): Promise<Record<string, string>> {
+export async function authorizationFor(
+  config: Config,
+  context: ProviderContext,
+): Promise<Record<string, string>> {
   const { oauth2, basicAuth: { username = '', password } = {} } = config.authentication ?? {};
   if (oauth2?.tokenUrl) return { authorization: `Bearer ${await grantedToken(config, context)}` };
   if (!password) return {};
@@ -31,7 +34,7 @@ export async function authorizationFor(config: Config, context: Context): Promis
 }
 
 /** From a client credentials grant (RFC 6749, 4.4). */
-async function grantedToken(config: Config, context: Context): Promise<string> {
+async function grantedToken(config: Config, context: ProviderContext): Promise<string> {
   const {
     tokenUrl = '',
     clientId = '',

@@ -5,8 +5,8 @@ import {
   type GetMetricDataInput,
   type GetMetricDataOutput,
 } from '@aws-sdk/client-cloudwatch';
-import { clientConfig } from '../../runtime/aws-config.ts';
-import { readerCredentials } from '../../runtime/reader-role.ts';
+import { clientConfig } from '../../aws/config.ts';
+import { readerCredentials } from '../../aws/reader-role.ts';
 
 // The SDK is slow to load, so this file is imported on first use.
 

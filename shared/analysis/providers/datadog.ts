@@ -3,9 +3,9 @@ import { endpoint } from '../../http/message.ts';
 import { decimal } from './numbers.ts';
 import {
   type ConfigOf,
-  type Context,
   durationMs,
   type Provider,
+  type ProviderContext,
   type Reading,
   unixSeconds,
   windowStart,
@@ -92,7 +92,7 @@ const shown = (value: number | number[]): string =>
   Array.isArray(value) ? `[${value.map(decimal).join(',')}]` : decimal(value);
 
 /** The newest interval is often still null, so each series counts with its last real point. */
-async function lastPoints({ query = '' }: Config, asked: Query, { send }: Context): Promise<Reading> {
+async function lastPoints({ query = '' }: Config, asked: Query, { send }: ProviderContext): Promise<Reading> {
   const { address, from, to, ...options } = asked;
   const url = endpoint(address, '/api/v1/query', Object.entries({ query, from: `${from}`, to: `${to}` }));
   const { status, error, series } = parseReply(SERVER, await send({ url, ...options }), timeSeries);
@@ -106,7 +106,7 @@ async function lastPoints({ query = '' }: Config, asked: Query, { send }: Contex
   return { kind: 'result', result, others, value: shown(others.length > 0 ? points : result) };
 }
 
-async function scalarsOf(config: Config, asked: Query, { send }: Context): Promise<Reading> {
+async function scalarsOf(config: Config, asked: Query, { send }: ProviderContext): Promise<Reading> {
   const { address, headers, timeoutMs, from, to } = asked;
   const { query, queries = {}, formula, aggregator } = config;
   const attributes = {

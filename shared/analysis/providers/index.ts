@@ -1,7 +1,7 @@
 import type { Metric, MetricProvider } from '../../api/argo/analysis.ts';
 import { type HttpRequest, send } from '../../http/client.ts';
-import type { Ports } from '../../runtime/controller.ts';
-import { argoNamespaceOf } from '../../runtime/settings.ts';
+import { argoNamespaceOf } from '../../http/route.ts';
+import type { Ports } from '../../plan/controller.ts';
 import { cloudWatchAlarm } from './cloudwatch-alarm.ts';
 import { cloudWatch } from './cloudwatch.ts';
 import { Credentials } from './credentials.ts';

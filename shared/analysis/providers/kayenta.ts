@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { endpoint } from '../../http/message.ts';
-import { type ConfigOf, type Context, durationMs, type Provider, type Reading } from './provider.ts';
+import { type ConfigOf, durationMs, type Provider, type ProviderContext, type Reading } from './provider.ts';
 import { jsonPost, parseReply, quoted } from './replies.ts';
 
 type Config = ConfigOf<'kayenta'>;
@@ -40,7 +40,7 @@ export const kayenta: Provider<Config> = {
   },
 };
 
-async function begin(config: Config, context: Context): Promise<string> {
+async function begin(config: Config, context: ProviderContext): Promise<string> {
   const { address, application, canaryConfigName, configurationAccountName } = config;
   const where = { application, configurationAccountName };
   const listing = await context.send({
@@ -71,7 +71,7 @@ async function begin(config: Config, context: Context): Promise<string> {
   return parseReply(SERVER, reply, z.object({ canaryExecutionId: id })).canaryExecutionId;
 }
 
-function defaultStart({ lookback }: Config, { run, metric, now }: Context): string {
+function defaultStart({ lookback }: Config, { run, metric, now }: ProviderContext): string {
   if (!lookback) return new Date(now.getTime() - durationMs('interval', metric.interval)).toISOString();
   if (run.startedAt) return run.startedAt;
   throw new Error('lookback needs the time at which the run started');
@@ -80,7 +80,7 @@ function defaultStart({ lookback }: Config, { run, metric, now }: Context): stri
 async function verdictOf(
   executionId: string,
   config: Config,
-  { send }: Context,
+  { send }: ProviderContext,
 ): Promise<Reading | undefined> {
   const reply = await send({ url: endpoint(config.address, `/canary/${segment(executionId)}`), timeoutMs });
   const { complete, status, result } = parseReply(SERVER, reply, execution);

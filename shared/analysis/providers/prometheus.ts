@@ -3,7 +3,7 @@ import { endpoint, type Reply } from '../../http/message.ts';
 import { evaluate } from '../expr/index.ts';
 import { authenticationProblem, authorizationFor, wantsSigv4 } from './authentication.ts';
 import { decimal, parseFloat64 } from './numbers.ts';
-import { type ConfigOf, type Context, durationMs, type Provider } from './provider.ts';
+import { type ConfigOf, durationMs, type Provider, type ProviderContext } from './provider.ts';
 import { formPost, headersOf, jsonOf, parseReply, queryError } from './replies.ts';
 
 type Config = ConfigOf<'prometheus'>;
@@ -92,7 +92,7 @@ function signingProblem(config: Config): string | undefined {
   return wantsSigv4(config) && hasOther ? 'use sigv4 or another authentication, not both' : undefined;
 }
 
-async function ask(config: Config, context: Context): Promise<Reply> {
+async function ask(config: Config, context: ProviderContext): Promise<Reply> {
   const address = config.address || context.settings.outbound?.prometheusAddress;
   if (!address) throw new Error('The metric has no address, and outbound.prometheusAddress is not set');
   const path = config.rangeQuery ? '/api/v1/query_range' : '/api/v1/query';

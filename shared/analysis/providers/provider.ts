@@ -2,7 +2,7 @@ import type { Measurement, Metric, MetricProvider } from '../../api/argo/analysi
 import { parseDuration } from '../../api/duration.ts';
 import type { HttpRequest } from '../../http/client.ts';
 import type { Reply } from '../../http/message.ts';
-import type { Settings } from '../../runtime/settings.ts';
+import type { Settings } from '../../plan/settings.ts';
 import type { Evidence } from '../verdict.ts';
 import type { Credentials } from './credentials.ts';
 
@@ -22,7 +22,7 @@ export type Reading = (
   | { kind: 'pending'; resumeAt: Date }
 ) & { metadata?: Record<string, string> };
 
-export interface Context extends MeasureRequest {
+export interface ProviderContext extends MeasureRequest {
   settings: Settings;
   signal: AbortSignal;
   send: (request: HttpRequest) => Promise<Reply>;
@@ -39,7 +39,7 @@ export interface Provider<Config> {
   /** For `metricResults[].metadata`. */
   metadata?(config: Config): Record<string, string>;
   /** Throws for an Error measurement. */
-  measure(config: Config, context: Context): Promise<Reading>;
+  measure(config: Config, context: ProviderContext): Promise<Reading>;
 }
 
 export const needs =

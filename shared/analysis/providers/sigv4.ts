@@ -1,7 +1,7 @@
 import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import { SignatureV4 } from '@smithy/signature-v4';
-import { clientConfig } from '../../runtime/aws-config.ts';
-import type { Context } from './provider.ts';
+import { clientConfig } from '../../aws/config.ts';
+import type { ProviderContext } from './provider.ts';
 
 interface Unsigned {
   url: URL;
@@ -15,7 +15,7 @@ export async function signedHeaders(
   { url, method, headers, body }: Unsigned,
   hostRegion: string,
   config: { region?: string; roleArn?: string },
-  context: Pick<Context, 'credentials' | 'signal'>,
+  context: Pick<ProviderContext, 'credentials' | 'signal'>,
 ): Promise<Record<string, string>> {
   const region = config.region || hostRegion;
   if (region !== hostRegion)

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { TimedCondition } from '../condition-list.ts';
+import type { TimedCondition } from '../core.ts';
 import {
   freeForm,
   int32,

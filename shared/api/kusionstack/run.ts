@@ -73,10 +73,10 @@ export const runSchema = z
 export type Run = z.infer<typeof runSchema>;
 export type RunSpec = z.infer<typeof spec>;
 export type RunStatus = z.infer<typeof runStatusSchema>;
-export type Target = z.infer<typeof target>;
+export type RunTarget = z.infer<typeof target>;
 export type StepRecord = z.infer<typeof stepRecord>;
 export type HookRecord = z.infer<typeof hookRecord>;
-export type Outcome = z.infer<typeof outcome>;
+export type HookOutcome = z.infer<typeof outcome>;
 
 export const HOOK_TYPES = [
   'PreCanaryStepHook',
@@ -89,5 +89,5 @@ export const hasEnded = ({ status }: Pick<Run, 'status'>): boolean =>
   status?.phase === 'Succeeded' || status?.phase === 'Canceled';
 
 /** Of every step, with repeats. */
-export const targetsOf = ({ canary, batch }: RunSpec = {}): Target[] =>
+export const targetsOf = ({ canary, batch }: RunSpec = {}): RunTarget[] =>
   [...(canary ? [canary] : []), ...(batch?.batches ?? [])].flatMap((each) => each.targets);

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { kinds } from '../../kube/kinds.ts';
 import type { ObjectSet } from '../../kube/object-set.ts';
-import type { Write } from '../../runtime/controller.ts';
-import { eventAbout, patch } from '../../runtime/writes.ts';
+import type { Write } from '../../plan/controller.ts';
+import { eventAbout, patch } from '../../plan/writes.ts';
 import { experimentPort, portsOfService } from '../experiment-port.ts';
 import type { Routing, Split } from '../router.ts';
 import {

@@ -2,7 +2,7 @@ import type { SetHeaderRoute } from '../../api/argo/rollout.ts';
 import { namespacedKind } from '../../kube/kinds.ts';
 import { lookup, type ObjectSet } from '../../kube/object-set.ts';
 import { isControlledBy, type KubeObject, type Ref } from '../../kube/object.ts';
-import { patch } from '../../runtime/writes.ts';
+import { patch } from '../../plan/writes.ts';
 import {
   AT_REST,
   type Dialect,

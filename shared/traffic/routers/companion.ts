@@ -7,8 +7,8 @@ import {
   type KubeObject,
   type Ref,
 } from '../../kube/object.ts';
-import type { Write } from '../../runtime/controller.ts';
-import { create, difference, eventAbout, patch, remove } from '../../runtime/writes.ts';
+import type { Write } from '../../plan/controller.ts';
+import { create, difference, eventAbout, patch, remove } from '../../plan/writes.ts';
 import type { Routing } from '../router.ts';
 
 const MAX_NAME_LENGTH = 253;

@@ -9,7 +9,7 @@ import {
   type KubeObject,
   type Ref,
 } from '../../kube/object.ts';
-import { create, patch } from '../../runtime/writes.ts';
+import { create, patch } from '../../plan/writes.ts';
 import {
   type Dialect,
   liveSplit,

@@ -1,7 +1,7 @@
 import { namespacedKind } from '../../kube/kinds.ts';
 import { lookup, type ObjectSet } from '../../kube/object-set.ts';
 import type { KubeObject, Ref } from '../../kube/object.ts';
-import { patch } from '../../runtime/writes.ts';
+import { patch } from '../../plan/writes.ts';
 import {
   AT_REST,
   type Dialect,

@@ -1,5 +1,5 @@
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
-import { ARGO_LEASE } from '../../../shared/api/argo/leader.ts';
+import { ARGO_LEASE } from '../../../shared/delivery/rival.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { controllerReference, timestamp } from '../../../shared/kube/object.ts';
 import { canaryRollout, QUICK_SETTLING } from '../../support/rollouts.ts';

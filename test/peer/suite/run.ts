@@ -4,7 +4,7 @@ import { closeSync, openSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { parse, stringify } from 'yaml';
-import type { Cluster } from '../../../infra/local/cluster/index.ts';
+import type { LocalCluster } from '../../../infra/local/cluster/index.ts';
 import { spawnTethered } from '../../../infra/local/cluster/tether.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { pathOf } from '../argo.ts';
@@ -13,7 +13,7 @@ import type { Case } from './cases.ts';
 export const suiteDirectory = () => join(pathOf('ARGO_CHECKOUT'), 'test/e2e');
 
 /** Runs one case in a namespace of its own, and says whether it passed. A skipped case has not. */
-export async function runCase(cluster: Cluster, one: Case, log: string, env: Record<string, string>) {
+export async function runCase(cluster: LocalCluster, one: Case, log: string, env: Record<string, string>) {
   const { entry, method, namespace = `case-${randomBytes(4).toString('hex')}` } = one;
   if (!one.namespace) await cluster.kube.create(kinds.namespace, { metadata: { name: namespace } });
 

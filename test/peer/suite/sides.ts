@@ -1,14 +1,14 @@
 import { EventEmitter } from 'node:events';
 import { createWriteStream } from 'node:fs';
-import { type Cluster, startCluster } from '../../../infra/local/cluster/index.ts';
+import { type LocalCluster, startCluster } from '../../../infra/local/cluster/index.ts';
 import type { RunnerEvents } from '../../../infra/local/events.ts';
 import { formatLog } from '../../../infra/local/log-format.ts';
 import { startSandbox } from '../../../infra/local/sandbox.ts';
-import { installCrds } from '../../../shared/api/install.ts';
+import { installCrds } from '../../../shared/install/crds.ts';
 import { argoCrds, routerCrds, startArgo } from '../argo.ts';
 import { likeRealContainers as podScript } from './pods.ts';
 
-type Start = (log: string, argoEnv: Record<string, string>) => Promise<Cluster>;
+type Start = (log: string, argoEnv: Record<string, string>) => Promise<LocalCluster>;
 
 /** Each controller at its defaults and under its own CRDs, on the same kind of cluster. */
 export const sides = {

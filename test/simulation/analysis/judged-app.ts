@@ -1,5 +1,5 @@
 import { analysisController } from '../../../lambdas/analysis/controller.ts';
-import type { Order } from '../../../lambdas/analysis/perform.ts';
+import type { MeasurementCall } from '../../../lambdas/analysis/perform.ts';
 import { experimentController } from '../../../lambdas/experiment/controller.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { analysis } from '../../../shared/catalog/analysis.ts';
@@ -37,7 +37,7 @@ export class Metrics {
   readonly lastSuccessAt = new Map<string, number>();
   downUntil = 0;
 
-  measure({ clock, store }: World, order: Order) {
+  measure({ clock, store }: World, order: MeasurementCall) {
     const hash = order.args.find(({ name }) => name === 'hash')?.value;
     const replicaSet = store.all(kinds.replicaSet).find(({ metadata }) => metadata.labels[HASH] === hash);
     const image = replicaSet ? imageOf(replicaSet) : 'silent';
@@ -53,7 +53,7 @@ const metricsIn = new WeakMap<World, Metrics>();
 export function installJudges(world: World): Installed[] {
   const metrics = new Metrics();
   metricsIn.set(world, metrics);
-  const perform = async (order: Order) => metrics.measure(world, order);
+  const perform = async (order: MeasurementCall) => metrics.measure(world, order);
   return [
     ...installRollout({}),
     { entry: analysis, controller: { ...analysisController, perform } },

@@ -10,7 +10,7 @@ import { batch } from '../../../shared/catalog/batch.ts';
 import { release } from '../../../shared/catalog/release.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { type Kind, refTo } from '../../../shared/kube/object.ts';
-import { merged } from '../../../shared/runtime/writes.ts';
+import { merged } from '../../../shared/plan/writes.ts';
 import { gatewayKinds } from '../../../shared/traffic/routers/gateway-api/objects.ts';
 import {
   aBatchRollout,

@@ -1,6 +1,6 @@
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
 import { gatewayKinds } from '../../../shared/traffic/routers/gateway-api/objects.ts';
 import { isReady } from '../model/workloads.ts';
 import { demand, type Monitor } from '../model/world.ts';

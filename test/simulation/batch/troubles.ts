@@ -1,7 +1,7 @@
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { type Kind, refTo } from '../../../shared/kube/object.ts';
-import { difference, merged } from '../../../shared/runtime/writes.ts';
+import { difference, merged } from '../../../shared/plan/writes.ts';
 import type { App } from './app.ts';
 
 const { run, rollout, strategy, topology } = kusionKinds;

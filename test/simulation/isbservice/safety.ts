@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { numaflowKinds, numaplaneKinds } from '../../../shared/api/numaplane/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { isControlledBy } from '../../../shared/kube/object.ts';
-import type { Write } from '../../../shared/runtime/controller.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
 import { hasBacklog } from '../../support/numaflow/messages.ts';
 import type { Change } from '../model/store.ts';
 import { demand, type Monitor, type World } from '../model/world.ts';

@@ -1,7 +1,7 @@
 import { isbserviceController } from '../../../lambdas/isbservice/controller.ts';
 import { isbservice } from '../../../shared/catalog/isbservice.ts';
 import { KubeError } from '../../../shared/kube/errors.ts';
-import { noResults } from '../../../shared/runtime/controller.ts';
+import { noResults } from '../../../shared/plan/controller.ts';
 import type { PipelineOptions } from '../../support/numaflow/manifests.ts';
 import { Stream } from '../../support/numaflow/stream.ts';
 import { apiServer } from '../model/api-server.ts';

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { isbserviceController } from '../../../lambdas/isbservice/controller.ts';
-import { blockWatch, BLOCKS_CONTROLLER } from '../../../shared/blocks/index.ts';
+import { blockWatch } from '../../../shared/catalog/blocks.ts';
 import { isbservice } from '../../../shared/catalog/isbservice.ts';
+import { BLOCKS_CONTROLLER } from '../../../shared/delivery/blocks.ts';
 import type { PipelineOptions, ServiceOptions, Strategy } from '../../support/numaflow/manifests.ts';
 import type { Subject } from '../explore.ts';
 import type { Installed, World } from '../model/world.ts';

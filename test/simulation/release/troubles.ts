@@ -1,7 +1,7 @@
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { type Kind, refTo } from '../../../shared/kube/object.ts';
-import { difference, merged } from '../../../shared/runtime/writes.ts';
+import { difference, merged } from '../../../shared/plan/writes.ts';
 import { isComplete } from '../../support/releases.ts';
 import { namespace, type Shop } from './shop.ts';
 

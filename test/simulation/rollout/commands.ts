@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Write } from '../../../shared/runtime/controller.ts';
+import type { Write } from '../../../shared/plan/controller.ts';
 import { demand, type Monitor } from '../model/world.ts';
 import type { App } from './app.ts';
 import { isResumed, isRollback, stepsOf } from './contract.ts';

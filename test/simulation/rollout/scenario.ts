@@ -1,4 +1,4 @@
-import type { Controller } from '../../../shared/runtime/controller.ts';
+import type { Controller } from '../../../shared/plan/controller.ts';
 import { type Timing, World } from '../model/world.ts';
 import type { App, AppSpec } from './app.ts';
 import { installRollout, monitoredApp } from './subject.ts';

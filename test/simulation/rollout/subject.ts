@@ -3,7 +3,7 @@ import { observe } from '../../../lambdas/service/observe.ts';
 import { plan } from '../../../lambdas/service/plan.ts';
 import { rollout } from '../../../shared/catalog/rollout.ts';
 import { service } from '../../../shared/catalog/service.ts';
-import type { Controller } from '../../../shared/runtime/controller.ts';
+import type { Controller } from '../../../shared/plan/controller.ts';
 import { anEntry } from '../../support/intake.ts';
 import type { Subject } from '../explore.ts';
 import { canRun, imageOf } from '../model/workloads.ts';

@@ -1,7 +1,7 @@
 import { numaflowKinds } from '../../../shared/api/numaplane/kinds.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { controllerReference, isControlledBy, type Kind } from '../../../shared/kube/object.ts';
-import { difference } from '../../../shared/runtime/writes.ts';
+import { difference } from '../../../shared/plan/writes.ts';
 
 // What the parts of the stand-in for Numaflow have in common. Each turns what it sees into moves.
 

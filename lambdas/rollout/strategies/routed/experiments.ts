@@ -1,9 +1,9 @@
-import { routingOf } from '../../../../shared/api/argo/rollout-references.ts';
+import { routingOf } from '../../../../shared/traffic/lanes.ts';
 import type { Split } from '../../../../shared/traffic/router.ts';
 import { type Facts, settledCount } from '../../../../shared/traffic/settling.ts';
 import { experimentRoutes } from '../../analysis/experiment.ts';
-import { isRewiring, type Release } from '../../release.ts';
-import { type Check, checkTargets } from '../verified.ts';
+import { isRewiring, type Update } from '../../update.ts';
+import { type TargetCheck, checkTargets } from '../verified.ts';
 
 // An experiment's Service or subset comes before its weight and goes after it, a settle time apart. It is on record
 // in the status from first to last, since an Experiment keeps its pods for as long as it is named there.
@@ -14,7 +14,7 @@ export interface Entry {
   podTemplateHash?: string;
 }
 
-export interface ExperimentTraffic extends Pick<Check, 'pending'> {
+export interface ExperimentTraffic extends Pick<TargetCheck, 'pending'> {
   split: Pick<Split, 'experiments' | 'leaving'>;
   /** What to record, given whether the routers have that split yet. */
   outcome(isWritten: boolean): { additional: Entry[]; facts: Facts };
@@ -23,17 +23,17 @@ export interface ExperimentTraffic extends Pick<Check, 'pending'> {
 const arrival = (service: string) => `arrival of ${service}`;
 const departure = (service: string) => `departure of ${service}`;
 
-export function experimentTraffic(release: Release): ExperimentTraffic {
-  const { settling } = release;
-  const routing = routingOf(release.rollout, release.status);
-  const recorded = release.rollout.status?.canary?.weights?.additional ?? [];
+export function experimentTraffic(update: Update): ExperimentTraffic {
+  const { settling } = update;
+  const routing = routingOf(update.rollout, update.status);
+  const recorded = update.rollout.status?.canary?.weights?.additional ?? [];
   const isSettled = (fact: string) => settledCount(settling, fact) > 0;
 
-  const routes = (isRewiring(release) ? [] : experimentRoutes(release)).map((route) => {
+  const routes = (isRewiring(update) ? [] : experimentRoutes(update)).map((route) => {
     const entry = recorded.find(({ serviceName }) => serviceName === route.service);
     const isDue = entry?.weight === 0 && isSettled(arrival(route.service));
     const { pending } =
-      isDue && routing?.config.alb ? checkTargets(release, route.service, route.hash, routing) : {};
+      isDue && routing?.config.alb ? checkTargets(update, route.service, route.hash, routing) : {};
     const hasWeight = Boolean(entry?.weight) || (isDue && !pending);
     return { entry, pending, route: { ...route, weight: hasWeight ? route.weight : 0 } };
   });

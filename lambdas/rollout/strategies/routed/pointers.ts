@@ -1,13 +1,13 @@
-import type { Write } from '../../../../shared/runtime/controller.ts';
+import type { Write } from '../../../../shared/plan/controller.ts';
 import type { Pointer } from '../../../../shared/traffic/pointer.ts';
-import { isFastTracked, isHalted, isPromoted, isRewiring, type Release } from '../../release.ts';
+import { isFastTracked, isHalted, isPromoted, isRewiring, type Update } from '../../update.ts';
 import { total, type Version } from '../../version.ts';
 import { couldSelect, selects } from '../services.ts';
 import { isCanaryIdle, isLent, isOn, type Side, stableNeeds, type Traffic } from './traffic.ts';
 import { canaryNeeds, isStableDown } from './weight.ts';
 
 /** A lane, and what every move of its pointers depends on. */
-export interface Lane {
+export interface LaneState {
   traffic: Traffic;
   stable: Version;
   /** Whether proxies have the present weights. Until then, a side with no weight may still get requests. */
@@ -15,10 +15,10 @@ export interface Lane {
 }
 
 /** An unpinned pointer may be serving from pods that are not ours, so it waits for the whole version. */
-const hasPodsFor = (release: Release, pointer: Pointer, version: Version, needed = 1) =>
-  release.replicas === 0 ||
+const hasPodsFor = (update: Update, pointer: Pointer, version: Version, needed = 1) =>
+  update.replicas === 0 ||
   (version.proven >= Math.max(needed, pointer.hash ? 0 : version.size, 1) &&
-    couldSelect(release, pointer, version));
+    couldSelect(update, pointer, version));
 
 const moveAll = ({ pointers }: Side, version: Version, mayMove: (pointer: Pointer) => boolean) =>
   pointers.flatMap((pointer) =>
@@ -32,37 +32,37 @@ const moveAll = ({ pointers }: Side, version: Version, mayMove: (pointer: Pointe
 const hasTargetGroups = ({ routing: { config } }: Traffic) => Boolean(config.alb ?? config.plugins);
 
 /** The stable side moves when the stable version can carry its share, or carry it better than what has it now. */
-export function pointStableSide(release: Release, { traffic, stable, isFollowed }: Lane): Write[] {
+export function pointStableSide(update: Update, { traffic, stable, isFollowed }: LaneState): Write[] {
   const side = traffic.stable;
-  const needed = stableNeeds(release, traffic, side.weight);
+  const needed = stableNeeds(update, traffic, side.weight);
   const isFailing = side.isEmpty || (traffic.canary.isEmpty && traffic.canary.weight > 0);
-  const cannotWait = isFailing || (Boolean(release.status.abort) && isLent(release, side));
+  const cannotWait = isFailing || (Boolean(update.status.abort) && isLent(update, side));
   return moveAll(side, stable, (pointer) => {
-    const picked = release.versions.filter(
-      (version) => (!pointer.hash || version.hash === pointer.hash) && selects(release, pointer, version),
+    const picked = update.versions.filter(
+      (version) => (!pointer.hash || version.hash === pointer.hash) && selects(update, pointer, version),
     );
     const availableNow = total(picked, ({ available }) => available);
     const mayGo = isFollowed || cannotWait || !pointer.hash;
-    return mayGo && hasPodsFor(release, pointer, stable, Math.min(needed, availableNow));
+    return mayGo && hasPodsFor(update, pointer, stable, Math.min(needed, availableNow));
   });
 }
 
 /** The canary side moves while it is idle, so that a new version starts from no traffic. */
-export function pointCanarySide(release: Release, lane: Lane, size: number): Write[] {
+export function pointCanarySide(update: Update, lane: LaneState, size: number): Write[] {
   const { traffic, stable, isFollowed } = lane;
-  const { current, status } = release;
+  const { current, status } = update;
   const side = traffic.canary;
-  const isUpdating = !isPromoted(release) && !status.abort && !isRewiring(release);
+  const isUpdating = !isPromoted(update) && !status.abort && !isRewiring(update);
   const isIdle = isCanaryIdle(traffic);
   const mayGo = (pointer: Pointer) => isFollowed || side.isEmpty || !pointer.hash;
 
-  const cannotWaitToDrain = isUpdating && (isFastTracked(release) || isStableDown(release, traffic, stable));
-  if (!isIdle && cannotWaitToDrain && !isHalted(release)) {
-    const carries = current.proven >= canaryNeeds(release, side.weight);
+  const cannotWaitToDrain = isUpdating && (isFastTracked(update) || isStableDown(update, traffic, stable));
+  if (!isIdle && cannotWaitToDrain && !isHalted(update)) {
+    const carries = current.proven >= canaryNeeds(update, side.weight);
     return moveAll(
       side,
       current,
-      (pointer) => mayGo(pointer) && carries && couldSelect(release, pointer, current),
+      (pointer) => mayGo(pointer) && carries && couldSelect(update, pointer, current),
     );
   }
   const version = isUpdating && size > 0 ? current : stable;
@@ -74,7 +74,7 @@ export function pointCanarySide(release: Release, lane: Lane, size: number): Wri
   return moveAll(
     side,
     version,
-    (pointer) => isIdle && (mayGo(pointer) || isRetreat) && hasPodsFor(release, pointer, version),
+    (pointer) => isIdle && (mayGo(pointer) || isRetreat) && hasPodsFor(update, pointer, version),
   );
 }
 
@@ -85,7 +85,7 @@ export function pointCanarySide(release: Release, lane: Lane, size: number): Wri
 const wantsReadinessGates = ({ routing }: Traffic) => routing.swapsSides && Boolean(routing.config.alb);
 
 /** Whether the new version's first pods should wait for that Service, which is about to select them. */
-export const awaitsReadinessGates = ({ current }: Release, { traffic, isFollowed }: Lane): boolean =>
+export const awaitsReadinessGates = ({ current }: Update, { traffic, isFollowed }: LaneState): boolean =>
   wantsReadinessGates(traffic) &&
   current.size === 0 &&
   !isFollowed &&
@@ -96,13 +96,13 @@ export const awaitsReadinessGates = ({ current }: Release, { traffic, isFollowed
  * Some proxies drop a whole route if it names a Service with no pod. So an empty canary side takes the stable pods,
  * and an empty stable side that has no weight takes the canary's.
  */
-export function fillEmptySide(release: Release, { traffic, stable }: Lane): Write[] {
+export function fillEmptySide(update: Update, { traffic, stable }: LaneState): Write[] {
   const fill = (side: Side, version?: Version) =>
     version
-      ? moveAll(side, version, (pointer) => version.proven > 0 && selects(release, pointer, version))
+      ? moveAll(side, version, (pointer) => version.proven > 0 && selects(update, pointer, version))
       : [];
   if (traffic.canary.isEmpty) return fill(traffic.canary, stable);
-  const mayLend = traffic.stable.weight === 0 && (traffic.stable.isEmpty || isLent(release, traffic.stable));
-  const canary = release.versions.find((version) => isOn(traffic.canary, version));
+  const mayLend = traffic.stable.weight === 0 && (traffic.stable.isEmpty || isLent(update, traffic.stable));
+  const canary = update.versions.find((version) => isOn(traffic.canary, version));
   return mayLend && stable.available === 0 ? fill(traffic.stable, canary) : [];
 }

@@ -2,7 +2,7 @@ import type { Pointer } from '../../../../shared/traffic/pointer.ts';
 import type { LiveSplit, Routing } from '../../../../shared/traffic/router.ts';
 import { hasRouter, routers } from '../../../../shared/traffic/routers.ts';
 import { type Facts, settledCount } from '../../../../shared/traffic/settling.ts';
-import { isPromoted, isRewiring, type Release, versionWithHash } from '../../release.ts';
+import { isPromoted, isRewiring, type Update, versionWithHash } from '../../update.ts';
 import type { Version } from '../../version.ts';
 import { pointerNamed, selectorsFact, selects } from '../services.ts';
 
@@ -30,29 +30,29 @@ export interface Traffic {
 
 const UNSPLIT: LiveSplit = { canaryWeights: [0], experimentWeight: 0, hasMatchRoutes: false };
 
-export function liveTraffic(release: Release, routing: Routing): Traffic {
+export function liveTraffic(update: Update, routing: Routing): Traffic {
   const { canaryWeights, hasMatchRoutes, experimentWeight, pointers } = hasRouter(routing.config)
-    ? routers.read(routing, release.objects)
+    ? routers.read(routing, update.objects)
     : UNSPLIT;
   const canary = {
-    ...sideOf(release, routing.canaryService, pointers?.canary),
+    ...sideOf(update, routing.canaryService, pointers?.canary),
     weight: Math.max(...canaryWeights),
     hasMatchRoutes,
   };
   const stable = {
-    ...sideOf(release, routing.stableService, pointers?.stable),
+    ...sideOf(update, routing.stableService, pointers?.stable),
     weight: routing.maxWeight - Math.min(...canaryWeights),
   };
   const traffic = { routing, experimentWeight, stable, canary };
   // Just after a promotion the stable side is still on the old version, which gets nothing back while the new one runs.
   const isBehind =
-    stable.pointers.some(({ hash }) => hash && hash !== release.stable?.hash) && !canary.isEmpty;
+    stable.pointers.some(({ hash }) => hash && hash !== update.stable?.hash) && !canary.isEmpty;
   return {
     ...traffic,
     stable:
-      isLent(release, stable) || isBehind
+      isLent(update, stable) || isBehind
         ? { ...stable, proven: 0, learned: 0 }
-        : hurried(stable, isUrgent(release, traffic)),
+        : hurried(stable, isUrgent(update, traffic)),
     canary: hurried(canary, stable.isEmpty),
   };
 }
@@ -61,16 +61,16 @@ const hurried = <T extends Side>(side: T, isHurried: boolean): T =>
   isHurried ? { ...side, learned: side.available } : side;
 
 /** Whether weight leaves the canary side without waiting for proxies: it is aborted, or has no pod. */
-export const isUrgent = ({ status, stable }: Release, { canary }: Traffic): boolean =>
+export const isUrgent = ({ status, stable }: Update, { canary }: Traffic): boolean =>
   canary.isEmpty || Boolean(status.abort && stable && !isOn(canary, stable));
 
-function sideOf(release: Release, service?: string, subset?: Pointer): Omit<Side, 'weight'> {
-  const named = pointerNamed(release, service);
+function sideOf(update: Update, service?: string, subset?: Pointer): Omit<Side, 'weight'> {
+  const named = pointerNamed(update, service);
   const pointers = [named, subset].filter((pointer) => pointer !== undefined);
   // A Service that the same edit has dropped and deleted must not hold up the end of its routes.
-  const isMissing = Boolean(service) && !named && !isRewiring(release);
+  const isMissing = Boolean(service) && !named && !isRewiring(update);
   const count = (pods: (version: Version) => number) =>
-    isMissing ? 0 : Math.min(...pointers.map((pointer) => podsBehind(release, pointer, pods)));
+    isMissing ? 0 : Math.min(...pointers.map((pointer) => podsBehind(update, pointer, pods)));
   const available = count((version) => version.available);
   const isPinned = pointers.every(({ hash }) => hash);
   return {
@@ -78,8 +78,8 @@ function sideOf(release: Release, service?: string, subset?: Pointer): Omit<Side
     available,
     proven: count(({ proven }) => proven),
     learned:
-      available === Infinity ? available : settledCount(release.settling, podsFact(pointers), available),
-    isEmpty: release.replicas > 0 && available === 0 && isPinned,
+      available === Infinity ? available : settledCount(update.settling, podsFact(pointers), available),
+    isEmpty: update.replicas > 0 && available === 0 && isPinned,
   };
 }
 
@@ -87,17 +87,17 @@ function sideOf(release: Release, service?: string, subset?: Pointer): Omit<Side
  * An unpinned pointer picks every version's pods, and others besides, but during an update only the stable
  * version's are sure to stay.
  */
-function podsBehind(release: Release, pointer: Pointer, pods: (version: Version) => number): number {
-  if (!pointer.hash && isPromoted(release)) return Infinity;
-  const version = pointer.hash ? versionWithHash(release, pointer.hash) : release.stable;
-  return version && selects(release, pointer, version) ? pods(version) : 0;
+function podsBehind(update: Update, pointer: Pointer, pods: (version: Version) => number): number {
+  if (!pointer.hash && isPromoted(update)) return Infinity;
+  const version = pointer.hash ? versionWithHash(update, pointer.hash) : update.stable;
+  return version && selects(update, pointer, version) ? pods(version) : 0;
 }
 
 const podsFact = (pointers: Pointer[]) => `pods of ${selectorsFact(pointers)}`;
 
 /** The pods of each side that may be given weight next. */
-export function podFacts(release: Release, { stable, canary }: Traffic): Facts {
-  const isTrying = !isPromoted(release) && !release.status.abort && isOn(canary, release.current);
+export function podFacts(update: Update, { stable, canary }: Traffic): Facts {
+  const isTrying = !isPromoted(update) && !update.status.abort && isOn(canary, update.current);
   const sides = [...(canary.weight > 0 ? [stable] : []), ...(isTrying ? [canary] : [])];
   return Object.fromEntries(
     sides.flatMap(({ pointers, available }) =>
@@ -124,7 +124,7 @@ export const touches = (side: Side, version: Version): boolean =>
   side.pointers.some(({ hash }) => hash === version.hash);
 
 /** Whether the stable side is on a version that has not been promoted, for want of a stable pod. It gains no weight. */
-export const isLent = ({ versions, stable }: Release, side: Side): boolean =>
+export const isLent = ({ versions, stable }: Update, side: Side): boolean =>
   versions.some((version) => version.revision > (stable?.revision ?? Infinity) && touches(side, version));
 
 export const isCanaryIdle = ({ canary }: Traffic): boolean => canary.weight === 0 && !canary.hasMatchRoutes;
@@ -134,7 +134,7 @@ export const isOneVersion = ({ stable, canary }: Traffic): boolean =>
   new Set([...stable.pointers, ...canary.pointers].map(({ hash }) => hash)).size === 1;
 
 /** The pods that the stable side needs for a share: rounded down, but never to none. */
-export function stableNeeds({ replicas }: Release, { routing }: Traffic, weight: number): number {
+export function stableNeeds({ replicas }: Update, { routing }: Traffic, weight: number): number {
   if (weight === 0 || replicas === 0) return 0;
   return Math.max(1, Math.floor((replicas * weight) / routing.maxWeight));
 }

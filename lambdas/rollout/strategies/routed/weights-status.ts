@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Release } from '../../release.ts';
+import type { Update } from '../../update.ts';
 import type { Course } from '../course.ts';
-import { askAws, type Check } from '../verified.ts';
+import { askAws, type TargetCheck } from '../verified.ts';
 import type { Entry } from './experiments.ts';
 import type { Traffic } from './traffic.ts';
 
 /** The live weights as status and, where the load balancer is asked, whether it has them too. */
 export function observeWeights(
-  release: Release,
+  update: Update,
   { routing, stable, canary, experimentWeight }: Traffic,
   additional: Entry[],
-): Pick<Course, 'seen'> & Pick<Check, 'pending'> {
+): Pick<Course, 'seen'> & Pick<TargetCheck, 'pending'> {
   const { config, stableService = '', canaryService = '', namespace, maxWeight } = routing;
   const weights = {
     canary: {
@@ -25,7 +25,7 @@ export function observeWeights(
     },
     additional: additional.length > 0 ? additional : undefined,
   };
-  if (!release.verifyTargetGroups || !config.alb) return { seen: { canary: { weights } } };
+  if (!update.verifyTargetGroups || !config.alb) return { seen: { canary: { weights } } };
 
   const byService = (split: { canary: Entry; stable: Entry; additional?: Entry[] }) =>
     Object.fromEntries(
@@ -34,7 +34,7 @@ export function observeWeights(
         to.weight,
       ]),
     );
-  const { status } = release;
+  const { status } = update;
   const stored = status.canary?.weights;
   const isKnown = stored?.verified && isDeepStrictEqual(byService(stored), byService(weights));
   const { ingress, ingresses = ingress ? [ingress] : [], servicePort } = config.alb;
@@ -46,7 +46,7 @@ export function observeWeights(
     canaryService,
     weights: byService(weights),
   };
-  const { verdict, pending }: Check = isKnown ? {} : askAws(release, { check: 'weights', ...question });
+  const { verdict, pending }: TargetCheck = isKnown ? {} : askAws(update, { check: 'weights', ...question });
 
   return {
     pending,

@@ -2,7 +2,7 @@ import { sortOrder } from '../compare.ts';
 import { fail } from '../error.ts';
 import { binary } from '../operators.ts';
 import { Groups, isNumber, kindOf, toBool, toKey, type List, type Value } from '../value.ts';
-import { define, shallow, type Builtin, type Closure, type Context, type Type } from './signature.ts';
+import { define, shallow, type Builtin, type Closure, type BuiltinContext, type Type } from './signature.ts';
 
 type Test = (item: Value, index: number) => boolean;
 const itself: Closure = (item) => item;
@@ -18,7 +18,7 @@ const position = (index: number) => (index < 0 ? null : BigInt(index));
 
 export const itemType = ([list]: readonly Type[]): Type => list?.item ?? { kind: 'any' };
 
-function sortBy(items: List, keyOf: Closure, direction: string, { meter }: Context): List {
+function sortBy(items: List, keyOf: Closure, direction: string, { meter }: BuiltinContext): List {
   if (direction !== 'asc' && direction !== 'desc') fail('the order must be "asc" or "desc"');
   const keyed = items.map((item, index) => ({ item, key: keyOf(item, index) }));
   keyed.sort((a, b) => {

@@ -3,13 +3,13 @@ import { equal } from '../compare.ts';
 import { fail, Fault } from '../error.ts';
 import { dictionaryOf, entriesOf, isList, toKey, type List, type Value } from '../value.ts';
 import { itemType } from './closures.ts';
-import { define, shallow, variadic, type Context } from './signature.ts';
+import { define, shallow, variadic, type BuiltinContext } from './signature.ts';
 
 export const flatten = (items: List): List =>
   items.flatMap((item) => (isList(item) ? flatten(item) : [item]));
 
 /** Nil where indexing would fail. An empty array thereby becomes a nil gap, which `??` can guard. */
-function get(target: Value, key: Value, { gaps, meter }: Context): Value {
+function get(target: Value, key: Value, { gaps, meter }: BuiltinContext): Value {
   if (isList(target)) gaps.guard(target);
   let value: Value = null;
   try {

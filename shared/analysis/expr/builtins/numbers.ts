@@ -2,9 +2,9 @@ import { order, sortOrder } from '../compare.ts';
 import { fail, quote } from '../error.ts';
 import { isNumber, kindOf, toInt, wrap, type List } from '../value.ts';
 import { flatten } from './collections.ts';
-import { define, variadic, type Context, type Type } from './signature.ts';
+import { define, variadic, type BuiltinContext, type Type } from './signature.ts';
 
-function numbersIn(items: List, { gaps }: Context): (number | bigint)[] {
+function numbersIn(items: List, { gaps }: BuiltinContext): (number | bigint)[] {
   return flatten(items).map((item) => {
     // A NaN can drop out of `max` or `median` without a trace.
     gaps.meet(item, 'an item');

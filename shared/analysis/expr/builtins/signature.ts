@@ -1,15 +1,15 @@
 import { fail } from '../error.ts';
 import type { Gaps } from '../gaps.ts';
 import type { Meter } from '../limits.ts';
-import type { Dictionary, Duration, Kind, List, Value } from '../value.ts';
+import type { Dictionary, Duration, ValueKind, List, Value } from '../value.ts';
 
 /** What is known of a value before the expression runs. `item` is the type of an array's items. */
 export interface Type {
-  readonly kind: Kind | 'any';
+  readonly kind: ValueKind | 'any';
   readonly item?: Type;
 }
 
-export interface Context {
+export interface BuiltinContext {
   /** The variable `result`, or nil. */
   readonly result: Value;
   readonly now: Date;
@@ -52,13 +52,13 @@ export interface Builtin {
   readonly shallow?: boolean;
   readonly returns: Returns;
   /** Callers go through `checkArguments` first. */
-  run(args: readonly unknown[], context: Context): Value;
+  run(args: readonly unknown[], context: BuiltinContext): Value;
 }
 
 export function define<const P extends readonly Parameter[]>(
   parameters: P,
   returns: Returns,
-  run: (args: { readonly [I in keyof P]: Argument<P[I]> }, context: Context) => Value,
+  run: (args: { readonly [I in keyof P]: Argument<P[I]> }, context: BuiltinContext) => Value,
 ): Builtin {
   return { parameters, returns, run };
 }
@@ -66,7 +66,7 @@ export function define<const P extends readonly Parameter[]>(
 export function variadic<P extends keyof Parameters>(
   parameter: P,
   returns: Returns,
-  run: (args: readonly Parameters[P][], context: Context) => Value,
+  run: (args: readonly Parameters[P][], context: BuiltinContext) => Value,
 ): Builtin {
   return { parameters: [parameter], variadic: true, returns, run };
 }

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { SetHeaderRoute } from '../../../api/argo/rollout.ts';
 import type { Routing } from '../../router.ts';
-import type { BackendRef, HeaderMatch, Rule } from './objects.ts';
+import type { BackendRef, HeaderMatch, GatewayRule } from './objects.ts';
 
 /** A rule that splits traffic between the two Services. */
 export interface WeightedRule {
-  rule: Rule;
+  rule: GatewayRule;
   canary: BackendRef;
 }
 
@@ -19,7 +19,7 @@ const RULE_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0
  * Whether a rule is one that `headerRules` or the plugin made. Standard CRDs before 1.4 drop a rule's name, and
  * old versions of the plugin gave none, so an unnamed rule is judged by its shape.
  */
-export function isHeaderRule({ name, matches, backendRefs = [] }: Rule, routing: Routing): boolean {
+export function isHeaderRule({ name, matches, backendRefs = [] }: GatewayRule, routing: Routing): boolean {
   const managed = routing.config.managedRoutes?.map((route) => route.name) ?? [];
   if (managed.length === 0 || backendRefs.length !== 1) return false;
   const service = backendRefs[0]?.name;
@@ -44,7 +44,7 @@ function headerMatches({ match = [] }: SetHeaderRoute): HeaderMatch[] {
 }
 
 /** A copy of each weighted rule, narrowed to the headers. Having more conditions, it outranks its original. */
-export const headerRules = (name: string, route: SetHeaderRoute, weighted: WeightedRule[]): Rule[] =>
+export const headerRules = (name: string, route: SetHeaderRoute, weighted: WeightedRule[]): GatewayRule[] =>
   weighted.map(({ rule, canary }, index) => ({
     ...rule,
     name: index === 0 ? name : `${name}-${index}`,
@@ -56,8 +56,8 @@ export const headerRules = (name: string, route: SetHeaderRoute, weighted: Weigh
   }));
 
 /** Whether the same requests go to the same place, in the same way. Order is left out, since every rule leads to the canary. */
-export function sameRules(live: Rule[], wanted: Rule[], routeNamespace?: string): boolean {
-  const effect = ({ filters = [], backendRefs = [], ...rest }: Rule) => ({
+export function sameRules(live: GatewayRule[], wanted: GatewayRule[], routeNamespace?: string): boolean {
+  const effect = ({ filters = [], backendRefs = [], ...rest }: GatewayRule) => ({
     ...rest,
     name: undefined,
     filters,
@@ -73,7 +73,7 @@ export function sameRules(live: Rule[], wanted: Rule[], routeNamespace?: string)
 }
 
 /** Why the API server would refuse the user's `own` rules together with the `added` ones. */
-export function rulesFault(own: Rule[], added: Rule[]): string | undefined {
+export function rulesFault(own: GatewayRule[], added: GatewayRule[]): string | undefined {
   if (added.length === 0) return undefined;
   for (const { name = '', matches = [] } of added) {
     if (!RULE_NAME.test(name)) return `cannot name a rule ${JSON.stringify(name)}: use a-z, 0-9, "-" and "."`;
@@ -97,8 +97,8 @@ export function rulesFault(own: Rule[], added: Rule[]): string | undefined {
 }
 
 /** The first fault that these steps would come to. */
-export function headerRulesProblem(steps: SetHeaderRoute[], weighted: WeightedRule[], own: Rule[]) {
-  const inForce = new Map<string, Rule[]>();
+export function headerRulesProblem(steps: SetHeaderRoute[], weighted: WeightedRule[], own: GatewayRule[]) {
+  const inForce = new Map<string, GatewayRule[]>();
   for (const step of steps) {
     const { name = '', match = [] } = step;
     inForce.set(name, match.length > 0 ? headerRules(name, step, weighted) : []);

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Write } from '../../../runtime/controller.ts';
-import { patch } from '../../../runtime/writes.ts';
+import type { Write } from '../../../plan/controller.ts';
+import { patch } from '../../../plan/writes.ts';
 import { AT_REST, liveSplit, servedExperiments, type Shares, sharesOf } from '../../backend-list.ts';
 import { serviceRefs } from '../../experiment-port.ts';
 import { experimentRecord } from '../../experiment-record.ts';
@@ -9,17 +9,17 @@ import { weightChange } from '../../weight-change.ts';
 import { ALB_SETTLE_SECONDS } from '../alb.ts';
 import { headerRules, rulesFault, sameRules } from './header-rules.ts';
 import { hasOthersNote, noteOn, withNote } from './note.ts';
-import type { Rule } from './objects.ts';
+import type { GatewayRule } from './objects.ts';
 import { gatewayProblem } from './problems.ts';
 import { GATEWAY_PLUGIN, settingsOf } from './settings.ts';
-import { type Target, targetsOf } from './targets.ts';
+import { type GatewayTarget, targetsOf } from './targets.ts';
 import { fittedBackends, isOnAws, limitOf } from './weights.ts';
 
 /** The API promises no time. This is the longest of the proxies whose own is known: Istio's. */
 export const GATEWAY_SETTLE_SECONDS = 10;
 
 /** Rounded weights count as those that were asked for, unless they have since been changed. */
-function sharesIn({ object, dialect }: Target, rule: Rule, routing: Routing): Shares {
+function sharesIn({ object, dialect }: GatewayTarget, rule: GatewayRule, routing: Routing): Shares {
   const backends = rule.backendRefs ?? [];
   const live = sharesOf(backends, dialect, routing.maxWeight);
   const noted = noteOn(object, routing);
@@ -30,7 +30,7 @@ function sharesIn({ object, dialect }: Target, rule: Rule, routing: Routing): Sh
   return isNear('canary') && isNear('experiments') ? noted : live;
 }
 
-function rulesFor(target: Target, routing: Routing, split: Split): Rule[] {
+function rulesFor(target: GatewayTarget, routing: Routing, split: Split): GatewayRule[] {
   const { object, dialect, weighted, forHeaders } = target;
   const rules = target.rules.map((rule) =>
     weighted.some((each) => each.rule === rule)
@@ -46,14 +46,14 @@ function rulesFor(target: Target, routing: Routing, split: Split): Rule[] {
   return sameRules(forHeaders, wanted, target.ref.namespace) ? rules : [...own, ...wanted];
 }
 
-function labelsFor({ object }: Target, routing: Routing, { canaryWeight }: Split) {
+function labelsFor({ object }: GatewayTarget, routing: Routing, { canaryWeight }: Split) {
   const { label } = settingsOf(routing);
   if (!label || (canaryWeight === 0 && hasOthersNote(object, routing))) return undefined;
   const value = canaryWeight > 0 ? label.value : undefined;
   return object.metadata.labels?.[label.key] === value ? undefined : { [label.key]: value ?? null };
 }
 
-function noteFor({ object }: Target, routing: Routing, split: Split, isChanging: boolean) {
+function noteFor({ object }: GatewayTarget, routing: Routing, split: Split, isChanging: boolean) {
   const experiments = servedExperiments(split).reduce((sum, { weight }) => sum + weight, 0);
   // Taking over a route that is right already needs no write.
   const isNeeded = isChanging || routing.maxWeight > limitOf(object) || noteOn(object, routing);
@@ -61,7 +61,7 @@ function noteFor({ object }: Target, routing: Routing, split: Split, isChanging:
   return withNote(object, routing, isNeeded && shares.canary + experiments > 0 ? shares : undefined);
 }
 
-function writeRoute(target: Target, routing: Routing, split: Split): Write[] {
+function writeRoute(target: GatewayTarget, routing: Routing, split: Split): Write[] {
   const { ref, object } = target;
   const rules = rulesFor(target, routing, split);
   const isChanging = !isDeepStrictEqual(rules, target.rules);

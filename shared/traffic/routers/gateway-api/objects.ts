@@ -30,7 +30,7 @@ export interface HeaderMatch {
   value?: string;
 }
 
-export interface Rule {
+export interface GatewayRule {
   name?: string;
   matches?: { headers?: HeaderMatch[] }[];
   filters?: unknown[];
@@ -39,5 +39,5 @@ export interface Rule {
 }
 
 export interface GatewayRoute extends KubeObject {
-  spec?: { rules?: Rule[] };
+  spec?: { rules?: GatewayRule[] };
 }

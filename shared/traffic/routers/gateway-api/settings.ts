@@ -43,7 +43,7 @@ export interface NamedRoute {
   selection?: 'matches' | 'matched';
 }
 
-export interface Settings {
+export interface GatewaySettings {
   /** Each once, however often it is listed. */
   routes: NamedRoute[];
   /** Each `ref` stands for every route of its kind, since one that stops matching must still be found. */
@@ -61,7 +61,7 @@ const soundPartOf = (raw: unknown): z.infer<typeof schema> =>
     Object.entries(raw ?? {}).filter(([key, value]) => schema.safeParse({ [key]: value }).success),
   );
 
-export function settingsOf(routing: Routing): Settings {
+export function settingsOf(routing: Routing): GatewaySettings {
   const raw = routing.config.plugins?.[GATEWAY_PLUGIN];
   const parsed = parseObject(schema, raw);
   const value = parsed.ok ? parsed.value : soundPartOf(raw);

@@ -6,16 +6,16 @@ import { experimentServices } from '../../experiment-record.ts';
 import type { Routing, Split } from '../../router.ts';
 import { isHeaderRule, type WeightedRule } from './header-rules.ts';
 import { noteOn } from './note.ts';
-import type { BackendRef, GatewayRoute, Rule } from './objects.ts';
+import type { BackendRef, GatewayRoute, GatewayRule } from './objects.ts';
 import { type NamedRoute, settingsOf } from './settings.ts';
 
 /** A route that exists, with its rules sorted by whose they are. */
-export interface Target extends NamedRoute {
+export interface GatewayTarget extends NamedRoute {
   object: GatewayRoute;
   dialect: Dialect<BackendRef>;
-  rules: Rule[];
+  rules: GatewayRule[];
   weighted: WeightedRule[];
-  forHeaders: Rule[];
+  forHeaders: GatewayRule[];
 }
 
 /**
@@ -45,7 +45,7 @@ export function targetOf(
   routing: Routing,
   objects: ObjectSet,
   split?: Split,
-): Target | undefined {
+): GatewayTarget | undefined {
   const object = lookup<GatewayRoute>(objects, named.ref);
   if (!object) return undefined;
   const experiments = experimentServices(object, routing, split);
@@ -68,5 +68,5 @@ export function targetOf(
   return { ...named, object, dialect, rules, weighted, forHeaders };
 }
 
-export const targetsOf = (routing: Routing, objects: ObjectSet, split?: Split): Target[] =>
+export const targetsOf = (routing: Routing, objects: ObjectSet, split?: Split): GatewayTarget[] =>
   routesOf(routing, objects).flatMap((named) => targetOf(named, routing, objects, split) ?? []);

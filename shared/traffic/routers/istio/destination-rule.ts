@@ -1,7 +1,7 @@
 import { argoAnnotations, argoLabels } from '../../../api/argo/names.ts';
 import type { KubeObject } from '../../../kube/object.ts';
-import type { Write } from '../../../runtime/controller.ts';
-import { eventAbout, patch } from '../../../runtime/writes.ts';
+import type { Write } from '../../../plan/controller.ts';
+import { eventAbout, patch } from '../../../plan/writes.ts';
 import { AT_REST } from '../../backend-list.ts';
 import { experimentRecord, experimentServices } from '../../experiment-record.ts';
 import { hasLabels, type Pointer, pointerMove } from '../../pointer.ts';

@@ -12,14 +12,14 @@ import {
 } from './destination-rule.ts';
 import { dialectOf, portBeside } from './dialect.ts';
 import { matchRouteProblem } from './match-routes.ts';
-import { type DestinationRule, istioKinds, type Route, type VirtualService } from './objects.ts';
+import { type DestinationRule, istioKinds, type IstioRoute, type VirtualService } from './objects.ts';
 import { selectRoutes, type VirtualServiceSettings } from './selection.ts';
 import {
   canaryIn,
+  type IstioTarget,
   managedRoutesOf,
   missingDestination,
   sharesByRoute,
-  type Target,
   writeVirtualService,
 } from './virtual-service.ts';
 
@@ -56,19 +56,19 @@ function targetOf(
   routing: Routing,
   objects: ObjectSet,
   split?: Split,
-): Target | undefined {
+): IstioTarget | undefined {
   const object = lookup<VirtualService>(objects, ref);
   if (!object) return undefined;
   const dialect = dialectOf(object, routing, objects, split);
-  const splits = ({ route = [] }: Route) =>
+  const splits = ({ route = [] }: IstioRoute) =>
     !missingSide(route, dialect) &&
     weightOf(route, dialect, 'canary') + weightOf(route, dialect, 'experiment') > 0;
   return { object, dialect, ...selectRoutes(object, settings, routing, splits) };
 }
 
 /** One for each VirtualService that exists, however many times it is listed, since it gets one write. */
-function targetsOf(routing: Routing, objects: ObjectSet, split?: Split): Target[] {
-  const targets = new Map<VirtualService, Target>();
+function targetsOf(routing: Routing, objects: ObjectSet, split?: Split): IstioTarget[] {
+  const targets = new Map<VirtualService, IstioTarget>();
   for (const named of namedVirtualServices(routing)) {
     const target = targetOf(named, routing, objects, split);
     if (!target) continue;
@@ -78,7 +78,7 @@ function targetsOf(routing: Routing, objects: ObjectSet, split?: Split): Target[
   return [...targets.values()];
 }
 
-function portProblem(target: Target, routing: Routing, objects: ObjectSet): string | undefined {
+function portProblem(target: IstioTarget, routing: Routing, objects: ObjectSet): string | undefined {
   if (routing.config.istio?.destinationRule) return undefined;
   const portless = target.routes
     .flatMap(({ route }) => canaryIn(target, route)?.destination ?? [])

@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { MatchRoute } from '../../router.ts';
 import { narrowed, rewriteFor } from './narrowing.ts';
-import type { Destination, Match, Route, RouteDestination } from './objects.ts';
+import type { Destination, IstioMatch, IstioRoute, RouteDestination } from './objects.ts';
 
 /** A copy without empty strings and absent members, which mean "no condition" in a step. */
 const stated = <T>(value: T): T =>
   JSON.parse(JSON.stringify(value, (_, member: unknown) => (member === '' ? undefined : member))) as T;
 
 /** A request needs to meet any one of them. */
-const conditionsOf = (wanted: MatchRoute): Match[] =>
+const conditionsOf = (wanted: MatchRoute): IstioMatch[] =>
   stated(
     'header' in wanted
       ? (wanted.header.match ?? []).map((each) => ({ headers: { [each.headerName]: each.headerValue } }))
@@ -16,7 +16,7 @@ const conditionsOf = (wanted: MatchRoute): Match[] =>
   );
 
 /** The weighted route's matches, each with each of the step's, and the `rewrite.uri` that the pair needs. */
-function pairsOf(wanted: MatchRoute, weighted: Route) {
+function pairsOf(wanted: MatchRoute, weighted: IstioRoute) {
   const owns = weighted.match?.length ? weighted.match : [{}];
   return owns.flatMap((own) =>
     conditionsOf(wanted).map((added) => {
@@ -29,7 +29,7 @@ function pairsOf(wanted: MatchRoute, weighted: Route) {
 }
 
 /** Requests that a mirror route matches are still served at the present weights, and still go to other mirrors. */
-function mirroring(weighted: Route, destination: Destination | undefined, value: number): Route {
+function mirroring(weighted: IstioRoute, destination: Destination | undefined, value: number): IstioRoute {
   const { mirror, mirrors = [], mirrorPercentage, mirrorPercent, ...rest } = weighted;
   const percentage = mirrorPercentage ?? (mirrorPercent === undefined ? undefined : { value: mirrorPercent });
   const others = mirror ? [{ destination: mirror, ...(percentage && { percentage }) }] : mirrors;
@@ -40,12 +40,16 @@ function mirroring(weighted: Route, destination: Destination | undefined, value:
 }
 
 /** The weighted route, narrowed to the step's requests. It takes several only if their rewrites differ. */
-export function matchRoutes(wanted: MatchRoute, weighted: Route, canary: RouteDestination): Route[] {
+export function matchRoutes(
+  wanted: MatchRoute,
+  weighted: IstioRoute,
+  canary: RouteDestination,
+): IstioRoute[] {
   const base =
     'header' in wanted
       ? { ...weighted, route: [{ ...canary, weight: 100 }] }
       : mirroring(weighted, canary.destination, wanted.mirror.percentage ?? 100);
-  const routes: Route[] = [];
+  const routes: IstioRoute[] = [];
   for (const pair of pairsOf(wanted, weighted)) {
     if (typeof pair === 'string') continue;
     const last = routes.at(-1);
@@ -59,7 +63,7 @@ export function matchRoutes(wanted: MatchRoute, weighted: Route, canary: RouteDe
 }
 
 /** Drops each match of ours that an earlier route of the same step has already. Istio would warn that it is not used. */
-export const withoutRepeats = (routes: Route[], isOurs: (route: Route) => boolean): Route[] =>
+export const withoutRepeats = (routes: IstioRoute[], isOurs: (route: IstioRoute) => boolean): IstioRoute[] =>
   routes.flatMap((route, index) => {
     if (!isOurs(route)) return [route];
     const earlier = routes
@@ -70,7 +74,7 @@ export const withoutRepeats = (routes: Route[], isOurs: (route: Route) => boolea
   });
 
 /** Why the step's route could not be made from these weighted routes. */
-export function matchRouteProblem(wanted: MatchRoute, weighted: Route[]): string | undefined {
+export function matchRouteProblem(wanted: MatchRoute, weighted: IstioRoute[]): string | undefined {
   const pairs = weighted.flatMap((route) => pairsOf(wanted, route));
   if (pairs.includes('inexpressible')) {
     return `route ${wanted.name} cannot be combined with a weighted route: one has a regex for a path, method or header that the other also tests or rewrites`;
@@ -80,7 +84,7 @@ export function matchRouteProblem(wanted: MatchRoute, weighted: Route[]): string
 }
 
 /** Whether two routes differ only in spelling: a host's long or short form, or a weight of 0 left out. */
-export function sameRoute(one: Route, other: Route, namespace: string): boolean {
+export function sameRoute(one: IstioRoute, other: IstioRoute, namespace: string): boolean {
   const inFull = (destination?: Destination) =>
     destination && {
       ...destination,
@@ -88,7 +92,7 @@ export function sameRoute(one: Route, other: Route, namespace: string): boolean 
         ? destination.host
         : `${destination.host}.${namespace}.svc.cluster.local`,
     };
-  const spelled = (route: Route) => ({
+  const spelled = (route: IstioRoute) => ({
     ...route,
     mirror: inFull(route.mirror),
     route: route.route?.map((each) => ({ weight: 0, ...each, destination: inFull(each.destination) })),

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Match, StringMatch } from './objects.ts';
+import type { IstioMatch, StringMatch } from './objects.ts';
 
 // Istio takes one test for each of the path, the method and a header, so two tests of one thing must become one.
 
@@ -30,7 +30,7 @@ function both(
 }
 
 /** The conditions of a weighted route's match, and those of a step, at once. */
-export function narrowed(own: Match, added: Match): Narrowed<Match> {
+export function narrowed(own: IstioMatch, added: IstioMatch): Narrowed<IstioMatch> {
   const uri = added.uri && both(own.uri, added.uri, { root: '/', ignoresCase: own.ignoreUriCase });
   const method = added.method && both(own.method, added.method);
   const ownHeaders = Object.entries(own.headers ?? {});
@@ -48,14 +48,14 @@ export function narrowed(own: Match, added: Match): Narrowed<Match> {
     ...(uri && { uri }),
     ...(method && { method }),
     ...(headers.length > 0 && { headers: Object.fromEntries([...ownHeaders, ...headers]) }),
-  } as Match;
+  } as IstioMatch;
 }
 
 /**
  * `rewrite.uri` replaces as much of the path as the match names. A match that names more must therefore put the
  * extra part back.
  */
-export function rewriteFor(uri: string, own: Match, narrow: Match): Narrowed<{ uri: string }> {
+export function rewriteFor(uri: string, own: IstioMatch, narrow: IstioMatch): Narrowed<{ uri: string }> {
   const { prefix, exact, regex } = own.uri ?? { prefix: '/' };
   if (isDeepStrictEqual(own.uri, narrow.uri) || exact !== undefined || regex !== undefined) return { uri };
   const named = narrow.uri?.exact ?? narrow.uri?.prefix;

@@ -32,7 +32,7 @@ export interface StringMatch {
   regex?: string;
 }
 
-export interface Match {
+export interface IstioMatch {
   port?: number;
   sniHosts?: string[];
   uri?: StringMatch;
@@ -42,9 +42,9 @@ export interface Match {
 }
 
 /** An HTTP, TLS or TCP route. */
-export interface Route {
+export interface IstioRoute {
   name?: string;
-  match?: Match[];
+  match?: IstioMatch[];
   route?: RouteDestination[];
   mirror?: Destination;
   mirrorPercentage?: { value?: number };
@@ -57,7 +57,7 @@ export const protocols = ['http', 'tls', 'tcp'] as const;
 export type Protocol = (typeof protocols)[number];
 
 export interface VirtualService extends KubeObject {
-  spec?: Partial<Record<Protocol, Route[]>>;
+  spec?: Partial<Record<Protocol, IstioRoute[]>>;
 }
 
 export interface Subset {

@@ -1,24 +1,24 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { TrafficRouting } from '../../../api/argo/rollout.ts';
 import type { Routing } from '../../router.ts';
-import { type Protocol, protocols, type Route, type VirtualService } from './objects.ts';
+import { type Protocol, protocols, type IstioRoute, type VirtualService } from './objects.ts';
 
 export type VirtualServiceSettings = NonNullable<NonNullable<TrafficRouting['istio']>['virtualService']>;
 
-export const isManaged = (route: Route, { config }: Routing): boolean =>
+export const isManaged = (route: IstioRoute, { config }: Routing): boolean =>
   config.managedRoutes?.some(({ name }) => name === route.name) ?? false;
 
 /** One thing that the settings ask for, and the routes that answer to it. */
 interface Request {
   description: string;
-  matches: (route: Route) => boolean;
+  matches: (route: IstioRoute) => boolean;
 }
 
 /** Whether the route's conditions name this port and no other. 0 stands for none. */
-const hasPort = (route: Route, port = 0): boolean =>
+const hasPort = (route: IstioRoute, port = 0): boolean =>
   route.match?.length ? route.match.every((each) => (each.port ?? 0) === port) : port === 0;
 
-const hasSniHosts = (route: Route, hosts: string[] = []): boolean =>
+const hasSniHosts = (route: IstioRoute, hosts: string[] = []): boolean =>
   isDeepStrictEqual(new Set(route.match?.flatMap((each) => each.sniHosts ?? [])), new Set(hosts));
 
 const requestsOf = (settings: VirtualServiceSettings): Record<Protocol, Request[]> => ({
@@ -40,7 +40,7 @@ const settingFor = { http: 'routes', tls: 'tlsRoutes', tcp: 'tcpRoutes' } as con
 
 export interface Selection {
   /** The routes to weight. Each is the object found in the VirtualService. */
-  routes: { protocol: Protocol; route: Route }[];
+  routes: { protocol: Protocol; route: IstioRoute }[];
   /** To follow the VirtualService's name. */
   problem?: string;
 }
@@ -53,7 +53,7 @@ export function selectRoutes(
   { spec }: VirtualService,
   settings: VirtualServiceSettings,
   routing: Routing,
-  splits: (route: Route) => boolean,
+  splits: (route: IstioRoute) => boolean,
 ): Selection {
   const requests = requestsOf(settings);
   const routes: Selection['routes'] = [];
@@ -67,7 +67,7 @@ export function selectRoutes(
     if (isUnclear)
       problems.push(`has ${candidates.length} ${protocol} routes, so ${settingFor[protocol]} must say which`);
 
-    const isAskedFor = (route: Route) =>
+    const isAskedFor = (route: IstioRoute) =>
       requests[protocol].length === 0 ? !isUnclear : requests[protocol].some(({ matches }) => matches(route));
     const chosen = candidates.filter((route) => isAskedFor(route) || ((unmet ?? isUnclear) && splits(route)));
     routes.push(...chosen.map((route) => ({ protocol, route })));

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { refTo } from '../../../kube/object.ts';
-import type { Write } from '../../../runtime/controller.ts';
-import { patch } from '../../../runtime/writes.ts';
+import type { Write } from '../../../plan/controller.ts';
+import { patch } from '../../../plan/writes.ts';
 import {
   AT_REST,
   type Dialect,
@@ -15,20 +15,28 @@ import { experimentRecord } from '../../experiment-record.ts';
 import type { Routing, Split } from '../../router.ts';
 import { weightChange } from '../../weight-change.ts';
 import { matchRoutes, sameRoute, withoutRepeats } from './match-routes.ts';
-import { istioKinds, protocols, type Route, type RouteDestination, type VirtualService } from './objects.ts';
+import {
+  istioKinds,
+  protocols,
+  type IstioRoute,
+  type RouteDestination,
+  type VirtualService,
+} from './objects.ts';
 import { isManaged, type Selection } from './selection.ts';
 
 /** A VirtualService, and the routes in it that a Rollout weights. */
-export interface Target extends Selection {
+export interface IstioTarget extends Selection {
   object: VirtualService;
   dialect: Dialect<RouteDestination>;
 }
 
-export const canaryIn = ({ dialect }: Target, { route = [] }: Route): RouteDestination | undefined =>
-  route.find((each) => dialect.roleOf(each) === 'canary');
+export const canaryIn = (
+  { dialect }: IstioTarget,
+  { route = [] }: IstioRoute,
+): RouteDestination | undefined => route.find((each) => dialect.roleOf(each) === 'canary');
 
 export function missingDestination(
-  { object, routes, dialect }: Target,
+  { object, routes, dialect }: IstioTarget,
   routing: Routing,
 ): string | undefined {
   const rule = routing.config.istio?.destinationRule;
@@ -42,11 +50,11 @@ export function missingDestination(
   return undefined;
 }
 
-export const managedRoutesOf = ({ object }: Target, routing: Routing): Route[] =>
+export const managedRoutesOf = ({ object }: IstioTarget, routing: Routing): IstioRoute[] =>
   (object.spec?.http ?? []).filter((route) => isManaged(route, routing));
 
 /** Mirror routes serve requests too, so their weights count. A sole destination gets all, whatever its weight. */
-export function sharesByRoute(target: Target, routing: Routing): Shares[] {
+export function sharesByRoute(target: IstioTarget, routing: Routing): Shares[] {
   const { dialect } = target;
   const mirrors = managedRoutesOf(target, routing).filter(({ route = [] }) => !missingSide(route, dialect));
   return [...target.routes.map(({ route }) => route), ...mirrors].map(({ route = [] }) => {
@@ -55,10 +63,10 @@ export function sharesByRoute(target: Target, routing: Routing): Shares[] {
   });
 }
 
-export function writeVirtualService(target: Target, routing: Routing, split: Split): Write[] {
+export function writeVirtualService(target: IstioTarget, routing: Routing, split: Split): Write[] {
   const { object, dialect } = target;
   const weighted = new Map(
-    target.routes.flatMap(({ route }): [Route, Route][] => {
+    target.routes.flatMap(({ route }): [IstioRoute, IstioRoute][] => {
       const destinations = route.route ?? [];
       if (missingSide(destinations, dialect)) return [];
       const total = routing.maxWeight - weightOf(destinations, dialect, 'other');
@@ -87,8 +95,14 @@ export function writeVirtualService(target: Target, routing: Routing, split: Spl
 }
 
 /** Each goes just before the route that it narrows, so that the user's earlier routes keep their requests. */
-function withManagedRoutes(live: Route[], weighted: Route[], target: Target, routing: Routing, split: Split) {
-  const isOurs = (route: Route) => isManaged(route, routing);
+function withManagedRoutes(
+  live: IstioRoute[],
+  weighted: IstioRoute[],
+  target: IstioTarget,
+  routing: Routing,
+  split: Split,
+) {
+  const isOurs = (route: IstioRoute) => isManaged(route, routing);
   const all = live
     .filter((route) => !isOurs(route))
     .flatMap((route) => {

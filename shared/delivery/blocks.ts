@@ -1,6 +1,8 @@
-import { OVERRIDE_ANNOTATION } from '../api/shipper/rollout-block.ts';
-import type { KubeObject, NewMeta } from '../kube/object.ts';
-import { fields } from '../catalog/watch.ts';
+import { shipperKinds } from '../api/shipper/kinds.ts';
+import { GLOBAL_BLOCKS_NAMESPACE, OVERRIDE_ANNOTATION } from '../api/shipper/rollout-block.ts';
+import type { Reads } from '../kube/api.ts';
+import { fields, type KubeObject, type NewMeta } from '../kube/object.ts';
+import type { Settings } from '../plan/settings.ts';
 
 export interface Blockage {
   blocked: boolean;
@@ -52,3 +54,23 @@ function describe(block: KubeObject): string {
 }
 
 const quote = (text: string): string => JSON.stringify(text.slice(0, MAX_QUOTED_LENGTH));
+
+/** Blocks exist only where this controller is enabled. */
+export const BLOCKS_CONTROLLER = 'release';
+
+/** The blocks that apply in a namespace. A cluster without the CRD has none. */
+export async function readBlocks(reads: Pick<Reads, 'list'>, namespace: string): Promise<KubeObject[]> {
+  const namespaces = [...new Set([namespace, GLOBAL_BLOCKS_NAMESPACE])];
+  const lists = namespaces.map((each) => reads.list(shipperKinds.rolloutBlock, { namespace: each }));
+  return (await Promise.all(lists)).flat();
+}
+
+/** Why the object is frozen, if it is. */
+export async function readFreeze(
+  reads: Reads,
+  { queues }: Settings,
+  { metadata }: KubeObject,
+): Promise<string | undefined> {
+  if (!(BLOCKS_CONTROLLER in queues)) return undefined;
+  return freezeOf({ metadata }, await readBlocks(reads, metadata.namespace ?? ''));
+}

@@ -2,8 +2,8 @@ import { anObject } from '../../test/support/intake.ts';
 import { OVERRIDE_ANNOTATION } from '../api/shipper/rollout-block.ts';
 import { sourcesFor } from '../catalog/intake.ts';
 import { rollout } from '../catalog/rollout.ts';
+import { blockageOf } from './blocks.ts';
 import { neighboursOf } from '../runtime/referrers.ts';
-import { blockageOf } from './index.ts';
 
 const blocks = [anObject('sale', { spec: { message: 'Big\nsale' } }), anObject('broken')];
 const overriding = (list: string) =>

@@ -1,8 +1,5 @@
+import type { TimedCondition } from '../api/core.ts';
 import { timestamp } from '../kube/object.ts';
-import type { Condition } from './core.ts';
-
-/** A condition as Argo's kinds store it. */
-export type TimedCondition = Required<Condition> & { lastUpdateTime: string };
 
 export type ConditionValue = Pick<TimedCondition, 'type' | 'status' | 'reason' | 'message'> & {
   /** Renews `lastUpdateTime` even if nothing else has changed. */

@@ -1,11 +1,8 @@
 import { shipperKinds } from '../api/shipper/kinds.ts';
 import { GLOBAL_BLOCKS_NAMESPACE } from '../api/shipper/rollout-block.ts';
-import type { Access, ControllerEntry } from '../catalog/entry.ts';
-import { itself, type Route, type Watch } from '../catalog/watch.ts';
-import { overridesOf } from './blockage.ts';
-
-/** Blocks exist only where this controller is enabled. */
-export const BLOCKS_CONTROLLER = 'release';
+import type { Access, ControllerEntry } from './entry.ts';
+import { itself, type WakeRule, type Watch } from './watch.ts';
+import { overridesOf } from '../delivery/blocks.ts';
 
 /** For a controller that obeys blocks: one that comes or goes wakes every root in its scope. */
 export const blockWatch: Watch = {
@@ -18,7 +15,7 @@ export const blockWatch: Watch = {
 export const blockAccess: Access = { kind: shipperKinds.rolloutBlock, verbs: ['list'], why: 'obey blocks' };
 
 /** The blocks that an object overrides, whether or not they exist. */
-const overridden: Route = (metadata) =>
+const overridden: WakeRule = (metadata) =>
   overridesOf({ metadata }).flatMap((override) => {
     const [, namespace, name] = /^([^/]+)\/([a-z0-9][a-z0-9.-]*)$/.exec(override) ?? [];
     const applies = namespace === metadata.namespace || namespace === GLOBAL_BLOCKS_NAMESPACE;

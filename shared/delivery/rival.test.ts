@@ -1,7 +1,7 @@
-import { chooseControllers } from '../../install/controllers.ts';
-import { accessByFunction } from '../../install/rbac.ts';
-import { kinds } from '../../kube/kinds.ts';
-import { otherController } from './leader.ts';
+import { chooseControllers } from '../install/controllers.ts';
+import { accessByFunction } from '../install/rbac.ts';
+import { kinds } from '../kube/kinds.ts';
+import { otherController } from './rival.ts';
 
 it.each([
   ['argo-rollouts-controller-lock', undefined, true],

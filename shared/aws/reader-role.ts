@@ -1,6 +1,5 @@
 import { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
-import { clientConfig } from './aws-config.ts';
-import { READER_ROLE_VARIABLE } from './settings.ts';
+import { clientConfig, READER_ROLE_VARIABLE } from './config.ts';
 
 /** For clients that read the cluster's account. Undefined, so the function's own, when that is this account. */
 export function readerCredentials(): ReturnType<typeof fromTemporaryCredentials> | undefined {

@@ -1,5 +1,5 @@
 import { serve } from '../../test/support/http-server.ts';
-import { READER_ROLE_VARIABLE } from './settings.ts';
+import { READER_ROLE_VARIABLE } from './config.ts';
 
 it('reads load balancers and CloudWatch as the reader role', async () => {
   const role = 'arn:aws:iam::444455556666:role/reader';

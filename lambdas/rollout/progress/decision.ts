@@ -1,11 +1,11 @@
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import type { KubeEvent } from '../../../shared/runtime/controller.ts';
-import { isPromoted, normal, type Release } from '../release.ts';
+import type { KubeEvent } from '../../../shared/plan/controller.ts';
 import { stepsOf } from '../strategies/steps.ts';
+import { isPromoted, normal, type Update } from '../update.ts';
 
 /** A change of intent. It is saved in the status before anything acts on it. */
-export interface Transition {
+export interface Decision {
   reason: string;
   /** Laid over the status. `undefined` removes a field. */
   changes: RolloutStatus;
@@ -22,34 +22,34 @@ export interface Wait {
 
 export const unpaused = { pauseConditions: undefined, controllerPause: undefined } satisfies RolloutStatus;
 
-export const stepIndexOf = (release: Release, position: 'first' | 'end'): number | undefined => {
-  const count = stepsOf(release).length;
+export const stepIndexOf = (update: Update, position: 'first' | 'end'): number | undefined => {
+  const count = stepsOf(update).length;
   return count === 0 ? undefined : position === 'first' ? 0 : count;
 };
 
 /** The status of an update that has yet to begin, or that is over. Nothing of an earlier attempt is left. */
-export const cleanSlate = (release: Release, position: 'first' | 'end'): RolloutStatus => ({
+export const cleanSlate = (update: Update, position: 'first' | 'end'): RolloutStatus => ({
   ...unpaused,
   abort: undefined,
   abortedAt: undefined,
   promoteFull: undefined,
-  currentStepIndex: stepIndexOf(release, position),
+  currentStepIndex: stepIndexOf(update, position),
   canary: {
-    ...release.status.canary,
+    ...update.status.canary,
     currentStepAnalysisRunStatus: undefined,
     currentBackgroundAnalysisRunStatus: undefined,
     currentExperiment: undefined,
     stepPluginStatuses: undefined,
   },
   blueGreen: {
-    ...release.status.blueGreen,
+    ...update.status.blueGreen,
     scaleUpPreviewCheckPoint: undefined,
     prePromotionAnalysisRunStatus: undefined,
     postPromotionAnalysisRunStatus: undefined,
   },
 });
 
-export const pause = ({ rollout, status, now }: Release, reason: string): Transition => ({
+export const pause = ({ rollout, status, now }: Update, reason: string): Decision => ({
   reason: `pause for ${reason}`,
   changes: {
     controllerPause: true,
@@ -59,10 +59,10 @@ export const pause = ({ rollout, status, now }: Release, reason: string): Transi
 });
 
 /** Makes the current version the stable one. */
-export function promote(release: Release, why: string): Transition {
-  const { rollout, status, current } = release;
-  const slate = cleanSlate(release, 'end');
-  const swapsSides = rollout.spec.strategy?.canary?.pingPong && !isPromoted(release);
+export function promote(update: Update, why: string): Decision {
+  const { rollout, status, current } = update;
+  const slate = cleanSlate(update, 'end');
+  const swapsSides = rollout.spec.strategy?.canary?.pingPong && !isPromoted(update);
   const otherSide = status.canary?.stablePingPong === 'ping' ? 'pong' : 'ping';
   return {
     reason: `promote revision ${current.revision}: ${why}`,

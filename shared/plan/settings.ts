@@ -1,5 +1,7 @@
 import { z } from 'zod';
-import { CHART_SCOPES, INTAKES, type Outbound, type Scope } from './choices.ts';
+import type { Outbound } from '../http/outbound.ts';
+import type { ClusterSettings } from '../kube/sign-in.ts';
+import { CHART_SCOPES, INTAKES, type Scope } from './choices.ts';
 
 export * from './choices.ts';
 
@@ -23,7 +25,7 @@ const clusterSchema = z.discriminatedUnion('signIn', [
     endpoint: z.object({ url: z.string(), ca: z.string() }).optional(),
   }),
   z.object({ signIn: z.literal('kubeconfig'), path: z.string(), context: z.string().optional() }),
-]);
+]) satisfies z.ZodType<ClusterSettings>;
 
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL', abort: true });
 const origin = httpUrl.refine((text) => new URL(text).href === `${new URL(text).origin}/`);
@@ -73,14 +75,8 @@ export const settingsSchema = z.object({
 });
 
 export type Settings = z.infer<typeof settingsSchema>;
-export type ClusterSettings = Settings['cluster'];
-export type EksSettings = Extract<ClusterSettings, { signIn: 'eks' }>;
-
-export const argoNamespaceOf = (settings: Settings): string => settings.argoNamespace ?? 'argo-rollouts';
 
 export const SETTINGS_VARIABLE = 'TOWPATH_SETTINGS';
-/** Set on a function that reads load balancers or CloudWatch in another account: the role to do it as. */
-export const READER_ROLE_VARIABLE = 'TOWPATH_READER_ROLE';
 /** Set on a function that renders charts: the path of Helm. */
 export const HELM_VARIABLE = 'TOWPATH_HELM';
 

@@ -1,7 +1,7 @@
-import type { Reads } from '../../kube/api.ts';
-import { type Rival, rivalHolding } from '../../kube/rival.ts';
-import type { Plan } from '../../runtime/controller.ts';
-import type { Scope, Settings } from '../../runtime/settings.ts';
+import type { Reads } from '../kube/api.ts';
+import { type Rival, rivalHolding } from '../kube/rival.ts';
+import type { Plan } from '../plan/controller.ts';
+import type { Scope, Settings } from '../plan/settings.ts';
 
 /** Argo's controller holds a Lease of this name in its own namespace. Up to 1.9, whatever its instance id. */
 export const ARGO_LEASE = 'argo-rollouts-controller-lock';

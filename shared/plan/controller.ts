@@ -99,6 +99,9 @@ export interface Refusal {
 
 export const noResults: Results = { calls: new Map<string, never>(), refusals: new Map() };
 
+/** The longest message that an Event or a condition is given. */
+export const MAX_MESSAGE_LENGTH = 1024;
+
 /** A Kubernetes Event. */
 export interface KubeEvent {
   about: Ref & { uid: string };

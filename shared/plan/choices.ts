@@ -16,13 +16,3 @@ export interface Scope {
   /** Argo's instance id. When absent, only objects without the instance label are ours. */
   instanceId?: string;
 }
-
-/** Where metric providers may connect. */
-export interface Outbound {
-  /** Each is `host` or `*.suffix`, with an optional `:port`. Absent means anywhere. */
-  allow?: string[];
-  /** From an origin that templates name to the URL to use in its place. */
-  overrides?: Record<string, string>;
-  /** For Prometheus metrics that give no address. */
-  prometheusAddress?: string;
-}

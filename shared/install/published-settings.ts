@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Settings, settingsSchema } from './settings.ts';
+import { type Settings, settingsSchema } from '../plan/settings.ts';
 
 /** On the heartbeat, so that a run from a laptop can plan as the functions do. Stored in clusters: never rename it. */
 export const SETTINGS_ANNOTATION = 'towpath.dev/settings';

@@ -1,10 +1,56 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Condition } from '../api/core.ts';
+import type { Definition } from '../api/definition.ts';
+import { definitions } from '../api/definitions.ts';
+import { structuralSchema } from '../api/structural-schema.ts';
+import type { ControllerEntry } from '../catalog/entry.ts';
+import { together } from '../catalog/together.ts';
 import type { Kube } from '../kube/api.ts';
 import { KubeError } from '../kube/errors.ts';
 import { kinds } from '../kube/kinds.ts';
-import { type KubeObject, type NewObject, type Ref, refTo } from '../kube/object.ts';
-import type { Condition } from './core.ts';
-import { ownerLabel } from './crds.ts';
+import { type Kind, type KubeObject, type NewObject, type Ref, refTo } from '../kube/object.ts';
+
+/** Marks a CRD as ours to update. Stored in clusters: never change it. */
+export const ownerLabel = { key: 'app.kubernetes.io/managed-by', value: 'towpath' } as const;
+
+const crdName = ({ plural, group }: Kind): string => `${plural}.${group}`;
+
+/** The CRD of each kind that Towpath defines and that these controllers have as a root or may access. */
+export function crdsFor(entries: readonly ControllerEntry[]): NewObject[] {
+  const used = together(entries)
+    .flatMap(({ roots, access }) => [...roots, ...access.map(({ kind }) => kind)])
+    .map(crdName);
+  return definitions.filter(({ kind }) => used.includes(crdName(kind))).map(crdOf);
+}
+
+function crdOf({ kind, schema, shortNames, subresources, columns }: Definition): NewObject {
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: crdName(kind), labels: { [ownerLabel.key]: ownerLabel.value } },
+    spec: {
+      group: kind.group,
+      scope: kind.namespaced ? 'Namespaced' : 'Cluster',
+      names: {
+        kind: kind.kind,
+        listKind: `${kind.kind}List`,
+        singular: kind.kind.toLowerCase(),
+        plural: kind.plural,
+        shortNames,
+      },
+      versions: [
+        {
+          name: kind.version,
+          served: true,
+          storage: true,
+          subresources,
+          additionalPrinterColumns: columns,
+          schema: { openAPIV3Schema: structuralSchema(schema) },
+        },
+      ],
+    },
+  };
+}
 
 export interface InstalledCrd {
   name: string;

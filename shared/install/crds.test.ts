@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { catalog } from '../catalog/index.ts';
-import { kinds } from '../kube/kinds.ts';
-import { argoKinds } from './argo/kinds.ts';
 import { crdsFor } from './crds.ts';
-import { freeForm, int32, intOrString, objectMeta, stringMap, time } from './fields.ts';
-import { structuralSchema } from './structural-schema.ts';
+import { kinds } from '../kube/kinds.ts';
+import { argoKinds } from '../api/argo/kinds.ts';
+import { freeForm, int32, intOrString, objectMeta, stringMap, time } from '../api/fields.ts';
+import { structuralSchema } from '../api/structural-schema.ts';
 
 const namesFor = (entries) => crdsFor(entries).map((crd) => crd.metadata.name);
 

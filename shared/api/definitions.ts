@@ -1,0 +1,16 @@
+import type { Kind } from '../kube/object.ts';
+import { argoDefinitions } from './argo/definitions.ts';
+import type { Definition } from './definition.ts';
+import { kusionDefinitions } from './kusionstack/definitions.ts';
+import { numaplaneDefinitions } from './numaplane/definitions.ts';
+import { shipperDefinitions } from './shipper/definitions.ts';
+
+export const definitions: Definition[] = [
+  ...argoDefinitions,
+  ...shipperDefinitions,
+  ...kusionDefinitions,
+  ...numaplaneDefinitions,
+];
+
+export const schemaOf = (kind: Kind): Definition['schema'] | undefined =>
+  definitions.find((each) => each.kind === kind)?.schema;
