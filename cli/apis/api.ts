@@ -1,8 +1,10 @@
 import type { z } from 'zod';
+import type { CommandRequest, Summary, Verb } from '../../shared/delivery/summary.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import type { Kind, KubeObject, Ref } from '../../shared/kube/object.ts';
 import type { Controller, Members, Write } from '../../shared/plan/controller.ts';
 import type { Settings } from '../../shared/plan/settings.ts';
+import type { Fleet } from '../../shared/runtime/members.ts';
 import type { Node } from '../terminal/layout.ts';
 
 /** All that the commands know of one API. They hold no knowledge of any kind themselves. */
@@ -61,36 +63,15 @@ export interface Target {
 /** Read-only access, for one moment. */
 export interface View {
   reads: Reads;
+  /** Remembers which members did not answer. */
   members: Members;
+  fleet: Fleet;
   now: Date;
-}
-
-export interface Summary {
-  /** The same four for every API. `held` needs a person; `moving` includes timed pauses. */
-  state: 'done' | 'moving' | 'held' | 'failed';
-  /** In the API's own word. */
-  phase: string;
-  /** As in `2/5`. */
-  step?: string;
-  /** Available and wanted, as in `4/5`. */
-  pods?: string;
-  message?: string;
-  /** The commands that would move it on from here, likeliest first. */
-  next: CommandRequest[];
 }
 
 export interface Inspection {
   summary: Summary;
   tree: Node[];
-}
-
-export const VERBS = ['promote', 'abort', 'retry', 'pause', 'resume', 'undo'] as const;
-export type Verb = (typeof VERBS)[number];
-
-export interface CommandRequest {
-  verb: Verb;
-  full?: boolean;
-  toRevision?: number;
 }
 
 // Declared as a method, so that a Subject of one kind can stand in a list of all.

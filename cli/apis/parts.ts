@@ -1,6 +1,6 @@
 import type { Pod, PodTemplate } from '../../shared/api/core.ts';
 import type { Reads } from '../../shared/kube/api.ts';
-import { isControlledBy, type Kind, type KubeObject } from '../../shared/kube/object.ts';
+import { isControlledBy, type Kind, type KubeObject, latestCreatedFirst } from '../../shared/kube/object.ts';
 import type { Mark, Node } from '../terminal/layout.ts';
 import { count, duration } from '../terminal/text.ts';
 
@@ -17,9 +17,6 @@ interface ContainerStatus {
 export const ageOf = ({ metadata }: KubeObject, now: Date): string =>
   duration(now.getTime() - Date.parse(metadata.creationTimestamp));
 
-export const newestFirst = (a: KubeObject, b: KubeObject): number =>
-  b.metadata.creationTimestamp.localeCompare(a.metadata.creationTimestamp);
-
 /** Newest first. */
 export async function childrenOf<T extends KubeObject>(
   owner: KubeObject,
@@ -28,7 +25,7 @@ export async function childrenOf<T extends KubeObject>(
   labelSelector?: string,
 ): Promise<T[]> {
   const all = await reads.list<T>(kind, { namespace: owner.metadata.namespace, labelSelector });
-  return all.filter((child) => isControlledBy(child, owner)).sort(newestFirst);
+  return all.filter((child) => isControlledBy(child, owner)).sort(latestCreatedFirst);
 }
 
 export const listed = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(', ');

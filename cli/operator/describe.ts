@@ -1,5 +1,6 @@
+import type { CommandRequest, Summary } from '../../shared/delivery/summary.ts';
 import { apiVersionOf } from '../../shared/kube/object.ts';
-import type { CommandRequest, Summary, Target } from '../apis/api.ts';
+import type { Target } from '../apis/api.ts';
 import { marked } from '../terminal/layout.ts';
 import { shellLine, type Span } from '../terminal/text.ts';
 import { EXIT, type ExitCode } from './exit.ts';

@@ -1,6 +1,7 @@
-import { applyWrite } from '../../shared/runtime/apply.ts';
+import type { CommandRequest, Verb } from '../../shared/delivery/summary.ts';
 import type { Write } from '../../shared/plan/controller.ts';
-import type { Order, CommandRequest, Target, Verb } from '../apis/api.ts';
+import { applyWrite } from '../../shared/runtime/apply.ts';
+import type { Order, Target } from '../apis/api.ts';
 import { identityOf, warnIfUnattended } from './describe.ts';
 import { type DirectOptions, DirectRun } from './direct.ts';
 import { EXIT, type ExitCode, Failure } from './exit.ts';

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../../shared/api/duration.ts';
-import { type Verb, VERBS } from '../apis/api.ts';
+import { type Verb, VERBS } from '../../shared/delivery/summary.ts';
 import { parseNamespace } from '../arguments.ts';
 import type { ExitCode } from './exit.ts';
 import type { ClusterOptions, Session } from './session.ts';

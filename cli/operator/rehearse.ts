@@ -1,7 +1,6 @@
-import type { Reads } from '../../shared/kube/api.ts';
-import { type Members, type Plan, type Refusal, type Write, writeId } from '../../shared/plan/controller.ts';
-import { MAX_PASSES } from '../../shared/runtime/reconcile.ts';
+import type { Plan, Write } from '../../shared/plan/controller.ts';
 import type { Settings } from '../../shared/plan/settings.ts';
+import { reconcile } from '../../shared/runtime/reconcile.ts';
 import type { View } from '../apis/api.ts';
 import type { Planner } from './planner.ts';
 import { Sketch } from './sketch.ts';
@@ -17,46 +16,27 @@ export interface Rehearsal {
   warnings: string[];
 }
 
-/**
- * What one reconcile would do now, with nothing written and no call made. A plan makes one move, so each pass
- * sees the writes of those before it. No pod starts or stops meanwhile.
- */
+/** One reconcile against a sketch of each cluster, so that nothing is written. No call is made, and no pod starts or stops. */
 export async function rehearse(
   { controller, key }: Planner,
   settings: Settings,
   view: View,
 ): Promise<Rehearsal> {
-  const home = new Sketch(view.reads, view.now);
-  const sketches = new Map<string | undefined, Sketch>([[undefined, home]]);
-  const sketchOf = (name: string, reads: Reads) => {
-    const sketch = sketches.get(name) ?? new Sketch(reads, view.now);
-    sketches.set(name, sketch);
-    return sketch;
+  const found: Rehearsal = { writes: [], last: { writes: [] }, warnings: [] };
+  let passes = 0;
+  const plan: Planner['controller']['plan'] = (snapshot, ...rest) => {
+    found.last = controller.plan(snapshot, ...rest);
+    found.problem ??= found.last.terminal;
+    if (passes++ === 0) found.warnings = controller.warningsFor?.(snapshot) ?? [];
+    return { ...found.last, calls: [] };
   };
-  const members: Members = {
-    read: (name, work) => view.members.read(name, (reads) => work(sketchOf(name, reads))),
-  };
-
-  const writes: Write[] = [];
-  const tried = new Set<string>();
-  const refusals = new Map<string, Refusal>();
-  let problem: string | undefined;
-  let warnings: string[] | undefined;
-  for (let pass = 1; ; pass++) {
-    const snapshot = await controller.observe(key, home, settings, members);
-    const last = controller.plan(snapshot, view.now, { calls: new Map(), refusals });
-    problem ??= last.terminal;
-    warnings ??= controller.warningsFor?.(snapshot) ?? [];
-    const fresh = last.writes.filter((write) => !tried.has(JSON.stringify(write)));
-    if (fresh.length === 0 || pass > MAX_PASSES) return { writes, last, problem, warnings };
-
-    for (const write of fresh) {
-      tried.add(JSON.stringify(write));
-      if ((await sketches.get(write.cluster)?.write(write)) === false) {
-        refusals.set(writeId(write), { status: 409, message: `"${write.target.name}" already exists` });
-        break;
-      }
-      writes.push(write);
-    }
-  }
+  const outcome = await reconcile({ ...controller, plan }, key, {
+    kube: new Sketch(view.reads, view.now),
+    fleet: { connect: async (name) => new Sketch(await view.fleet.connect(name), view.now) },
+    settings,
+    clock: () => view.now,
+    observer: { wrote: (write, result) => void (result.outcome === 'applied' && found.writes.push(write)) },
+  });
+  if (outcome.end === 'failed') throw outcome.error;
+  return found;
 }

@@ -88,6 +88,7 @@ export function kubeconfigFiles(env = process.env): string[] {
 export const viewOf = (session: Session): View => ({
   reads: session.kube,
   members: new MemberVisits(session.fleet),
+  fleet: session.fleet,
   now: session.now(),
 });
 

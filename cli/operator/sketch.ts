@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { applyPatch, createPatch } from 'rfc6902';
+import { applyPatch, createPatch, type Operation } from 'rfc6902';
 import { apply } from 'tiny-merge-patch';
-import type { ListOptions, Reads } from '../../shared/kube/api.ts';
+import type { Client, ListOptions, Reads } from '../../shared/kube/api.ts';
+import { KubeError } from '../../shared/kube/errors.ts';
+import { kinds } from '../../shared/kube/kinds.ts';
 import { refId } from '../../shared/kube/object-set.ts';
 import {
   type Kind,
@@ -11,10 +13,10 @@ import {
   refTo,
   timestamp,
 } from '../../shared/kube/object.ts';
-import type { Write } from '../../shared/plan/controller.ts';
+import { isSelected } from '../../shared/kube/selection.ts';
 
 /** A cluster as it would be after some writes. They are kept here, and the cluster itself is only read. */
-export class Sketch implements Reads {
+export class Sketch implements Client {
   readonly #base: Reads;
   readonly #now: Date;
   /** `object` is absent for one that was deleted. */
@@ -56,48 +58,46 @@ export class Sketch implements Reads {
     return stored;
   }
 
-  /** False if it is a create, and the name is in use. */
-  async write(write: Write): Promise<boolean> {
-    const { target: ref } = write;
+  async create<T extends KubeObject>(kind: Kind, object: NewObject): Promise<T> {
+    if (kind === kinds.event || !(await this.get(refTo(kind, object)))) return this.put(kind, object) as T;
+    throw new KubeError(409, `"${object.metadata.name}" already exists`, { reason: 'AlreadyExists' });
+  }
+
+  mergePatch<T extends KubeObject>(ref: Ref, patch: object): Promise<T> {
+    return this.#change(ref, (object) => apply(object, patch) as KubeObject);
+  }
+
+  jsonPatch<T extends KubeObject>(ref: Ref, operations: Operation[]): Promise<T> {
+    return this.#change(ref, (object) => (applyPatch(object, operations), object));
+  }
+
+  delete(ref: Ref): Promise<void> {
+    this.#changed.set(idOf(ref), { ref });
+    return Promise.resolve();
+  }
+
+  /** Only evictions are posted. */
+  post<T>(ref: Ref): Promise<T> {
+    return this.delete(ref) as Promise<T>;
+  }
+
+  proxy(): Promise<never> {
+    return Promise.reject(new Error('A sketch has no pods to call'));
+  }
+
+  async #change<T>(ref: Ref, change: (copy: KubeObject) => KubeObject): Promise<T> {
     const before = await this.get(ref);
-    if (write.op !== 'create') this.#changed.set(idOf(ref), { ref, object: before && after(before, write) });
-    else if (before) return false;
-    else this.put(ref.kind, write.object);
-    return true;
+    if (!before) throw new KubeError(404, `"${ref.name}" not found`);
+    const object = change(structuredClone(before));
+    // Planners tell by this that a workload has yet to act on a change.
+    if (object.metadata.generation && createPatch(before.spec, object.spec).length > 0)
+      object.metadata.generation++;
+    this.#changed.set(idOf(ref), { ref, object });
+    return object as T;
   }
 }
 
 const idOf = (ref: Ref): string => refId(ref.kind.namespaced ? ref : { ...ref, namespace: undefined });
-
-function after(before: KubeObject, write: Write): KubeObject | undefined {
-  let object = structuredClone(before);
-  if (write.op === 'patch') object = apply(object, write.patch) as KubeObject;
-  else if (write.op === 'edit') applyPatch(object, write.operations);
-  else return undefined;
-  // Planners tell by this that a workload has yet to act on a change.
-  if (object.metadata.generation && createPatch(before.spec, object.spec).length > 0)
-    object.metadata.generation++;
-  return object;
-}
-
-function isSelected(
-  { metadata }: KubeObject,
-  { namespace, labelSelector = '', fieldSelector = '' }: ListOptions,
-) {
-  const fields = { 'metadata.name': metadata.name, 'metadata.namespace': metadata.namespace ?? '' };
-  const isInNamespace = !namespace || !metadata.namespace || metadata.namespace === namespace;
-  return isInNamespace && selects(labelSelector, metadata.labels) && selects(fieldSelector, fields);
-}
-
-/** For the forms that `selectorString` writes. */
-function selects(selector: string, values: Record<string, string> = {}): boolean {
-  const terms = selector.matchAll(/(!?)([^\s,=!]+)(?:(!?=)([^,]*)| (in|notin) \(([^)]*)\))?/g);
-  return [...terms].every(([, not, key = '', equals, value, among, list]) => {
-    const allowed = equals ? [value] : list?.split(',');
-    const holds = Object.hasOwn(values, key) && (allowed?.includes(values[key] ?? '') ?? true);
-    return not || equals === '!=' || among === 'notin' ? !holds : holds;
-  });
-}
 
 /** A cluster with nothing in it, which takes any object as it comes. */
 export const emptyCluster: Reads = {

@@ -1,6 +1,7 @@
+import type { Summary } from '../../shared/delivery/summary.ts';
 import { refId } from '../../shared/kube/object-set.ts';
 import { type KubeObject, refTo } from '../../shared/kube/object.ts';
-import type { Inspection, Summary, Target } from '../apis/api.ts';
+import type { Inspection, Target } from '../apis/api.ts';
 import { ageOf } from '../apis/parts.ts';
 import { fields, hanging, table, tree } from '../terminal/layout.ts';
 import { count, type Line, toned } from '../terminal/text.ts';

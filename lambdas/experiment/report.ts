@@ -1,7 +1,7 @@
 import { isFinished } from '../../shared/analysis/run.ts';
 import type { ExperimentStatus } from '../../shared/api/argo/experiment.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { conditionOf, withCondition, withoutCondition } from '../../shared/delivery/conditions.ts';
+import { conditionOf, withConditions, withoutCondition } from '../../shared/delivery/conditions.ts';
 import type { KubeEvent, Write } from '../../shared/plan/controller.ts';
 import { difference, eventAbout, patch } from '../../shared/plan/writes.ts';
 import { normal, type Trial, warning } from './trial.ts';
@@ -25,14 +25,19 @@ export function report(trial: Trial, next: ExperimentStatus, alerts: Alerts): Wr
   const events = transitions(trial, after);
 
   if (after.phase && after.phase !== before.phase) {
-    after.conditions = withCondition(after.conditions, progressing(trial, after.phase), now);
+    after.conditions = withConditions('argo', after.conditions, [progressing(trial, after.phase)], now);
   }
   for (const [type, text] of Object.entries<string | undefined>(alerts)) {
     const { message } = clipped({ message: text });
     if (message === conditionOf(before, type)?.message) continue;
     after.conditions = withoutCondition(after.conditions, type);
     if (!message) continue;
-    after.conditions = withCondition(after.conditions, { type, status: 'True', reason: type, message }, now);
+    after.conditions = withConditions(
+      'argo',
+      after.conditions,
+      [{ type, status: 'True', reason: type, message }],
+      now,
+    );
     events.push(warning(trial, type, message));
   }
 

@@ -4,7 +4,7 @@ import { PROGRESSIVE } from '../../shared/api/numaplane/status.ts';
 import { controllerOf, controllerReference, type NewMeta, timestamp } from '../../shared/kube/object.ts';
 import type { KubeEvent, Write } from '../../shared/plan/controller.ts';
 import { create, difference, patch } from '../../shared/plan/writes.ts';
-import type { Draft } from './draft.ts';
+import type { Draft, Tried } from './draft.ts';
 import { isRecyclable, reasonOf, type RetireReason, stateOf } from './family.ts';
 import { writtenFrom } from './likeness.ts';
 import { nextNumber } from './numbers.ts';
@@ -18,22 +18,25 @@ export function wasRefused(draft: Draft, { namespace, name }: NewMeta): boolean 
 }
 
 /** Takes the next free number. One whose child was refused is kept, or every retry would use up another. */
-export function takeName(draft: Draft, numbers: number): NewMeta {
+export function takeName<D extends Draft>(draft: D, numbers: number): [D, NewMeta] {
   const { object, saved, neighbours } = draft;
   const { name: rollout, namespace } = object.metadata;
   const last = { namespace, name: `${rollout}-${((saved.nameCount ?? 0) + numbers - 1) % numbers}` };
-  if (wasRefused(draft, last) && !neighbours.some(({ metadata }) => metadata.name === last.name)) return last;
+  if (wasRefused(draft, last) && !neighbours.some(({ metadata }) => metadata.name === last.name))
+    return [draft, last];
   const number = nextNumber(object, saved, neighbours, numbers);
-  draft.status.nameCount = (number + 1) % numbers;
-  return { namespace, name: `${rollout}-${number}` };
+  return [
+    draft.withStatus({ nameCount: (number + 1) % numbers }),
+    { namespace, name: `${rollout}-${number}` },
+  ];
 }
 
-export function createChild(
-  draft: Draft,
+export function createChild<D extends Draft>(
+  draft: D,
   child: Shape,
   state: 'promoted' | 'trial',
   events?: KubeEvent[],
-): void {
+): D {
   const { object, side } = draft;
   const metadata = {
     ...child.metadata,
@@ -45,20 +48,27 @@ export function createChild(
     ownerReferences: [controllerReference(side.kind, object)],
   };
   const reason = creation(draft, metadata.name);
-  draft.write(create(side.childKind, { metadata, spec: child.spec }, { reason, events }));
-  draft.wait(`${metadata.name} to be created`);
+  return draft
+    .writing(create(side.childKind, { metadata, spec: child.spec }, { reason, events }))
+    .waiting(`${metadata.name} to be created`);
 }
 
-/** Creates the first child, or the successor of one that was recreated or lost. A block stops only the first. */
-export function createPromoted(draft: Draft, numbers: number, define: (name: NewMeta) => Shape): void {
-  if (draft.status.upgradeInProgress === PROGRESSIVE) {
-    draft.status.upgradeInProgress = undefined;
-    if (draft.upgrading) draft.upgrading.discontinued = true;
-  }
+/** Creates the first child, or the successor of one that was recreated or lost. A Hold stops only the first. */
+export function createPromoted<D extends Draft>(
+  start: D,
+  numbers: number,
+  define: (name: NewMeta) => Shape,
+): D {
+  const draft =
+    start.status.upgradeInProgress === PROGRESSIVE
+      ? start.withStatus({ upgradeInProgress: undefined }).withRecord({ discontinued: true })
+      : start;
   const predecessor = draft.family.all.find((child) => reasonOf(child) === 'delete-recreate');
-  if (predecessor) return draft.wait(`${predecessor.metadata.name} to go`);
-  if (draft.saved.nameCount === undefined && draft.isBlocked()) return;
-  createChild(draft, define(takeName(draft, numbers)), 'promoted');
+  if (predecessor) return draft.waiting(`${predecessor.metadata.name} to go`);
+  const hold = draft.saved.nameCount === undefined && draft.holdAt(100);
+  if (hold) return draft.heldBy(hold);
+  const [named, name] = takeName(draft, numbers);
+  return createChild(named, define(name), 'promoted');
 }
 
 export interface Revision {
@@ -110,8 +120,8 @@ function relabel(draft: Draft, child: NumaflowObject): Write[] {
   return revise(draft, child, { labels }, `put back the labels of ${name}`);
 }
 
-/** Adopts orphans, and leaves one promoted child and one trial at most. Returns whether there was nothing to do. */
-export function tidy(draft: Draft): boolean {
+/** Adopts orphans, and leaves one promoted child and one trial at most. */
+export function tidy<D extends Draft>(draft: D): Tried<D> {
   const { family, object, side } = draft;
   // A promotion takes two writes. When only the first was made, the old child must still be drained.
   const reasonFor = (child: NumaflowObject): RetireReason =>
@@ -136,7 +146,7 @@ export function tidy(draft: Draft): boolean {
     ...family.surplus.map((child) => retire(draft, child, reasonFor(child))),
     ...family.all.filter((child) => !controllerOf(child) && !child.metadata.deletionTimestamp).map(adopt),
   ];
-  for (const write of writes) draft.write(write);
-  if (writes.length > 0) draft.wait('its children to be sorted out');
-  return writes.length === 0;
+  return writes.length > 0
+    ? [draft.writingEach(writes).waiting('its children to be sorted out'), false]
+    : [draft, true];
 }

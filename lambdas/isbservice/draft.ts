@@ -1,13 +1,15 @@
 import { numaflowKinds, numaplaneKinds } from '../../shared/api/numaplane/kinds.ts';
-import type { NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
+import type { NumaflowObject, Pipeline } from '../../shared/api/numaplane/numaflow.ts';
 import type { UpgradingStatus } from '../../shared/api/numaplane/pipeline-rollout.ts';
 import { freezeOf } from '../../shared/delivery/blocks.ts';
-import { type KubeObject, timestamp } from '../../shared/kube/object.ts';
+import { conditionOf, withConditions } from '../../shared/delivery/conditions.ts';
+import type { Hold } from '../../shared/delivery/hold.ts';
+import type { KubeObject } from '../../shared/kube/object.ts';
 import { type KubeEvent, type Write, writeId } from '../../shared/plan/controller.ts';
 import { earliest } from '../../shared/plan/time.ts';
 import { eventAbout } from '../../shared/plan/writes.ts';
 import { type Family, familyOf } from './family.ts';
-import type { Problem, NumaRollout, NumaStatus, Scene } from './snapshot.ts';
+import type { NumaRollout, NumaStatus, Problem, Scene } from './snapshot.ts';
 
 /** What differs between the two kinds of rollout, for the code that they share. */
 export const sides = {
@@ -23,31 +25,21 @@ export const sides = {
   },
 } as const;
 
-type Side = (typeof sides)[keyof typeof sides];
+export type NumaSide = (typeof sides)[keyof typeof sides];
 
 export type Health = [status: 'True' | 'False' | 'Unknown', reason: string, message: string];
 
-const MAX_MESSAGE_LENGTH = 1024;
-
-/** One pass's plan for one rollout, while it is being put together. `report` turns it into writes. */
-export class Draft<Child extends NumaflowObject = NumaflowObject> {
-  readonly side: Side;
-  readonly scene: Scene;
-  readonly object: KubeObject;
-  readonly family: Family<Child>;
-  /** Every object of the child's kind in the namespace. */
-  readonly neighbours: Child[];
-  /** The status as it was read. */
-  readonly saved: NumaStatus;
+/** What a pass has found out so far. */
+interface Findings {
   /** The status to save, which is done before any other write. */
-  readonly status: NumaStatus;
+  status: NumaStatus;
   /** Each depends on the order of its own writes, and on no other sequence. */
-  readonly sequences: Write[][] = [];
+  sequences: Write[][];
   /** Recorded with the status. */
-  readonly events: KubeEvent[] = [];
+  events: KubeEvent[];
   problem?: Problem;
   /** Why a change that is due is not being made. */
-  held?: { reason: string; message: string };
+  stall?: { reason: string; message: string };
   /** What Numaflow says of a promoted child that it cannot run. */
   failure?: { reason: string; message: string };
   /** Set while the children are not yet as the spec asks. */
@@ -55,9 +47,28 @@ export class Draft<Child extends NumaflowObject = NumaflowObject> {
   /** What is still to come once they are, such as the end of a retired child. It does not affect the phase. */
   afterwards?: string;
   wakeAt?: Date;
+}
+
+/** The draft after a step, and whether things already were as that step wants them. */
+export type Tried<D> = readonly [draft: D, isSo: boolean];
+
+/**
+ * One pass's plan for one rollout, as far as it has come. It never changes: each method that adds to it returns
+ * another. `report` turns the last into writes.
+ */
+export class Draft<Child extends NumaflowObject = NumaflowObject> {
+  readonly side: NumaSide;
+  readonly scene: Scene;
+  readonly object: KubeObject;
+  readonly family: Family<Child>;
+  /** Every object of the child's kind in the namespace. */
+  readonly neighbours: Child[];
+  /** The status as it was read. */
+  readonly saved: NumaStatus;
+  readonly found: Readonly<Findings>;
 
   constructor(
-    side: Side,
+    side: NumaSide,
     scene: Scene,
     { object, status, problem }: NumaRollout<unknown>,
     neighbours: Child[],
@@ -68,42 +79,100 @@ export class Draft<Child extends NumaflowObject = NumaflowObject> {
     this.neighbours = neighbours;
     this.family = familyOf(object, neighbours);
     this.saved = status;
-    this.status = structuredClone(status);
-    this.problem = problem;
+    this.found = { status, problem, sequences: [], events: [] };
   }
 
-  get progress(): NonNullable<NumaStatus['progressiveStatus']> {
-    return (this.status.progressiveStatus ??= {});
+  get status(): Readonly<NumaStatus> {
+    return this.found.status;
   }
 
   /** The record of the present or the latest trial. */
-  get upgrading(): UpgradingStatus | undefined {
+  get upgrading(): Readonly<UpgradingStatus> | undefined {
     return this.status.progressiveStatus?.[this.side.upgrading];
   }
 
-  write(...writes: Write[][]): void {
-    this.sequences.push(writes.flat());
+  /** Whether the server has refused any of its writes in this invocation. */
+  get hasRefusal(): boolean {
+    return this.isRefused(this.found.sequences.flat());
   }
 
-  wait(what: string, until?: Date): void {
-    this.waitingFor ??= what;
-    this.wake(until);
+  with(findings: Partial<Findings>): this {
+    return Object.assign(Object.create(Draft.prototype) as this, this, {
+      found: { ...this.found, ...findings },
+    });
   }
 
-  wake(at: Date | undefined): void {
-    this.wakeAt = earliest(this.wakeAt, at);
+  withStatus(changes: NumaStatus): this {
+    return this.with({ status: { ...this.status, ...changes } });
   }
 
-  hold(reason: string, message: string): void {
-    this.held ??= { reason, message };
-    this.wait(`an end to this: ${message}`);
+  withProgress(changes: NumaStatus['progressiveStatus']): this {
+    return this.withStatus({ progressiveStatus: { ...this.status.progressiveStatus, ...changes } });
   }
 
-  /** Ask just before a change that a RolloutBlock forbids. A yes is recorded as the reason for the delay. */
-  isBlocked(): boolean {
-    const freeze = freezeOf(this.object, this.scene.blocks);
-    if (freeze) this.hold('RolloutBlocked', freeze);
-    return freeze !== undefined;
+  /** Changes the record of the trial, if there is one. */
+  withRecord(changes: Partial<UpgradingStatus>): this {
+    const { upgrading, side } = this;
+    return upgrading ? this.withProgress({ [side.upgrading]: { ...upgrading, ...changes } }) : this;
+  }
+
+  withCondition(type: string, [status, reason, message]: Health): this {
+    const value = { type, status, reason, message, observedGeneration: this.object.metadata.generation };
+    return this.withStatus({
+      conditions: withConditions('numaplane', this.status.conditions, [value], this.scene.now),
+    });
+  }
+
+  /** Whether a condition says something other than the saved one. */
+  isNews(type: string): boolean {
+    const [before, after] = [conditionOf(this.saved, type), conditionOf(this.status, type)];
+    return (['status', 'reason', 'message'] as const).some((field) => before?.[field] !== after?.[field]);
+  }
+
+  /** The first problem found is the one reported. */
+  withProblem(problem: Problem): this {
+    return this.with({ problem: this.found.problem ?? problem });
+  }
+
+  writing(...writes: Write[][]): this {
+    return this.with({ sequences: [...this.found.sequences, writes.flat()] });
+  }
+
+  /** Each as a sequence of its own. */
+  writingEach(sequences: Write[][]): this {
+    return this.with({ sequences: [...this.found.sequences, ...sequences] });
+  }
+
+  telling(...what: Parameters<Draft['event']>): this {
+    return this.with({ events: [...this.found.events, this.event(...what)] });
+  }
+
+  waiting(what: string, until?: Date): this {
+    return this.with({ waitingFor: this.found.waitingFor ?? what }).waking(until);
+  }
+
+  waitingLater(what: string): this {
+    return this.with({ afterwards: this.found.afterwards ?? what });
+  }
+
+  waking(at: Date | undefined): this {
+    return this.with({ wakeAt: earliest(this.found.wakeAt, at) });
+  }
+
+  stalled(reason: string, message: string): this {
+    return this.with({ stall: this.found.stall ?? { reason, message } }).waiting(
+      `an end to this: ${message}`,
+    );
+  }
+
+  /** The question to ask before a change that would give the new spec this percentage of the work. */
+  holdAt(_share: number): Hold | undefined {
+    const message = freezeOf(this.object, this.scene.blocks);
+    return message ? { kind: 'Blocked', source: '', message } : undefined;
+  }
+
+  heldBy({ message }: Hold): this {
+    return this.stalled('RolloutBlocked', message);
   }
 
   event(reason: string, message: string, type?: KubeEvent['type']): KubeEvent {
@@ -124,19 +193,6 @@ export class Draft<Child extends NumaflowObject = NumaflowObject> {
   isRefused(writes: Write[]): boolean {
     return writes.some((write) => this.scene.results.refusals.has(writeId(write)));
   }
-
-  /** Returns whether the condition now says something new. */
-  setCondition(type: string, [status, reason, text]: Health): boolean {
-    const { conditions = [] } = this.status;
-    const before = this.saved.conditions?.find((condition) => condition.type === type);
-    const message = text.slice(0, MAX_MESSAGE_LENGTH);
-    const isSame = before?.status === status && before.reason === reason;
-    const lastTransitionTime = isSame ? before.lastTransitionTime : timestamp(this.scene.now);
-    const observedGeneration = this.object.metadata.generation;
-    this.status.conditions = [
-      ...conditions.filter((condition) => condition.type !== type),
-      { type, status, reason, message, lastTransitionTime, observedGeneration },
-    ].sort((a, b) => (a.type < b.type ? -1 : 1));
-    return !isSame || before.message !== message;
-  }
 }
+
+export type PipelineDraft = Draft<Pipeline>;

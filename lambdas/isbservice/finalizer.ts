@@ -14,24 +14,21 @@ export function withFinalizer({ metadata: { finalizers = [], deletionTimestamp }
 export function finalize<Child extends NumaflowObject>(
   draft: Draft<Child>,
   needOf: (child: Child) => string | undefined = () => undefined,
-): void {
+): Draft<Child> {
   const { object, side } = draft;
   const { name, finalizers = [] } = object.metadata;
   const children = finalizers.includes('orphan')
     ? []
     : draft.family.all.filter((child) => isControlledBy(child, object));
-  for (const child of children) {
-    const need = needOf(child);
-    if (need) {
-      draft.hold('InUse', need);
-    } else {
-      draft.write(
-        remove(side.childKind, child, { reason: `delete ${child.metadata.name} with its rollout` }),
-      );
-      draft.wait(`${child.metadata.name} to go`);
-    }
+  if (children.length > 0) {
+    return children.reduce((each, child) => {
+      const need = needOf(child);
+      if (need) return each.stalled('InUse', need);
+      const reason = `delete ${child.metadata.name} with its rollout`;
+      return each.writing(remove(side.childKind, child, { reason })).waiting(`${child.metadata.name} to go`);
+    }, draft);
   }
-  if (children.length > 0 || !finalizers.includes(NUMAPLANE_FINALIZER)) return;
+  if (!finalizers.includes(NUMAPLANE_FINALIZER)) return draft;
   const metadata = { finalizers: finalizers.filter((each) => each !== NUMAPLANE_FINALIZER) };
-  draft.write(patch(side.kind, object, { metadata }, { reason: `let ${name} go` }));
+  return draft.writing(patch(side.kind, object, { metadata }, { reason: `let ${name} go` }));
 }

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { goJson } from '../../shared/api/go-json.ts';
 import { numaAnnotations } from '../../shared/api/numaplane/names.ts';
 import type { NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
+import type { Write } from '../../shared/plan/controller.ts';
 import { edit } from '../../shared/plan/writes.ts';
 import type { Draft } from './draft.ts';
 import { type Risk, riskOf, type Shape, withoutNulls } from './risk.ts';
@@ -68,15 +69,15 @@ export function riskIn(pair: Comparison, { stored, fields }: Intent<unknown>): R
 }
 
 /** Notes that a child is the server's form of what was asked, and warns if a value that the user wrote was lost. */
-export function noteMatch(draft: Draft, pair: Comparison, intent: Intent<unknown>): void {
-  if (isAsSent(pair) || noteOn(pair) === matchOf(pair) || riskIn(pair, intent) !== 'none') return;
+export function noteMatch(draft: Draft, pair: Comparison, intent: Intent<unknown>): Write[] {
+  if (isAsSent(pair) || noteOn(pair) === matchOf(pair) || riskIn(pair, intent) !== 'none') return [];
   const { name } = pair.child.metadata;
   const [lost] = losses(withoutNulls(pair.wanted), liveShape(pair), []);
   const message = `The API server stored ${name} with another ${lost} than the rollout asks for`;
   const events = lost ? [draft.event('ChildAltered', message, 'Warning')] : [];
   const metadata = { annotations: { [numaAnnotations.writtenFrom]: matchOf(pair) } };
   const why = { reason: `note how ${name} was stored`, events };
-  draft.write(edit(draft.side.childKind, pair.child, { metadata }, why));
+  return edit(draft.side.childKind, pair.child, { metadata }, why);
 }
 
 function* losses(asked: unknown, stored: unknown, path: string[]): Generator<string> {

@@ -1,12 +1,11 @@
 import { numaLabels } from '../../shared/api/numaplane/names.ts';
 import type { NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
-import type { UpgradingStatus } from '../../shared/api/numaplane/pipeline-rollout.ts';
 import { PROGRESSIVE } from '../../shared/api/numaplane/status.ts';
 import { type NewMeta, timestamp } from '../../shared/kube/object.ts';
-import type { Write } from '../../shared/plan/controller.ts';
 import { secondsAfter } from '../../shared/plan/time.ts';
-import { createChild, retire, type Revision, revise, takeName, wasRefused } from './children.ts';
-import type { Draft } from './draft.ts';
+import { createChild, retire, revise, type Revision, takeName, wasRefused } from './children.ts';
+import type { Draft, Tried } from './draft.ts';
+import type { RetireReason } from './family.ts';
 import type { Shape } from './risk.ts';
 import type { Schedule } from './schedule.ts';
 
@@ -23,182 +22,191 @@ export interface Unfit {
   hasFailed: boolean;
 }
 
-/** What a service and a pipeline each bring to a progressive upgrade. Its methods may add to the draft. */
-export interface Contest<Child> {
+/** A trial takes about half of the work. */
+const TRIAL_SHARE = 50;
+
+/** What a service and a pipeline each bring to a progressive upgrade. */
+export interface Contest<Child extends NumaflowObject> {
   schedule: Schedule;
   numbers: number;
   /** Why the spec wants every trial promoted without an assessment. */
   forcedBy?: string;
   /** Whether a child is other than the spec asks. */
-  differs(child: Child): boolean;
+  differs(draft: Draft<Child>, child: Child): boolean;
   /** What must happen before a trial is worth starting. */
   prerequisite?: string;
   /** What must end before a trial can be judged fairly. */
   outage?: string;
   /** Defines the trial, and records what must be known before it exists. */
-  define(name: NewMeta, promoted: Child, record: UpgradingStatus): Shape;
-  /** Keeps both sides as a trial needs them. Returns whether they already are. */
-  equip(trial: Child, record: UpgradingStatus): boolean;
-  assess(trial: Child, record: UpgradingStatus, since: string): TrialOutcome;
+  define(draft: Draft<Child>, name: NewMeta, promoted: Child): [Draft<Child>, Shape];
+  /** Keeps both sides as a trial needs them. */
+  equip(draft: Draft<Child>, trial: Child): Tried<Draft<Child>>;
+  assess(draft: Draft<Child>, trial: Child, since: string): [Draft<Child>, TrialOutcome];
   /** What the trial must wait for, however it won. */
   unfit?(trial: Child): Unfit | undefined;
   /** What else changes in the write that promotes it. */
-  crown?(trial: Child): Revision;
-  /** Undoes what `equip` did to the promoted child. Returns whether it is already undone. */
-  release?(promoted: Child): boolean;
+  crown?(draft: Draft<Child>, trial: Child): Revision;
+  /** Undoes what `equip` did to the promoted child. */
+  release?(draft: Draft<Child>, promoted: Child): Tried<Draft<Child>>;
   /** Takes the work from a trial that nothing will judge, and gives it back to the promoted child. */
-  standDown?(): void;
+  standDown?(draft: Draft<Child>): Draft<Child>;
 }
 
 /** Takes a progressive upgrade one step on. There must be a promoted child or a trial. */
-export function progress<Child extends NumaflowObject>(draft: Draft<Child>, contest: Contest<Child>): void {
+export function progress<C extends NumaflowObject>(draft: Draft<C>, contest: Contest<C>): Draft<C> {
   const { promoted, trial } = draft.family;
-  if (trial) runTrial(draft, contest, trial);
-  else if (promoted) betweenTrials(draft, contest, promoted);
+  if (trial) return runTrial(draft, contest, trial);
+  return promoted ? betweenTrials(draft, contest, promoted) : draft;
 }
 
-function betweenTrials<Child extends NumaflowObject>(
-  draft: Draft<Child>,
-  contest: Contest<Child>,
-  promoted: Child,
-) {
+function betweenTrials<C extends NumaflowObject>(
+  draft: Draft<C>,
+  contest: Contest<C>,
+  promoted: C,
+): Draft<C> {
   const { status, upgrading } = draft;
+  const { prerequisite } = contest;
   const isUnderWay = status.upgradeInProgress === PROGRESSIVE;
   if (isUnderWay && upgrading?.name === promoted.metadata.name) {
     return finish(draft, 'UpgradePromoted', `Promoted ${upgrading.name}`);
   }
-  const differs = contest.differs(promoted);
-  if (differs && !draft.isBlocked()) {
-    if (!contest.prerequisite) return start(draft, contest, promoted);
-    draft.wait(contest.prerequisite);
-  }
-  if (!isUnderWay || contest.release?.(promoted) === false) return;
-  if (upgrading) upgrading.discontinued = true;
-  if (differs) status.upgradeInProgress = undefined;
-  else finish(draft, 'UpgradeDiscontinued', 'Discontinued');
+  const differs = contest.differs(draft, promoted);
+  const hold = differs && draft.holdAt(TRIAL_SHARE);
+  if (differs && !hold && !prerequisite) return start(draft, contest, promoted);
+  const waiting = hold ? draft.heldBy(hold) : differs && prerequisite ? draft.waiting(prerequisite) : draft;
+  if (!isUnderWay) return waiting;
+
+  const [released, isReleased] = contest.release?.(waiting, promoted) ?? [waiting, true];
+  if (!isReleased) return released;
+  const ended = released.withRecord({ discontinued: true });
+  return differs
+    ? ended.withStatus({ upgradeInProgress: undefined })
+    : finish(ended, 'UpgradeDiscontinued', 'Discontinued');
 }
 
-function finish(draft: Draft, event: string, message: string): void {
-  draft.status.upgradeInProgress = undefined;
-  draft.setCondition(SUCCEEDED, ['True', 'Succeeded', message]);
-  draft.events.push(draft.event(event, message));
-  // The spec may have changed again, which the next pass finds out.
-  draft.wait('the upgrade to be recorded');
-}
+const finish = <D extends Draft>(draft: D, event: string, message: string): D =>
+  draft
+    .withStatus({ upgradeInProgress: undefined })
+    .withCondition(SUCCEEDED, ['True', 'Succeeded', message])
+    .telling(event, message)
+    // The spec may have changed again, which the next pass finds out.
+    .waiting('the upgrade to be recorded');
 
-function start<Child extends NumaflowObject>(draft: Draft<Child>, contest: Contest<Child>, promoted: Child) {
-  const name = takeName(draft, contest.numbers);
-  const trial = contest.define(name, promoted, openRecord(draft, name.name));
+function start<C extends NumaflowObject>(draft: Draft<C>, contest: Contest<C>, promoted: C): Draft<C> {
+  const [named, name] = takeName(draft, contest.numbers);
+  const [defined, trial] = contest.define(withNewRecord(named, name.name), name, promoted);
   const started = draft.event('UpgradeStarted', `Trying ${name.name} beside ${promoted.metadata.name}`);
-  createChild(draft, trial, 'trial', [started]);
-  if (wasRefused(draft, name)) contest.release?.(promoted);
+  const created = createChild(defined, trial, 'trial', [started]);
+  return (wasRefused(created, name) && contest.release?.(created, promoted)[0]) || created;
 }
 
-function openRecord(draft: Draft, name: string): UpgradingStatus {
-  const { status } = draft;
-  status.upgradeInProgress = PROGRESSIVE;
-  status.conditions = status.conditions?.filter(({ type }) => type !== SUCCEEDED);
-  return (draft.progress[draft.side.upgrading] = { name, assessmentResult: 'Unknown' });
-}
+const withNewRecord = <D extends Draft>(draft: D, name: string): D =>
+  draft
+    .withStatus({
+      upgradeInProgress: PROGRESSIVE,
+      conditions: draft.status.conditions?.filter(({ type }) => type !== SUCCEEDED),
+    })
+    .withProgress({ [draft.side.upgrading]: { name, assessmentResult: 'Unknown' } });
 
-function runTrial<Child extends NumaflowObject>(draft: Draft<Child>, contest: Contest<Child>, trial: Child) {
-  const { promoted } = draft.family;
+function runTrial<C extends NumaflowObject>(first: Draft<C>, contest: Contest<C>, trial: C): Draft<C> {
+  const { promoted } = first.family;
   const { name, labels = {} } = trial.metadata;
-  const record = draft.upgrading?.name === name ? draft.upgrading : openRecord(draft, name);
-  const hasFailed = record.assessmentResult === 'Failure';
+  const draft =
+    first.upgrading?.name === name
+      ? first.withStatus({ upgradeInProgress: PROGRESSIVE })
+      : withNewRecord(first, name);
+  const hasFailed = draft.upgrading?.assessmentResult === 'Failure';
   const forcedBy = numaLabels.forcePromote in labels ? 'force_promote' : contest.forcedBy;
-  draft.status.upgradeInProgress = PROGRESSIVE;
+  const standDown = (each: Draft<C>) => contest.standDown?.(each) ?? each;
+  const dismiss = (reason: RetireReason) => {
+    const retiring = retire(draft, trial, reason);
+    return draft.isRefused(retiring) ? standDown(draft.writing(retiring)) : draft.writing(retiring);
+  };
 
-  const isOutdated = contest.differs(trial);
-  if (promoted ? isOutdated && !contest.differs(promoted) : isOutdated || !forcedBy) {
-    return dismiss(draft, contest, retire(draft, trial, 'discontinue-progressive'));
+  const isOutdated = contest.differs(draft, trial);
+  if (promoted ? isOutdated && !contest.differs(draft, promoted) : isOutdated || !forcedBy) {
+    return dismiss('discontinue-progressive');
   }
   if (isOutdated) {
-    const reason = hasFailed ? 'progressive-replaced-failed' : 'progressive-replaced';
-    return draft.isBlocked() ? contest.standDown?.() : dismiss(draft, contest, retire(draft, trial, reason));
+    const hold = draft.holdAt(TRIAL_SHARE);
+    if (hold) return standDown(draft.heldBy(hold));
+    return dismiss(hasFailed ? 'progressive-replaced-failed' : 'progressive-replaced');
   }
 
-  if (!contest.equip(trial, record)) return draft.wait(`${name} to be set up`);
-  record.initializationComplete = true;
-  if (forcedBy) return promote(draft, contest, trial, record, forcedBy);
+  const [equipped, isEquipped] = contest.equip(draft, trial);
+  if (!isEquipped) return equipped.waiting(`${name} to be set up`);
+  const ready = equipped.withRecord({ initializationComplete: true });
+  if (forcedBy) return promote(ready, contest, trial, forcedBy);
   if (hasFailed) {
-    draft.write(
-      revise(draft, trial, { labels: { [numaLabels.result]: 'failed' } }, `mark ${name} as failed`),
-    );
-    return draft.wait(`a new spec or a forced promotion, since ${name} failed`);
+    return ready
+      .writing(revise(ready, trial, { labels: { [numaLabels.result]: 'failed' } }, `mark ${name} as failed`))
+      .waiting(`a new spec or a forced promotion, since ${name} failed`);
   }
-  if (!contest.outage) return assess(draft, contest, trial, record);
-  suspendAssessment(draft);
-  draft.wait(contest.outage);
-}
-
-function dismiss<Child extends NumaflowObject>(
-  draft: Draft<Child>,
-  contest: Contest<Child>,
-  retiring: Write[],
-) {
-  draft.write(retiring);
-  if (draft.isRefused(retiring)) contest.standDown?.();
+  return contest.outage
+    ? withAssessmentSuspended(ready).waiting(contest.outage)
+    : assess(ready, contest, trial);
 }
 
 /** For a time in which nobody watches the trial, or it cannot run. That counts neither for it nor against it. */
-export function suspendAssessment({ family, upgrading }: Draft): void {
-  if (!family.trial || !upgrading || upgrading.assessmentResult === 'Failure') return;
-  upgrading.basicAssessmentStartTime = undefined;
-  upgrading.trialWindowStartTime = undefined;
-}
+export const withAssessmentSuspended = <D extends Draft>(draft: D): D =>
+  !draft.family.trial || draft.upgrading?.assessmentResult === 'Failure'
+    ? draft
+    : draft.withRecord({ basicAssessmentStartTime: undefined, trialWindowStartTime: undefined });
 
-/** Only a failure is final. A success that a block or a crash kept from taking effect has to be earned again. */
-function assess<Child extends NumaflowObject>(
-  draft: Draft<Child>,
-  contest: Contest<Child>,
-  trial: Child,
-  record: UpgradingStatus,
-) {
-  const { now } = draft.scene;
+/** Only a failure is final. A success that a Hold or a crash kept from taking effect has to be earned again. */
+function assess<C extends NumaflowObject>(first: Draft<C>, contest: Contest<C>, trial: C): Draft<C> {
+  const { now } = first.scene;
+  const { name } = trial.metadata;
   const { delay, interval } = contest.schedule;
-  const since = (record.basicAssessmentStartTime ??= timestamp(secondsAfter(now, delay)));
-  if (now < new Date(since)) return draft.wait(`the assessment of ${record.name} to begin`, new Date(since));
+  const since = first.upgrading?.basicAssessmentStartTime ?? timestamp(secondsAfter(now, delay));
+  const timed = first.withRecord({ basicAssessmentStartTime: since });
+  if (now < new Date(since)) return timed.waiting(`the assessment of ${name} to begin`, new Date(since));
 
-  const verdict = contest.assess(trial, record, since);
-  record.assessmentResult = verdict.result;
-  record.basicAssessmentEndTime =
-    verdict.result === 'Unknown' ? undefined : (record.basicAssessmentEndTime ?? timestamp(now));
-  if (verdict.result === 'Success') return promote(draft, contest, trial, record);
-  if (verdict.result === 'Unknown') {
+  const [assessed, outcome] = contest.assess(timed, trial, since);
+  const endedAt = assessed.upgrading?.basicAssessmentEndTime ?? timestamp(now);
+  const draft = assessed.withRecord({
+    assessmentResult: outcome.result,
+    basicAssessmentEndTime: outcome.result === 'Unknown' ? undefined : endedAt,
+  });
+  if (outcome.result === 'Success') return promote(draft, contest, trial);
+  if (outcome.result === 'Unknown') {
     const unfit = contest.unfit?.(trial);
-    if (unfit?.hasFailed) draft.hold('TrialUnhealthy', unfit.message);
-    return draft.wait(verdict.waitingFor, secondsAfter(now, interval));
+    const stalled = unfit?.hasFailed ? draft.stalled('TrialUnhealthy', unfit.message) : draft;
+    return stalled.waiting(outcome.waitingFor, secondsAfter(now, interval));
   }
 
-  Object.assign(record, { failureReasons: verdict.reasons, childStatus: trial.status });
-  const message = `${record.name} failed its assessment: ${verdict.reasons.join('; ')}`;
-  draft.setCondition(SUCCEEDED, ['False', 'Failed', message]);
-  draft.events.push(draft.event('UpgradeFailed', message, 'Warning'));
+  const message = `${name} failed its assessment: ${outcome.reasons.join('; ')}`;
+  return draft
+    .withRecord({ failureReasons: outcome.reasons, childStatus: trial.status })
+    .withCondition(SUCCEEDED, ['False', 'Failed', message])
+    .telling('UpgradeFailed', message, 'Warning');
 }
 
-function promote<Child extends NumaflowObject>(
-  draft: Draft<Child>,
-  contest: Contest<Child>,
-  trial: Child,
-  record: UpgradingStatus,
+function promote<C extends NumaflowObject>(
+  draft: Draft<C>,
+  contest: Contest<C>,
+  trial: C,
   forcedBy?: string,
-) {
+): Draft<C> {
   const unfit = contest.unfit?.(trial);
-  if (unfit?.hasFailed) return draft.hold('TrialUnhealthy', unfit.message);
-  if (unfit) return draft.wait(`a healthy trial: ${unfit.message}`);
-  if (draft.isBlocked()) return;
-  record.assessmentResult = 'Success';
-  record.forcedSuccess = forcedBy ? true : undefined;
-  record.forcedSuccessReason = forcedBy;
+  if (unfit?.hasFailed) return draft.stalled('TrialUnhealthy', unfit.message);
+  if (unfit) return draft.waiting(`a healthy trial: ${unfit.message}`);
+  const hold = draft.holdAt(100);
+  if (hold) return draft.heldBy(hold);
   const labels = {
     [numaLabels.result]: forcedBy ? 'force-promoted' : 'succeeded',
     [numaLabels.state]: 'promoted',
     [numaLabels.stateReason]: 'progressive-success',
   };
   const { promoted } = draft.family;
-  draft.write(
-    revise(draft, trial, { ...contest.crown?.(trial), labels }, `promote ${record.name}`),
-    promoted ? retire(draft, promoted, 'progressive-success') : [],
-  );
+  return draft
+    .withRecord({
+      assessmentResult: 'Success',
+      forcedSuccess: forcedBy ? true : undefined,
+      forcedSuccessReason: forcedBy,
+    })
+    .writing(
+      revise(draft, trial, { ...contest.crown?.(draft, trial), labels }, `promote ${trial.metadata.name}`),
+      promoted ? retire(draft, promoted, 'progressive-success') : [],
+    );
 }

@@ -1,42 +1,43 @@
 import { isObserved, type NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
 import type { PauseTimes } from '../../shared/api/numaplane/status.ts';
-import { timestamp } from '../../shared/kube/object.ts';
+import { isTrue } from '../../shared/delivery/conditions.ts';
 import { refId } from '../../shared/kube/object-set.ts';
+import { timestamp } from '../../shared/kube/object.ts';
 import type { Plan, Write } from '../../shared/plan/controller.ts';
-import { secondsAfter } from '../../shared/plan/time.ts';
+import { earliest, secondsAfter } from '../../shared/plan/time.ts';
 import { patchStatus } from '../../shared/plan/writes.ts';
 import type { Draft, Health } from './draft.ts';
-import { DEPLOYED } from './snapshot.ts';
+import { CHILD_FAILURES, DEPLOYED, HEALTHY } from './snapshot.ts';
 
 /** For what no watch reports: a mended ConfigMap, a change of mind in a webhook, or the end of a pipeline that is not ours. */
 export const RECHECK_SECONDS = 20;
 const UNWATCHED: (string | undefined)[] = ['InvalidConfig', 'ChildRefused', 'InUse'];
 
-const HEALTHY = 'ChildResourcesHealthy';
-
 /** The status goes first. It holds the intent, and its guard stops every write that rests on an older spec. */
-export function report(draft: Draft): Plan {
-  const { object, side, scene } = draft;
-  const moves = sendable(draft);
-  setPhase(draft);
-  if (UNWATCHED.includes(draft.problem?.reason ?? draft.held?.reason)) {
-    draft.wake(secondsAfter(scene.now, RECHECK_SECONDS));
-  }
+export function report(planned: Draft): Plan {
+  const { object, side, scene } = planned;
+  const { moves, refusal } = sendable(planned);
+  const draft = withPhase(
+    refusal ? planned.withProblem({ reason: 'WriteRefused', message: refusal }) : planned,
+  );
+  const { problem, stall, waitingFor, afterwards, events } = draft.found;
+  const recheckAt = UNWATCHED.includes(problem?.reason ?? stall?.reason)
+    ? secondsAfter(scene.now, RECHECK_SECONDS)
+    : undefined;
   const saving = patchStatus(
     side.kind,
     object,
     { before: draft.saved, after: draft.status },
-    { reason: `record ${object.metadata.name} as ${draft.status.phase}`, events: draft.events },
+    { reason: `record ${object.metadata.name} as ${draft.status.phase}`, events },
   );
   const isRefused = draft.isRefused(saving);
   // A write to the rollout itself would conflict with the one to its status, and needs none before it.
   const toItself = moves.filter(({ target }) => target.kind === side.kind);
   const writes = toItself.length > 0 ? toItself : isRefused ? [] : [...saving, ...moves];
-  const { problem, wakeAt, waitingFor, afterwards } = draft;
   const mayPass = problem?.reason === 'WriteRefused' || problem?.reason === 'Unreachable';
   return {
     writes,
-    wakeAt,
+    wakeAt: earliest(draft.found.wakeAt, recheckAt),
     terminal: mayPass ? undefined : problem?.message,
     trouble: problem?.reason === 'Unreachable' ? problem.message : undefined,
     waitingFor: problem ? `this to be mended: ${problem.message}` : (waitingFor ?? afterwards),
@@ -47,61 +48,71 @@ export function report(draft: Draft): Plan {
  * Cuts each sequence at a write that has been refused, so that it holds up nothing else, or whose object has
  * already been written to in this pass, so that its guard would fail.
  */
-function sendable(draft: Draft): Write[] {
+function sendable(draft: Draft): { moves: Write[]; refusal?: string } {
   const writes = new Map<string, Write>();
-  for (const sequence of draft.sequences) {
+  let refusal: string | undefined;
+  for (const sequence of draft.found.sequences) {
     for (const write of sequence) {
       // An earlier invocation's refusal stands in the status while the write is tried again.
-      const message = draft.refusalOf(write);
-      if (message) draft.problem ??= { reason: 'WriteRefused', message };
+      refusal ??= draft.refusalOf(write);
       if (draft.isRefused([write]) || writes.has(refId(write.target))) break;
       writes.set(refId(write.target), write);
     }
   }
-  return [...writes.values()];
+  return { moves: [...writes.values()], refusal };
 }
 
-function setPhase(draft: Draft): void {
-  const { status, problem, held, failure, events } = draft;
-  status.observedGeneration = draft.object.metadata.generation;
-  if (problem) {
-    Object.assign(status, { phase: 'Failed', message: problem.message });
-    if (!draft.setCondition(DEPLOYED, ['False', problem.reason, problem.message])) return;
-    status.lastFailureTime = timestamp(draft.scene.now);
-    events.push(draft.event('ReconcileFailed', problem.message, 'Warning'));
-  } else if (held) {
-    Object.assign(status, { phase: 'Pending', message: 'Progressing' });
-    if (!draft.setCondition(DEPLOYED, ['False', held.reason, held.message])) return;
-    events.push(draft.event(held.reason, held.message, 'Warning'));
-  } else if (draft.waitingFor || status.upgradeInProgress) {
-    Object.assign(status, { phase: 'Pending', message: 'Progressing' });
-    status.conditions = status.conditions?.filter((each) => each.type !== DEPLOYED || each.status === 'True');
-  } else if (failure) {
-    Object.assign(status, { phase: 'Failed', message: failure.message });
-    if (draft.setCondition(DEPLOYED, ['False', failure.reason, failure.message]))
-      status.lastFailureTime = timestamp(draft.scene.now);
-  } else {
-    Object.assign(status, { phase: 'Deployed', message: 'Deployed' });
-    draft.setCondition(DEPLOYED, ['True', 'Successful', 'Successful']);
-    // Upstream's spelling, which users' alerts may match.
-    if (draft.saved.phase !== 'Deployed') events.push(draft.event('ReconcilationSuccessful', 'Deployed'));
+function withPhase(start: Draft): Draft {
+  const { problem, stall, failure, waitingFor } = start.found;
+  const draft = start.withStatus({ observedGeneration: start.object.metadata.generation });
+  const pending = draft.withStatus({ phase: 'Pending', message: 'Progressing' });
+  const failed = ({ reason, message }: { reason: string; message: string }) => {
+    const after = draft
+      .withStatus({ phase: 'Failed', message })
+      .withCondition(DEPLOYED, ['False', reason, message]);
+    return after.isNews(DEPLOYED) ? after.withStatus({ lastFailureTime: timestamp(draft.scene.now) }) : after;
+  };
+  const warned = (after: Draft, reason: string, message: string) =>
+    after.isNews(DEPLOYED) ? after.telling(reason, message, 'Warning') : after;
+
+  if (problem) return warned(failed(problem), 'ReconcileFailed', problem.message);
+  if (stall)
+    return warned(
+      pending.withCondition(DEPLOYED, ['False', stall.reason, stall.message]),
+      stall.reason,
+      stall.message,
+    );
+  if (waitingFor || draft.status.upgradeInProgress) {
+    const conditions = draft.status.conditions?.filter(
+      (each) => each.type !== DEPLOYED || each.status === 'True',
+    );
+    return pending.withStatus({ conditions });
   }
+  if (failure) return failed(failure);
+  const deployed = draft
+    .withStatus({ phase: 'Deployed', message: 'Deployed' })
+    .withCondition(DEPLOYED, ['True', 'Successful', 'Successful']);
+  // Upstream's spelling, which users' alerts may match.
+  return draft.saved.phase === 'Deployed'
+    ? deployed
+    : deployed.telling('ReconcilationSuccessful', 'Deployed');
 }
 
 /**
  * Reports on the promoted child, with a Warning for each new failure.
  * @param isStarting Whether the cause is a service whose servers are not yet ready, as at every start and restart.
  */
-export function reportHealth(draft: Draft, child: NumaflowObject, health: Health, isStarting: boolean): void {
+export function withHealth(start: Draft, child: NumaflowObject, health: Health, isStarting: boolean): Draft {
   const [status, reason, message] = health;
-  const wasHealthy = draft.saved.conditions?.some((each) => each.type === HEALTHY && each.status === 'True');
-  const isNew = draft.setCondition(HEALTHY, health);
-  if (status === 'False') draft.afterwards ??= `a healthy child: ${message}`;
-  if (!reason.endsWith('Failed')) return;
-  if (isNew && (wasHealthy || !isStarting)) draft.events.push(draft.event(reason, message, 'Warning'));
-  if (child.status?.phase !== 'Failed' || !isObserved(child)) return;
-  if (isStarting) draft.wait(`its service to be ready: ${message}`);
-  else draft.failure = { reason, message };
+  const noted = start.withCondition(HEALTHY, health);
+  const draft = status === 'False' ? noted.waitingLater(`a healthy child: ${message}`) : noted;
+  if (!CHILD_FAILURES.includes(reason)) return draft;
+  const isWorthTelling = draft.isNews(HEALTHY) && (isTrue(draft.saved, HEALTHY) || !isStarting);
+  const told = isWorthTelling ? draft.telling(reason, message, 'Warning') : draft;
+  if (child.status?.phase !== 'Failed' || !isObserved(child)) return told;
+  return isStarting
+    ? told.waiting(`its service to be ready: ${message}`)
+    : told.with({ failure: { reason, message } });
 }
 
 /** Stamps the beginning or the end of a pause, going by the condition that was last saved for it. */
@@ -111,8 +122,6 @@ export function pauseTimes(
   isPaused: boolean,
   times?: PauseTimes,
 ): PauseTimes | undefined {
-  const wasPaused =
-    draft.saved.conditions?.some((each) => each.type === type && each.status === 'True') ?? false;
-  if (wasPaused === isPaused) return times;
+  if (isTrue(draft.saved, type) === isPaused) return times;
   return { ...times, [isPaused ? 'lastPauseBeginTime' : 'lastPauseEndTime']: timestamp(draft.scene.now) };
 }

@@ -52,6 +52,10 @@ export type NumaStatus = ServiceRolloutStatus & PipelineRolloutStatus;
 /** The condition that reports a `Problem`. */
 export const DEPLOYED = 'ChildResourceDeployed';
 
+/** The condition that reports on the promoted child, and those of its reasons that mean failure. */
+export const HEALTHY = 'ChildResourcesHealthy';
+export const CHILD_FAILURES = ['ISBSvcFailed', 'PipelineFailed'];
+
 export interface Problem {
   reason:
     'InvalidSpec' | 'InvalidConfig' | 'ChildRefused' | 'ServiceNotFound' | 'Unreachable' | 'WriteRefused';

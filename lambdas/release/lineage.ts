@@ -3,8 +3,9 @@ import type { Application } from '../../shared/api/shipper/application.ts';
 import { releaseAnnotations } from '../../shared/api/shipper/names.ts';
 import { type Release, releaseSchema } from '../../shared/api/shipper/release.ts';
 import type { CapacityTarget, InstallationTarget, TrafficTarget } from '../../shared/api/shipper/targets.ts';
+import { isTrue } from '../../shared/delivery/conditions.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
-import { type Cause, isTrue } from './status/conditions.ts';
+import type { Cause } from './status/conditions.ts';
 
 /** A Release with its targets. */
 export interface TargetedRelease {
@@ -108,7 +109,7 @@ function versionOf(
       : undefined;
 
   const installation = own(targets.installations, raw);
-  const isComplete = isTrue((raw as Release).status?.conditions, 'Complete');
+  const isComplete = isTrue((raw as Release).status, 'Complete');
   const release = parsed.ok ? (raw as Release) : isComplete && installation && asInstalled(raw, installation);
   const generation = generationOf(raw) ?? placeOf(name, application.status?.history, all);
   if (!release || generation === undefined) return { misfit };

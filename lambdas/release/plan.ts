@@ -1,4 +1,5 @@
 import { shipperKinds } from '../../shared/api/shipper/kinds.ts';
+import { isTrue } from '../../shared/delivery/conditions.ts';
 import type { Plan, Results, Write } from '../../shared/plan/controller.ts';
 import { earliest, secondsAfter } from '../../shared/plan/time.ts';
 import { eventAbout } from '../../shared/plan/writes.ts';
@@ -13,7 +14,6 @@ import { saveSightings } from './members/settling.ts';
 import { butRefused, untilRefused } from './refusals.ts';
 import { schedule } from './scheduling/schedule.ts';
 import type { Gone, Observed, Snapshot } from './snapshot.ts';
-import { isTrue } from './status/conditions.ts';
 import { report } from './status/report.ts';
 import { endStrayRuns, planAdvance } from './strategy/advance.ts';
 import { planMoves } from './strategy/moves.ts';
@@ -50,7 +50,7 @@ function planApplication(snapshot: Observed, now: Date, results: Results): Plan 
   const stages = [...decisions.map(({ writes }) => writes), memberWrites, status];
 
   // The runtime retries a cluster that is down, but minutes apart.
-  const isUrgent = !course?.isFinished || isTrue(snapshot.application.status?.conditions, 'Aborting');
+  const isUrgent = !course?.isFinished || isTrue(snapshot.application.status, 'Aborting');
   const mayMend =
     [resolution, ...charts.values()].some((each) => each?.ok === false && each.isPassing) ||
     survey.sites.some(

@@ -64,6 +64,9 @@ export interface ProxyRequest {
   body?: Buffer;
 }
 
+/** All that a reconcile asks of a cluster. */
+export type Client = Reads & Pick<Kube, 'create' | 'mergePatch' | 'jsonPatch' | 'delete' | 'post' | 'proxy'>;
+
 /** One API server. A refusal throws `KubeError`, which carries the HTTP status. */
 export interface Kube extends Reads {
   /** One page at a time, for lists too large to hold. Throws status 404 when the kind is not installed. */

@@ -91,3 +91,6 @@ export const timestamp = (time: Date): string => time.toISOString().replace(/\.\
 /** The values of some fields of a spec or status that may be absent. */
 export const fields = (part: unknown, names: string[]): unknown[] =>
   names.map((name) => (part as Record<string, unknown> | null | undefined)?.[name]);
+
+export const latestCreatedFirst = (a: KubeObject, b: KubeObject): number =>
+  b.metadata.creationTimestamp.localeCompare(a.metadata.creationTimestamp);

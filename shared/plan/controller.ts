@@ -1,6 +1,6 @@
 import type { Operation } from 'rfc6902';
 import type { z } from 'zod';
-import type { Kube, Preconditions, Reads } from '../kube/api.ts';
+import type { Client, Preconditions, Reads } from '../kube/api.ts';
 import type { Kind, NewObject, Ref } from '../kube/object.ts';
 import type { Key } from './key.ts';
 import type { Settings } from './settings.ts';
@@ -32,7 +32,7 @@ export interface Members {
 export type MemberRead<T> = { ok: true; value: T } | { ok: false; problem: string };
 
 export interface Ports {
-  kube: Kube;
+  kube: Client;
   members: Members;
   settings: Settings;
   /** Aborts when the invocation is about to run out of time. */

@@ -1,5 +1,5 @@
 import type { Operation } from 'rfc6902';
-import type { Kube } from '../kube/api.ts';
+import type { Client } from '../kube/api.ts';
 import { ConnectionError, isUnserved, KubeError } from '../kube/errors.ts';
 import { alterationOf } from './altered.ts';
 import type { Refusal, Write } from '../plan/controller.ts';
@@ -14,7 +14,7 @@ export type WriteResult =
   | { outcome: 'refused'; refusal: Refusal };
 
 /** Sends one write with its guard. Throws only when no other request could do better, as after a 401. */
-export async function applyWrite(kube: Kube, write: Write): Promise<WriteResult> {
+export async function applyWrite(kube: Client, write: Write): Promise<WriteResult> {
   try {
     const message = alterationOf(write, await send(kube, write));
     return message ? { outcome: 'applied', refusal: { status: 200, message } } : { outcome: 'applied' };
@@ -38,7 +38,7 @@ export const unanswered = (message: string): WriteResult => ({
   refusal: { status: 0, message, mayPass: true },
 });
 
-function send(kube: Kube, write: Write): Promise<unknown> {
+function send(kube: Client, write: Write): Promise<unknown> {
   const { target } = write;
   switch (write.op) {
     case 'create':

@@ -1,4 +1,4 @@
-import type { Kube, Reads } from '../kube/api.ts';
+import type { Client, Reads } from '../kube/api.ts';
 import { KubeError } from '../kube/errors.ts';
 import { abortable } from '../kube/abortable.ts';
 import { applyWrite, unanswered, type WriteResult } from './apply.ts';
@@ -7,7 +7,7 @@ import type { MemberRead, Members, Write } from '../plan/controller.ts';
 /** Finds member clusters by name. */
 export interface Fleet {
   /** Throws an error that names the cause, and never a credential. */
-  connect(name: string): Promise<Kube>;
+  connect(name: string): Promise<Client>;
 }
 
 export const noFleet: Fleet = {
@@ -18,7 +18,7 @@ export const noFleet: Fleet = {
 export const PATIENCE_MS = { usual: 5_000, suspect: 1_000, suspectFor: 30_000 };
 
 /** Outlives a reconcile, as the clients do. */
-const suspectUntil = new WeakMap<Kube, number>();
+const suspectUntil = new WeakMap<Client, number>();
 
 class Silence extends Error {}
 
@@ -27,7 +27,7 @@ export class MemberVisits implements Members {
   /** The last failure to read each member. */
   readonly problems = new Map<string, string>();
   readonly #fleet: Fleet;
-  readonly #clients = new Map<string, Promise<Kube>>();
+  readonly #clients = new Map<string, Promise<Client>>();
   readonly #down = new Map<string, string>();
 
   constructor(fleet: Fleet) {
@@ -49,7 +49,7 @@ export class MemberVisits implements Members {
     return value;
   }
 
-  async #visit<T>(name: string, work: (kube: Kube) => Promise<T>): Promise<MemberRead<T>> {
+  async #visit<T>(name: string, work: (kube: Client) => Promise<T>): Promise<MemberRead<T>> {
     const known = this.#down.get(name);
     if (known !== undefined) return { ok: false, problem: known };
     try {
@@ -67,7 +67,7 @@ export class MemberVisits implements Members {
 const isAboutOneRequest = (error: unknown): boolean =>
   error instanceof KubeError && error.status < 500 && ![401, 429].includes(error.status);
 
-async function patiently<T>(kube: Kube, work: (kube: Kube) => Promise<T>): Promise<T> {
+async function patiently<T>(kube: Client, work: (kube: Client) => Promise<T>): Promise<T> {
   const isSuspect = performance.now() < (suspectUntil.get(kube) ?? 0);
   // An answer clears the member even if it comes too late for us.
   const answer = work(kube).then((value) => {

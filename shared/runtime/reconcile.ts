@@ -1,4 +1,4 @@
-import type { Kube, Reads } from '../kube/api.ts';
+import type { Client, Reads } from '../kube/api.ts';
 import { refTo } from '../kube/object.ts';
 import { abortable } from '../kube/abortable.ts';
 import { applyWrite, type WriteResult } from './apply.ts';
@@ -36,7 +36,7 @@ export interface Observer {
 }
 
 export interface ReconcileOptions {
-  kube: Kube;
+  kube: Client;
   fleet?: Fleet;
   settings: Settings;
   clock?: () => Date;

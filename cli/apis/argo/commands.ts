@@ -1,9 +1,18 @@
 import { describeStep } from '../../../lambdas/rollout/strategies/steps.ts';
+import {
+  isAbortPending,
+  isFrozen,
+  isInvalid,
+  isSeen,
+  isUpdating,
+  revisionOf,
+  stepOf,
+} from '../../../lambdas/rollout/summary.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import { isInconclusivePause } from '../../../shared/api/argo/names.ts';
 import type { Rollout, RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import { edit, patchStatus } from '../../../shared/plan/writes.ts';
 import type { Order, Subject } from '../api.ts';
-import { isAbortPending, isFrozen, isInvalid, isSeen, isUpdating, revisionOf, stepOf } from './facts.ts';
 import { undo } from './undo.ts';
 
 // These write the fields that Argo's own plugin does, but only to the object as it was read.
@@ -69,7 +78,7 @@ function promote(rollout: Rollout): Order {
   const revision = revisionOf(rollout);
   const paused = spec.paused ? false : undefined;
   if (status.pauseConditions?.length) {
-    const isVerdict = status.pauseConditions.some(({ reason }) => reason.startsWith('Inconclusive'));
+    const isVerdict = status.pauseConditions.some(isInconclusivePause);
     const what = isVerdict ? 'the pause after an inconclusive verdict' : 'the pause';
     const effect = `ends ${what} ${step ? `at step ${step} of` : 'before the switch to'} ${revision}`;
     return order(rollout, effect, { status: { pauseConditions: undefined }, paused });

@@ -1,5 +1,9 @@
 import { BlockList, isIP } from 'node:net';
-import { providerProblem, providerWarning } from '../../../shared/analysis/providers/index.ts';
+import {
+  hasUnknownPlugin,
+  providerProblem,
+  providerWarning,
+} from '../../../shared/analysis/providers/index.ts';
 import { analysisTemplateSchema, type Argument, type Metric } from '../../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import { rolloutSchema } from '../../../shared/api/argo/rollout.ts';
@@ -57,8 +61,7 @@ async function reviewMetric(
   // With arguments yet to be put in, only a plugin's name is sure to be as it will be.
   const isFinal = !JSON.stringify(metric).includes('{{');
   const problem = metric.provider.job ? undefined : providerProblem(metric);
-  if (problem && (isFinal || problem.startsWith('the metric plugin')))
-    return [{ level: 'problem', message: problem }];
+  if (problem && (isFinal || hasUnknownPlugin(metric))) return [{ level: 'problem', message: problem }];
 
   const { prometheus, web, wavefront, graphite, skywalking, kayenta } = metric.provider;
   const address =

@@ -1,3 +1,4 @@
+import { isAbortPending, isInvalid, isUpdating, revisionOf } from '../../../lambdas/rollout/summary.ts';
 import type { Version } from '../../../lambdas/rollout/version.ts';
 import { argoLabels } from '../../../shared/api/argo/names.ts';
 import type { Rollout } from '../../../shared/api/argo/rollout.ts';
@@ -10,7 +11,7 @@ import { lanesOf, routingOf } from '../../../shared/traffic/lanes.ts';
 import { hasRouter, routers } from '../../../shared/traffic/routers.ts';
 import { count } from '../../terminal/text.ts';
 import type { Retreat, View } from '../api.ts';
-import { isAbortPending, isInvalid, isUpdating, readVersions, revisionOf } from './facts.ts';
+import { readVersions } from './reads.ts';
 
 /** One way by which requests reach pods. */
 export interface TrafficShare {

@@ -1,5 +1,6 @@
 import { podsOf } from '../../../lambdas/rollout/pods.ts';
 import { describeStep, pauseSeconds } from '../../../lambdas/rollout/strategies/steps.ts';
+import { isUpdating } from '../../../lambdas/rollout/summary.ts';
 import type { Version } from '../../../lambdas/rollout/version.ts';
 import { argoLabels } from '../../../shared/api/argo/names.ts';
 import type { CanaryStep, Rollout } from '../../../shared/api/argo/rollout.ts';
@@ -13,7 +14,7 @@ import type { Node } from '../../terminal/layout.ts';
 import { clockTime } from '../../terminal/text.ts';
 import type { View } from '../api.ts';
 import { around, imagesOf, listed, podNodes, section } from '../parts.ts';
-import { isUpdating, readTrials, readVersions } from './facts.ts';
+import { readTrials, readVersions } from './reads.ts';
 import { percentOf, readLanes, type TrafficShare } from './traffic.ts';
 import { experimentNode, runNode } from './trials.ts';
 

@@ -1,12 +1,14 @@
+import { summarizeExperiment } from '../../../lambdas/experiment/summary.ts';
 import { isFinished } from '../../../shared/analysis/run.ts';
 import type { AnalysisRun, MetricResult } from '../../../shared/api/argo/analysis.ts';
 import type { Experiment } from '../../../shared/api/argo/experiment.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import { stateOfTrial, summarizeTrial } from '../../../shared/delivery/summary.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
 import { controllerOf, type Kind } from '../../../shared/kube/object.ts';
 import { patch } from '../../../shared/plan/writes.ts';
 import type { Node } from '../../terminal/layout.ts';
-import type { Order, Subject, Summary, Target } from '../api.ts';
+import type { Order, Subject, Target } from '../api.ts';
 import { childrenOf, listed, section } from '../parts.ts';
 
 // AnalysisRuns and Experiments: each runs once, to a verdict.
@@ -27,9 +29,9 @@ export const analysisRun: Subject<AnalysisRun> = {
   kind: argoKinds.analysisRun,
   shortNames: ['ar'],
   controller: 'analysis',
-  summarize,
+  summarize: summarizeTrial,
   inspect: (run) =>
-    Promise.resolve({ summary: summarize(run), tree: section('Metrics', runNode(run).children ?? []) }),
+    Promise.resolve({ summary: summarizeTrial(run), tree: section('Metrics', runNode(run).children ?? []) }),
   commands: {
     ...ONLY_FOR_ROLLOUTS,
     abort: (run) => terminate(argoKinds.analysisRun, run),
@@ -63,34 +65,6 @@ export const unfinishedRuns = (runs: AnalysisRun[]): Target[] =>
 const runsOf = (object: Experiment, reads: Reads) =>
   childrenOf<AnalysisRun>(object, reads, argoKinds.analysisRun);
 
-function stateOf(phase: string | undefined): Summary['state'] {
-  if (!isFinished(phase)) return 'moving';
-  return phase === 'Successful' ? 'done' : 'failed';
-}
-
-function summarize({ status }: Trial): Summary {
-  return {
-    state: stateOf(status?.phase),
-    phase: status?.phase || 'Pending',
-    message: status?.message,
-    next: [],
-  };
-}
-
-function summarizeExperiment(object: Experiment): Summary {
-  const { spec, status = {} } = object;
-  const available = (status.templateStatuses ?? []).reduce((sum, each) => sum + each.availableReplicas, 0);
-  const wanted = spec.templates.reduce((sum, { replicas = 1 }) => sum + replicas, 0);
-  const summary = summarize(object);
-  const isInvalid = status.conditions?.some(({ type }) => type === 'InvalidSpec');
-  return {
-    ...summary,
-    state: isInvalid ? 'failed' : summary.state,
-    pods: isFinished(status.phase) ? undefined : `${available}/${wanted}`,
-    next: summary.state === 'failed' && !controllerOf(object) ? [{ verb: 'retry' }] : [],
-  };
-}
-
 function ownersCall(trial: Trial, verb: string, why = ''): Order | undefined {
   const owner = controllerOf(trial);
   if (!owner) return undefined;
@@ -117,7 +91,7 @@ function retry(object: Experiment): Order {
 const templateNodes = ({ status }: Experiment): Node[] =>
   (status?.templateStatuses ?? []).map((each) => ({
     label: each.name,
-    mark: stateOf(each.status),
+    mark: stateOfTrial(each.status),
     detail: listed(each.status, `${each.availableReplicas}/${each.replicas} available`, each.message),
   }));
 
@@ -127,7 +101,7 @@ export const experimentNode = (object: Experiment): Node => ({
     ...templateNodes(object),
     ...(object.status?.analysisRuns ?? []).map(({ name, phase, message }) => ({
       label: `analysis ${name}`,
-      mark: stateOf(phase),
+      mark: stateOfTrial(phase),
       detail: listed(phase, message),
     })),
   ],
@@ -139,7 +113,7 @@ export const runNode = (run: AnalysisRun): Node => ({
 });
 
 function trialNode(kind: string, trial: Trial): Node {
-  const { state, phase } = summarize(trial);
+  const { state, phase } = summarizeTrial(trial);
   return {
     label: `${kind}/${trial.metadata.name}`,
     mark: state,
@@ -158,7 +132,7 @@ function metricNode(result: MetricResult): Node {
     .map((value) => (value.length > MAX_VALUE_LENGTH ? `${value.slice(0, MAX_VALUE_LENGTH)}…` : value));
   return {
     label: dryRun ? `${name} (dry run)` : name,
-    mark: stateOf(phase),
+    mark: stateOfTrial(phase),
     detail:
       listed(
         ...tally,

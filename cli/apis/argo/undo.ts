@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { withoutAntiAffinity } from '../../../lambdas/rollout/revisions/anti-affinity.ts';
 import { appliedMetadata } from '../../../lambdas/rollout/revisions/ephemeral-metadata.ts';
 import { isKnownToRun } from '../../../lambdas/rollout/revisions/identify.ts';
+import { isInvalid, isSeen } from '../../../lambdas/rollout/summary.ts';
 import { ownAnnotations, type Version } from '../../../lambdas/rollout/version.ts';
 import { podSource } from '../../../lambdas/rollout/workload.ts';
 import { podHash } from '../../../shared/api/argo/hash.ts';
@@ -10,12 +11,13 @@ import { argoLabels } from '../../../shared/api/argo/names.ts';
 import { workloadOf } from '../../../shared/api/argo/rollout-references.ts';
 import type { Rollout } from '../../../shared/api/argo/rollout.ts';
 import type { PodTemplate, ReplicaSet } from '../../../shared/api/core.ts';
+import type { CommandRequest } from '../../../shared/delivery/summary.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
-import type { Order, CommandRequest, View } from '../api.ts';
+import type { Order, View } from '../api.ts';
 import { replace } from '../orders.ts';
 import { imagesOf } from '../parts.ts';
-import { isInvalid, isSeen, readVersions } from './facts.ts';
+import { readVersions } from './reads.ts';
 
 /** Puts an earlier revision's template back in the spec: the stable one's, or if that is there, the one before. */
 export async function undo(

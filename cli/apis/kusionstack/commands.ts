@@ -1,10 +1,12 @@
+import { pendingOn } from '../../../lambdas/batch/run/commands.ts';
+import { placeOf, summarizeRollout } from '../../../lambdas/batch/summary.ts';
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionAnnotations } from '../../../shared/api/kusionstack/names.ts';
 import type { Rollout } from '../../../shared/api/kusionstack/rollout.ts';
 import { hasEnded, type Run } from '../../../shared/api/kusionstack/run.ts';
+import type { CommandRequest } from '../../../shared/delivery/summary.ts';
 import { patch } from '../../../shared/plan/writes.ts';
-import type { Order, CommandRequest, Retreat } from '../api.ts';
-import { pendingOn, placeOf, summarizeRollout } from './summary.ts';
+import type { Order, Retreat } from '../api.ts';
 
 export const NO_UNDO =
   "its templates are the workloads' own. Put the old one back on each, and a run takes it out";

@@ -16,7 +16,7 @@ import type { Command, Subject, View } from '../api.ts';
 import { runNode, unfinishedRuns } from '../argo/trials.ts';
 import { around, childrenOf, listed, podNodes, section } from '../parts.ts';
 import { commandIdle, commandRun, NO_UNDO, retreatOf } from './commands.ts';
-import { isInCanary, latestOf, summarizeRollout, summarizeRun } from './summary.ts';
+import { isInCanary, latestOf, summarizeRollout, summarizeRun } from '../../../lambdas/batch/summary.ts';
 
 const commandsBy = <T>(command: Command<T>) => ({
   promote: command,

@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { sides } from '../../../lambdas/isbservice/draft.ts';
+import { type NumaSide, sides } from '../../../lambdas/isbservice/draft.ts';
+import { isForced, type StoredNumaRollout } from '../../../lambdas/isbservice/summary.ts';
 import { numaLabels } from '../../../shared/api/numaplane/names.ts';
 import type { ServiceRolloutSpec } from '../../../shared/api/numaplane/service-rollout.ts';
 import { PROGRESSIVE } from '../../../shared/api/numaplane/status.ts';
 import { patch } from '../../../shared/plan/writes.ts';
 import type { Command, Retreat, View } from '../api.ts';
 import { replace } from '../orders.ts';
-import { isForced, type NumaSide, readFamily, readUsers, type StoredNumaRollout } from './family.ts';
+import { readFamily, readUsers } from './family.ts';
 
 export const APPLY_OLD_SPEC = 'Apply the old spec again';
 

@@ -1,6 +1,7 @@
-import { sides } from '../../../lambdas/isbservice/draft.ts';
+import { type NumaSide, sides } from '../../../lambdas/isbservice/draft.ts';
 import { enrolledWith, serviceNamedBy } from '../../../lambdas/isbservice/enrol.ts';
 import { type Family, stateOf } from '../../../lambdas/isbservice/family.ts';
+import { type StoredNumaRollout, summarize } from '../../../lambdas/isbservice/summary.ts';
 import type { Pod } from '../../../shared/api/core.ts';
 import { numaflowLabels } from '../../../shared/api/numaplane/names.ts';
 import type { NumaflowObject } from '../../../shared/api/numaplane/numaflow.ts';
@@ -9,7 +10,7 @@ import type { Node } from '../../terminal/layout.ts';
 import type { Subject, View } from '../api.ts';
 import { listed, podNodes, section } from '../parts.ts';
 import { abortService, APPLY_OLD_SPEC, NOT_IN_NUMAPLANE, promote, retreat } from './commands.ts';
-import { type NumaSide, readFamily, readUsers, type StoredNumaRollout, summarize } from './family.ts';
+import { readFamily, readUsers } from './family.ts';
 
 export const serviceRollout: Subject<StoredNumaRollout> = {
   kind: sides.service.kind,

@@ -1,4 +1,5 @@
 import { namesIn } from '../../../lambdas/release/lineage.ts';
+import type { Lineup } from '../../../lambdas/release/lineup.ts';
 import { readHoldings } from '../../../lambdas/release/members/read.ts';
 import { isEnabled } from '../../../lambdas/release/members/site.ts';
 import type { Pod } from '../../../shared/api/core.ts';
@@ -8,7 +9,7 @@ import type { Node } from '../../terminal/layout.ts';
 import { count } from '../../terminal/text.ts';
 import type { Retreat, View } from '../api.ts';
 import { listed, podNodes } from '../parts.ts';
-import { type Lineup, ownedBy, readHistory } from './history.ts';
+import { ownedBy, readLineup } from './reads.ts';
 
 /** The pods of one member, and which of them its Service sends traffic to. */
 type Site = { cluster: string } & ({ pods: Pod[]; serving: Pod[] } | { problem: string });
@@ -29,8 +30,8 @@ function readSites({ application, versions }: Lineup, { members }: View): Promis
   );
 }
 
-export async function clusterNodes(history: Lineup, view: View): Promise<Node[]> {
-  return (await readSites(history, view)).map((site): Node => {
+export async function clusterNodes(lineup: Lineup, view: View): Promise<Node[]> {
+  return (await readSites(lineup, view)).map((site): Node => {
     if ('problem' in site) return { label: site.cluster, mark: 'failed', detail: site.problem };
     const children = [...new Set(site.pods.map(releaseOf))].sort().map((name): Node => {
       const [pods = [], serving = []] = [site.pods, site.serving].map((some) =>
@@ -50,12 +51,12 @@ export async function clusterNodes(history: Lineup, view: View): Promise<Node[]>
 }
 
 export async function retreat(application: Application, view: View): Promise<Retreat> {
-  const history = await readHistory(application, view.reads);
-  const { newest, isAbortPending } = history;
+  const lineup = await readLineup(application, view.reads);
+  const { newest, isAbortPending } = lineup;
   if (isAbortPending) return { waitingFor: 'Towpath to act on the abort' };
   if (!newest?.isComplete) return { overtaken: 'a new Release has started' };
 
-  for (const site of await readSites(history, view)) {
+  for (const site of await readSites(lineup, view)) {
     if ('problem' in site) return { waitingFor: `an answer from ${site.cluster} (${site.problem})` };
     // A pod that has its label but is not ready yet would take traffic a moment later.
     const strays = site.pods.filter(

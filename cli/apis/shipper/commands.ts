@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { findCondition } from '../../../lambdas/release/status/conditions.ts';
+import type { Lineup } from '../../../lambdas/release/lineup.ts';
 import { stepsOf } from '../../../lambdas/release/strategy/course.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
+import { conditionOf } from '../../../shared/delivery/conditions.ts';
+import type { CommandRequest } from '../../../shared/delivery/summary.ts';
 import { patch, remove } from '../../../shared/plan/writes.ts';
-import type { Order, CommandRequest } from '../api.ts';
+import type { Order } from '../api.ts';
 import { replace } from '../orders.ts';
-import type { Lineup } from './history.ts';
 
 const UNSEEN = { refused: 'Towpath has yet to make a Release of its latest template' };
 
@@ -43,8 +44,7 @@ export function abort({ application, newest, fallback, isEdited, isAbortPending 
   if (!newest) return UNSEEN;
   if (newest.isComplete) {
     if (isEdited) return UNSEEN;
-    if (findCondition(application.status?.conditions, 'Aborting')?.reason)
-      return { already: 'it is aborted' };
+    if (conditionOf(application.status, 'Aborting')?.reason) return { already: 'it is aborted' };
     return { refused: `no update is under way. Use undo to go back from ${newest.name}` };
   }
   if (!fallback) return { refused: 'it has no complete Release to go back to' };

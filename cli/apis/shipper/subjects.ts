@@ -1,42 +1,44 @@
 import type { TargetedRelease } from '../../../lambdas/release/lineage.ts';
+import { type Lineup, lineupOf } from '../../../lambdas/release/lineup.ts';
 import { progressOf } from '../../../lambdas/release/strategy/annotations.ts';
+import { summarizeApplication, summarizeRelease } from '../../../lambdas/release/summary.ts';
 import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import type { Application } from '../../../shared/api/shipper/application.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { shipperLabels } from '../../../shared/api/shipper/names.ts';
 import type { Release } from '../../../shared/api/shipper/release.ts';
+import type { CommandRequest, Summary } from '../../../shared/delivery/summary.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
 import type { Ref } from '../../../shared/kube/object.ts';
 import type { Node } from '../../terminal/layout.ts';
-import type { Command, CommandRequest, Order, Subject, Summary } from '../api.ts';
+import type { Command, Order, Subject } from '../api.ts';
 import { runNode, unfinishedRuns } from '../argo/trials.ts';
 import { around, listed, section } from '../parts.ts';
 import { clusterNodes, retreat } from './clusters.ts';
 import { abort, NOT_IN_SHIPPER, promote, undo } from './commands.ts';
-import { historyOf, type Lineup, readHistory } from './history.ts';
-import { summarizeApplication, summarizeRelease } from './summary.ts';
+import { readLineup } from './reads.ts';
 
 const RELEASES_SHOWN = 5;
 
-type Decide = (history: Lineup, request: CommandRequest) => Order;
+type Decide = (lineup: Lineup, request: CommandRequest) => Order;
 
 const onApplication =
   (decide: Decide): Command<Application> =>
   async (object, request, { reads }) =>
-    decide(await readHistory(object, reads), request);
+    decide(await readLineup(object, reads), request);
 
 export const application: Subject<Application> = {
   kind: shipperKinds.application,
   shortNames: ['app'],
   controller: 'release',
-  summarize: (object, releases) => summarizeApplication(historyOf(object, releases)),
+  summarize: (object, releases) => summarizeApplication(lineupOf(object, releases)),
   async inspect(object, view) {
-    const history = await readHistory(object, view.reads);
-    const { newest, versions } = history;
-    const summary = summarizeApplication(history);
+    const lineup = await readLineup(object, view.reads);
+    const { newest, versions } = lineup;
+    const summary = summarizeApplication(lineup);
     const [clusters, runs] = await Promise.all([
-      clusterNodes(history, view),
+      clusterNodes(lineup, view),
       runsOf(newest?.release, view.reads),
     ]);
     const tree = [
@@ -47,7 +49,7 @@ export const application: Subject<Application> = {
         versions
           .slice(-RELEASES_SHOWN)
           .reverse()
-          .map((version) => releaseNode(version, history)),
+          .map((version) => releaseNode(version, lineup)),
       ),
       ...section('Analysis', runs.map(runNode)),
     ];
@@ -61,7 +63,7 @@ export const application: Subject<Application> = {
   },
   retreat,
   dependents: async (object, { reads }) =>
-    unfinishedRuns(await runsOf((await readHistory(object, reads)).newest?.release, reads)),
+    unfinishedRuns(await runsOf((await readLineup(object, reads)).newest?.release, reads)),
 };
 
 function applicationOf({ metadata: { namespace, labels } }: Release): Ref | undefined {
@@ -75,10 +77,10 @@ const onRelease =
     const ref = applicationOf(object);
     const owner = ref && (await reads.get<Application>(ref));
     if (!owner) return { refused: 'it has no Application' };
-    const history = await readHistory(owner, reads);
-    const isNewest = history.newest?.name === object.metadata.name;
+    const lineup = await readLineup(owner, reads);
+    const isNewest = lineup.newest?.name === object.metadata.name;
     return isNewest
-      ? decide(history, request)
+      ? decide(lineup, request)
       : { refused: `only the newest Release of application/${ref.name} takes commands` };
   };
 

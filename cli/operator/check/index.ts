@@ -111,7 +111,17 @@ function surveyFiles(written: Written[], namespace: string, now: Date): Survey {
     for (const sketch of [neighbours, everything]) sketch.put(kind, { ...object });
 
     const api = apis.find((each) => kindsOf(each).includes(kind));
-    return api ? [{ api, kind, object, file, view: { reads, members: new MemberVisits(noFleet), now } }] : [];
+    return api
+      ? [
+          {
+            api,
+            kind,
+            object,
+            file,
+            view: { reads, members: new MemberVisits(noFleet), fleet: noFleet, now },
+          },
+        ]
+      : [];
   });
   const none: Finding = {
     level: 'warning',

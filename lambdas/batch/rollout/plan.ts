@@ -1,15 +1,10 @@
-import { conditionOf, withoutCondition } from '../../../shared/delivery/conditions.ts';
+import type { TimedCondition } from '../../../shared/api/core.ts';
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionAnnotations, kusionFinalizers } from '../../../shared/api/kusionstack/names.ts';
 import type { RolloutStatus } from '../../../shared/api/kusionstack/rollout.ts';
 import { hasEnded, type HookOutcome, targetsOf } from '../../../shared/api/kusionstack/run.ts';
-import {
-  type KubeEvent,
-  type Plan,
-  type Results,
-  type Write,
-  writeId,
-} from '../../../shared/plan/controller.ts';
+import { conditionOf, type FullCondition, withConditions } from '../../../shared/delivery/conditions.ts';
+import { type Plan, type Results, type Write, writeId } from '../../../shared/plan/controller.ts';
 import { eventAbout, remove, withFinalizer } from '../../../shared/plan/writes.ts';
 import { isNamed, outageIn, replaceStuckPods, select, statusesOf, type Workload } from '../estate.ts';
 import { overrun } from '../outside.ts';
@@ -17,7 +12,7 @@ import type { HookCall } from '../perform.ts';
 import { refuseCommands } from '../run/commands.ts';
 import { planRun, tidyEnded } from '../run/plan.ts';
 import type { RolloutView } from '../snapshot.ts';
-import { saveStatus, stating, type Verdict } from '../status.ts';
+import { saveStatus, saying } from '../status.ts';
 import { claim, disown, holdAtRest, rivalry } from './custody.ts';
 import { awaitsOrder, isForNextRun, scopeCancel } from './order.ts';
 import { type Start, start, tidyTrigger } from './trigger.ts';
@@ -108,49 +103,53 @@ function report(
   const { rollout, estate, current, freeze } = view;
   const before = rollout.status ?? {};
   const name = (current?.run ?? lastRunOf(view))?.metadata.name ?? before.rolloutID;
-  const status: RolloutStatus = {
-    ...before,
-    phase: rollout.spec?.disabled ? 'Disabled' : current ? 'Progressing' : 'Initialized',
-    rolloutID: name,
-    workloadStatuses: statusesOf(estate, workloads, before.workloadStatuses),
-  };
-  const events: KubeEvent[] = [];
-  const saying = (reason: string, message: string, holds = true): Verdict => ({ holds, reason, message });
-  function state(type: string, verdict: Verdict | undefined, { warns = false } = {}): void {
-    status.conditions = verdict
-      ? stating(status, type, verdict, now)
-      : withoutCondition(status.conditions, type);
-    const isNews = conditionOf(status, type) !== conditionOf(before, type);
-    if (verdict && warns && isNews) events.push(eventAbout(KIND, rollout, { type: 'Warning', ...verdict }));
-  }
+  const phase = rollout.spec?.disabled ? 'Disabled' : current ? 'Progressing' : 'Initialized';
+  const { oneTimeStrategy } = kusionAnnotations;
+  const isIgnoring = rollout.metadata.annotations?.[oneTimeStrategy];
+  const ignored = `The annotation ${oneTimeStrategy} is not served. Edit the run's batches instead`;
 
+  // For each type: what is wrong, which gets a Warning when it is news, and otherwise what to say.
+  const rules: [type: string, fault: FullCondition | '' | undefined, usual?: FullCondition | ''][] = [
+    [
+      'Available',
+      problem && saying('Available', false, 'DependencyFailure', problem),
+      saying('Available', true, 'Available', 'The strategy and the topologies are ready'),
+    ],
+    [
+      'Progressing',
+      freeze && saying('Progressing', false, 'Blocked', freeze),
+      current
+        ? saying('Progressing', true, 'Running', `RolloutRun ${name} is under way`)
+        : saying('Progressing', false, name ? 'Completed' : 'UnTriggered', 'No run is under way'),
+    ],
+    [
+      'Trigger',
+      starting.failure && saying('Trigger', false, 'FailedCreate', starting.failure),
+      name && saying('Trigger', true, 'SucceedCreate', `Created RolloutRun ${name}`),
+    ],
+    ['FieldsIgnored', isIgnoring && saying('FieldsIgnored', true, 'NotServed', ignored)],
+  ];
+  const values = rules.flatMap(([, fault, usual]) => fault || usual || []);
+  const isStale = ({ type }: TimedCondition) =>
+    rules.some(([ours, fault, usual]) => ours === type && !fault && !usual);
+  const conditions = withConditions('kusionstack', before.conditions, values, now).filter(
+    (each) => !isStale(each),
+  );
+  const faults = rules.flatMap(([type, fault]) =>
+    fault && conditionOf({ conditions }, type) !== conditionOf(before, type) ? fault : [],
+  );
   // A run speaks for its own targets.
-  for (const workload of current ? [] : workloads) {
+  const overruns = (current ? [] : workloads).flatMap((workload) => {
     const released = Math.max(0, workload.replicas - workload.accessor.partition(workload.object));
     const message = overrun(workload, before.workloadStatuses, released);
-    if (message) events.push(eventAbout(KIND, rollout, { type: 'Warning', reason: 'NotHeld', message }));
-  }
-  if (problem) state('Available', saying('DependencyFailure', problem, false), { warns: true });
-  else state('Available', saying('Available', 'The strategy and the topologies are ready'));
-  if (freeze) state('Progressing', saying('Blocked', freeze, false), { warns: true });
-  else if (current) state('Progressing', saying('Running', `RolloutRun ${name} is under way`));
-  else state('Progressing', saying(name ? 'Completed' : 'UnTriggered', 'No run is under way', false));
-  if (starting.failure) state('Trigger', saying('FailedCreate', starting.failure, false), { warns: true });
-  else state('Trigger', name ? saying('SucceedCreate', `Created RolloutRun ${name}`) : undefined);
-  const { oneTimeStrategy } = kusionAnnotations;
-  const ignored = saying(
-    'NotServed',
-    `The annotation ${oneTimeStrategy} is not served. Edit the run's batches instead`,
+    return message ? { reason: 'NotHeld', message } : [];
+  });
+  const events = [...overruns, ...faults].map(({ reason, message }) =>
+    eventAbout(KIND, rollout, { type: 'Warning', reason, message }),
   );
-  state('FieldsIgnored', rollout.metadata.annotations?.[oneTimeStrategy] ? ignored : undefined, {
-    warns: true,
-  });
-
-  return saveStatus(KIND, rollout, status, {
-    reason: `record that the Rollout is ${status.phase}`,
-    events,
-    now,
-  });
+  const workloadStatuses = statusesOf(estate, workloads, before.workloadStatuses);
+  const status: RolloutStatus = { ...before, phase, rolloutID: name, workloadStatuses, conditions };
+  return saveStatus(KIND, rollout, status, { reason: `record that the Rollout is ${phase}`, events, now });
 }
 
 /** Its runs go with it, and each one that is unfinished then cancels itself. */
@@ -158,11 +157,11 @@ function terminate(view: RolloutView, now: Date): Plan<never> {
   const { rollout, estate, runs } = view;
   const before = rollout.status ?? {};
   const outage = outageIn(estate);
-  const verdict = { holds: true, reason: 'Completed', message: 'The workloads are no longer managed' };
+  const done = saying('Terminating', true, 'Completed', 'The workloads are no longer managed');
   const status = {
     ...before,
     phase: 'Terminating',
-    conditions: stating(before, 'Terminating', verdict, now),
+    conditions: withConditions('kusionstack', before.conditions, [done], now),
   };
   const writes = firstOf(
     [...disown(view, []), ...runs.filter(hasEnded).flatMap(tidyEnded)],

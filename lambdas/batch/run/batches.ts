@@ -12,7 +12,22 @@ import {
 } from '../estate.ts';
 import { passGate } from './gate.ts';
 import { callHooks } from './hooks.ts';
-import { isOver, type Pass, pause, pods, report, stop, walk, type Work } from './pass.ts';
+import {
+  andThen,
+  atNextBatch,
+  isOver,
+  type Pass,
+  paused,
+  pods,
+  recordOf,
+  reporting,
+  stop,
+  type Turn,
+  walk,
+  withRecord,
+  withStatus,
+  type Work,
+} from './pass.ts';
 import { onEachTarget, releaseTargets } from './targets.ts';
 
 /** Batches are counted from 1 in words, and from 0 in the status. */
@@ -22,40 +37,42 @@ export const batchTitle = ({ run, status }: Pass): string =>
 export const isLastBatch = ({ run, status }: Pass): boolean =>
   status.batchStatus.currentBatchIndex + 1 === run.spec?.batch?.batches?.length;
 
-/** Goes through as many batches as it can, and ends the run after the last. */
-export function runBatches(pass: Pass, estate: Estate): Work | undefined {
-  const { run, status } = pass;
-  while (status.phase === 'Progressing') {
-    const index = status.batchStatus.currentBatchIndex;
-    const [batch, record] = [run.spec?.batch?.batches?.[index], status.batchStatus.records[index]];
-    if (!batch || !record) return stop(`spec.batch.batches no longer has a batch ${index + 1}`);
-    const { targets, properties, breakpoint } = batch;
-    const step = { targets, stage: { batch: { currentBatchIndex: index } } };
-    const review = { batch: { batchIndex: index || undefined, targets, properties } };
+/** Takes the current batch as far as it can. Once it is over, the run is at the next, or has ended. */
+export function runBatch(start: Pass, estate: Estate): Turn {
+  const { currentBatchIndex: index, records } = start.status.batchStatus;
+  const batch = start.run.spec?.batch?.batches?.[index];
+  if (!batch || !records[index])
+    return { pass: start, work: stop(`spec.batch.batches no longer has a batch ${index + 1}`) };
+  const { targets, properties, breakpoint } = batch;
+  const step = { targets, stage: { batch: { currentBatchIndex: index } } };
+  const review = { batch: { batchIndex: index || undefined, targets, properties } };
+  const title = batchTitle(start);
 
-    const hold = walk(pass, record, {
-      '': () => {
-        const marking = onEachTarget(pass, estate, step);
-        if (!marking && breakpoint) pause(pass, `Paused at the breakpoint before ${batchTitle(pass)}`);
-        return marking;
-      },
-      Pending: () => undefined,
-      PreBatchStepHook: () => callHooks(pass, record, 'PreBatchStepHook', review),
-      Running: () => {
-        record.targets = targets.flatMap((target) => find(estate, target) ?? []).map(statusOf);
-        return onEachTarget(pass, estate, step, (workload, target) => release(pass, workload, target));
-      },
-      PostBatchStepHook: () =>
-        passGate(pass, record, properties) ?? callHooks(pass, record, 'PostBatchStepHook', review),
-      ResourceRecycling: () => (isLastBatch(pass) ? finalize(pass) : undefined),
-    });
-    if (!isOver(record)) return hold;
-
-    if (record.state === 'Succeeded') report(pass, 'BatchSucceeded', `Finished ${batchTitle(pass)}`);
-    if (isLastBatch(pass)) status.phase = 'Succeeded';
-    else status.batchStatus.currentBatchIndex++;
-  }
-  return undefined;
+  const turn = walk(start, 'batch', {
+    '': (pass) => {
+      const work = onEachTarget(pass, estate, step);
+      return {
+        pass: !work && breakpoint ? paused(pass, `Paused at the breakpoint before ${title}`) : pass,
+        work,
+      };
+    },
+    Pending: (pass) => ({ pass }),
+    PreBatchStepHook: (pass) => callHooks(pass, 'PreBatchStepHook', review),
+    Running: (pass) => ({
+      pass: withRecord(pass, 'batch', {
+        targets: targets.flatMap((target) => find(estate, target) ?? []).map(statusOf),
+      }),
+      work: onEachTarget(pass, estate, step, (workload, target) => release(pass, workload, target)),
+    }),
+    PostBatchStepHook: (pass) =>
+      andThen(passGate(pass, properties), (passed) => callHooks(passed, 'PostBatchStepHook', review)),
+    ResourceRecycling: (pass) => ({ pass, work: isLastBatch(pass) ? finalize(pass) : undefined }),
+  });
+  const record = recordOf(turn.pass, 'batch');
+  if (!isOver(record)) return turn;
+  const pass =
+    record.state === 'Succeeded' ? reporting(turn.pass, 'BatchSucceeded', `Finished ${title}`) : turn.pass;
+  return { pass: isLastBatch(pass) ? withStatus(pass, { phase: 'Succeeded' }) : atNextBatch(pass) };
 }
 
 /** Lowers the partition until the target has its share of updated pods available. */

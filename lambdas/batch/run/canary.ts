@@ -5,8 +5,22 @@ import { type Estate, outageIn, setPartition, statusOf, titleOf, type Workload }
 import { Lanes } from '../traffic/lanes.ts';
 import { isCopyOf, isSpent, pairsOf, removeCopy } from './copy.ts';
 import { footprintOf } from './footprint.ts';
-import { callHooks, forgetLastCall } from './hooks.ts';
-import { type Work, isOver, making, type Pass, pause, report, together, walk } from './pass.ts';
+import { callHooks, withoutLastCall } from './hooks.ts';
+import {
+  andThen,
+  isOver,
+  making,
+  type Pass,
+  paused,
+  recordOf,
+  reporting,
+  together,
+  type Turn,
+  walk,
+  withRecord,
+  withStatus,
+  type Work,
+} from './pass.ts';
 import { awaitStatus, serve } from './serve.ts';
 import { onEachTarget, releaseTargets } from './targets.ts';
 
@@ -21,24 +35,25 @@ export const isOnTrial = ({ status }: Pass, { state, finishTime }: StepRecord) =
   state === 'PostCanaryStepHook' ||
   (state === 'ResourceRecycling' && status.phase === 'Paused' && !finishTime);
 
-export function runCanary(pass: Pass, estate: Estate, record: StepRecord): Work | undefined {
-  const { targets = [], properties } = pass.run.spec?.canary ?? {};
+export function runCanary(start: Pass, estate: Estate): Turn {
+  const { targets = [], properties } = start.run.spec?.canary ?? {};
   const step = { targets, stage: { canary: {} } };
   const review = { canary: { targets, properties } };
-  return walk(pass, record, {
-    '': () => undefined,
-    Pending: () => onEachTarget(pass, estate, step, holdFirmly),
-    PreCanaryStepHook: () => callHooks(pass, record, 'PreCanaryStepHook', review),
-    Running: () => {
-      record.targets = pairsOf(pass.run, estate).flatMap(({ copy }) => (copy ? statusOf(copy) : []));
-      return onEachTarget(pass, estate, step) ?? serve(pass, estate, { mayGrow: true, mayStop: true });
-    },
-    PostCanaryStepHook: () => {
-      const hold = callHooks(pass, record, 'PostCanaryStepHook', review);
-      if (!hold) pause(pass, 'Paused with the canary serving');
-      return hold;
-    },
-    ResourceRecycling: () => removeCanary(pass) ?? releaseTargets(pass),
+  return walk(start, 'canary', {
+    '': (pass) => ({ pass }),
+    Pending: (pass) => ({ pass, work: onEachTarget(pass, estate, step, holdFirmly) }),
+    PreCanaryStepHook: (pass) => callHooks(pass, 'PreCanaryStepHook', review),
+    Running: (pass) => ({
+      pass: withRecord(pass, 'canary', {
+        targets: pairsOf(pass.run, estate).flatMap(({ copy }) => (copy ? statusOf(copy) : [])),
+      }),
+      work: onEachTarget(pass, estate, step) ?? serve(pass, estate, { mayGrow: true, mayStop: true }),
+    }),
+    PostCanaryStepHook: (pass) =>
+      andThen(callHooks(pass, 'PostCanaryStepHook', review), (called) => ({
+        pass: paused(called, 'Paused with the canary serving'),
+      })),
+    ResourceRecycling: (pass) => ({ pass, work: removeCanary(pass) ?? releaseTargets(pass) }),
   });
 }
 
@@ -50,16 +65,15 @@ function holdFirmly(workload: Workload): Work | undefined {
 }
 
 /** What a canary has shown is about its own template only, so a new template starts it again. */
-export function restartIfSpent(pass: Pass, estate: Estate, record: StepRecord): void {
+export function restartedIfSpent(pass: Pass, estate: Estate): Pass {
+  const record = recordOf(pass, 'canary');
   const isJudged = record.state === 'PostCanaryStepHook' || record.state === 'ResourceRecycling';
   const spent = isJudged && !record.finishTime && pairsOf(pass.run, estate).find(isSpent);
-  if (!spent || (spent.copy?.object.metadata.deletionTimestamp && !isOnTrial(pass, record))) return;
-  if (record.state === 'ResourceRecycling') pass.status.phase = 'Progressing';
-  record.state = 'Running';
-  record.webhooks = record.webhooks?.filter(({ hookType }) => hookType !== 'PostCanaryStepHook');
-  forgetLastCall(pass);
-  report(
-    pass,
+  if (!spent || (spent.copy?.object.metadata.deletionTimestamp && !isOnTrial(pass, record))) return pass;
+  const resumed = record.state === 'ResourceRecycling' ? withStatus(pass, { phase: 'Progressing' }) : pass;
+  const webhooks = record.webhooks?.filter(({ hookType }) => hookType !== 'PostCanaryStepHook');
+  return reporting(
+    withoutLastCall(withRecord(resumed, 'canary', { state: 'Running', webhooks })),
     'CanaryRestarted',
     `The canary no longer stands for ${titleOf(spent.stable)}, so it starts again`,
   );
@@ -80,10 +94,10 @@ export function tendCanary(
   if (record.state === 'ResourceRecycling' && !onTrial && (record.finishTime || !pass.freeze)) {
     return removeCanary(pass);
   }
-  const hold = serve(pass, estate, { mayGrow: onTrial && mayGrow, mayStop: false });
+  const work = serve(pass, estate, { mayGrow: onTrial && mayGrow, mayStop: false });
   const hasLanes = pass.run.spec?.canary?.traffic?.http ?? pass.sites.some(({ forked }) => forked.length > 0);
   const recheck = hasLanes ? { wakeAt: secondsAfter(pass.now, RECHECK_SECONDS) } : undefined;
-  return together([hold && { ...hold, waitingFor: undefined }, recheck]);
+  return together([work && { ...work, waitingFor: undefined }, recheck]);
 }
 
 /** Undoes `serve`, going by labels alone, so that it works whatever has become of the targets and topologies. */

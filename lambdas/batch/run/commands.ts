@@ -1,18 +1,27 @@
 // A command is an annotation and its effect is in the status, and no one write can change both. So a command is
 // first taken, which gives it an id; then carried out, in the write that saves its receipt; and then cleared.
 import { z } from 'zod';
-import { conditionOf } from '../../../shared/delivery/conditions.ts';
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionAnnotations } from '../../../shared/api/kusionstack/names.ts';
 import type { Run } from '../../../shared/api/kusionstack/run.ts';
+import { conditionOf } from '../../../shared/delivery/conditions.ts';
 import { type Kind, type KubeObject, timestamp } from '../../../shared/kube/object.ts';
 import type { KubeEvent, Write } from '../../../shared/plan/controller.ts';
 import { eventAbout, patch } from '../../../shared/plan/writes.ts';
-import { stating } from '../status.ts';
+import { saying } from '../status.ts';
 import { batchTitle, isLastBatch } from './batches.ts';
-import { isInconclusive, overruleGate } from './gate.ts';
-import { forgetLastCall } from './hooks.ts';
-import { isOver, type Pass, pause, report } from './pass.ts';
+import { isInconclusive, withGateOverruled } from './gate.ts';
+import { withoutLastCall } from './hooks.ts';
+import {
+  atNextBatch,
+  isOver,
+  type Pass,
+  paused,
+  reporting,
+  stating,
+  withRecord,
+  withStatus,
+} from './pass.ts';
 
 const RECEIPT = 'Command';
 const MAX_COMMAND_LENGTH = 64;
@@ -26,10 +35,10 @@ export interface Mailbox {
 const takenSchema = z.object({ command: z.string(), id: z.string() });
 type Taken = z.infer<typeof takenSchema>;
 
-const writtenIn = ({ object }: Mailbox) =>
+const writtenIn = ({ object }: Pick<Mailbox, 'object'>) =>
   object.metadata.annotations?.[kusionAnnotations.command]?.trim().slice(0, MAX_COMMAND_LENGTH);
 
-function takenIn({ object }: Mailbox): Taken | undefined {
+function takenIn({ object }: Pick<Mailbox, 'object'>): Taken | undefined {
   try {
     return takenSchema.parse(JSON.parse(object.metadata.annotations?.[kusionAnnotations.takenCommand] ?? ''));
   } catch {
@@ -40,6 +49,10 @@ function takenIn({ object }: Mailbox): Taken | undefined {
 /** The command that is waiting there. */
 export const commandIn = (mailbox: Mailbox): string | undefined =>
   takenIn(mailbox)?.command ?? writtenIn(mailbox);
+
+/** The latest command that has been written on the object, and is not yet done. */
+export const pendingOn = (object: KubeObject): string | undefined =>
+  writtenIn({ object }) ?? takenIn({ object })?.command;
 
 export const orderUnknown = (rollout: KubeObject, command: string, outcome: string): KubeEvent =>
   eventAbout(kusionKinds.rollout, rollout, {
@@ -98,66 +111,64 @@ export function refuseCommands(mailbox: Mailbox, last: Run | undefined): Write[]
   );
 }
 
-/** Each returns why it is refused, if it is. */
-const COMMANDS = new Map<string, (pass: Pass) => string | void>([
+/** Each returns the pass with the command carried out, or why it is refused. */
+const COMMANDS = new Map<string, (pass: Pass) => Pass | string>([
   [
     'pause',
     (pass) =>
-      pass.status.phase === 'Paused' ? 'the run is paused already' : pause(pass, 'Paused by command'),
+      pass.status.phase === 'Paused' ? 'the run is paused already' : paused(pass, 'Paused by command'),
   ],
   ['continue', resume],
   ['resume', resume],
-  ['retry', (pass) => (pass.status.error ? clearError(pass) : 'the run has no error')],
+  ['retry', (pass) => (pass.status.error ? withoutError(pass) : 'the run has no error')],
   ['skip', (pass) => (pass.status.error ? skip(pass) : 'the run has no error. Use force-skip-current-batch')],
   ['force-skip-current-batch', skip],
-  ['cancel', ({ status }) => void (status.phase = 'Canceling')],
+  ['cancel', (pass) => withStatus(pass, { phase: 'Canceling' })],
 ]);
 
-export function carryOut(pass: Pass, { command, id }: Taken): void {
-  const { status, now } = pass;
+export function carryOut(pass: Pass, { command, id }: Taken): Pass {
   const unknown = () => `use one of ${[...COMMANDS.keys()].join(', ')}`;
-  const refusal =
-    status.phase === 'Canceling' ? 'the run is being canceled' : (COMMANDS.get(command) ?? unknown)(pass);
-  const reason = refusal ? 'CommandRefused' : 'CommandApplied';
-  const message = `${refusal ? 'Refused' : 'Applied'} the command ${JSON.stringify(command)}${refusal ? `: ${refusal}` : ''}`;
-  status.conditions = stating(
-    status,
-    RECEIPT,
-    { holds: !refusal, reason, message: `${message} [${id}]` },
-    now,
+  const result =
+    pass.status.phase === 'Canceling'
+      ? 'the run is being canceled'
+      : (COMMANDS.get(command) ?? unknown)(pass);
+  const isRefused = typeof result === 'string';
+  const reason = isRefused ? 'CommandRefused' : 'CommandApplied';
+  const message = `${isRefused ? 'Refused' : 'Applied'} the command ${JSON.stringify(command)}${isRefused ? `: ${result}` : ''}`;
+  const receipted = stating(
+    isRefused ? pass : result,
+    saying(RECEIPT, !isRefused, reason, `${message} [${id}]`),
   );
-  report(pass, reason, message, refusal ? 'Warning' : 'Normal');
+  return reporting(receipted, reason, message, isRefused ? 'Warning' : 'Normal');
 }
 
-function resume(pass: Pass): string | void {
-  const { status } = pass;
-  if (status.phase !== 'Paused')
-    return `the run is not paused${status.error ? '. Use retry, skip or cancel' : ''}`;
-  if (isInconclusive(pass)) overruleGate(pass);
-  status.phase = 'Progressing';
+function resume(pass: Pass): Pass | string {
+  const { phase, error } = pass.status;
+  if (phase !== 'Paused') return `the run is not paused${error ? '. Use retry, skip or cancel' : ''}`;
+  return withStatus(isInconclusive(pass) ? withGateOverruled(pass) : pass, { phase: 'Progressing' });
 }
 
-function clearError(pass: Pass): void {
-  if (isInconclusive(pass)) pass.status.phase = 'Progressing';
-  pass.status.error = undefined;
-  forgetLastCall(pass);
-}
+const withoutError = (pass: Pass): Pass =>
+  withoutLastCall(
+    withStatus(pass, { error: undefined, ...(isInconclusive(pass) && { phase: 'Progressing' }) }),
+  );
 
-function skip(pass: Pass): string | void {
+function skip(pass: Pass): Pass | string {
   const { canaryStatus: canary, batchStatus, error } = pass.status;
-  const record = batchStatus.records[batchStatus.currentBatchIndex];
   const finishTime = timestamp(pass.now);
-  if (canary && !isOver(canary)) {
-    Object.assign(canary, { state: 'ResourceRecycling', finishTime });
-    report(pass, 'StepSkipped', 'Skipped the canary', 'Warning');
-  } else if (record && !isLastBatch(pass)) {
-    Object.assign(record, { state: 'Skipped', finishTime });
-    report(pass, 'StepSkipped', `Skipped ${batchTitle(pass)}`, 'Warning');
-    batchStatus.currentBatchIndex++;
-  } else if (error) {
-    report(pass, 'StepRetried', 'The last batch cannot be skipped, so it is tried again', 'Warning');
-  } else {
-    return 'the last batch cannot be skipped. Use cancel';
+  const done = (after: Pass, reason: string, message: string) =>
+    withoutError(reporting(after, reason, message, 'Warning'));
+  if (canary && !isOver(canary))
+    return done(
+      withRecord(pass, 'canary', { state: 'ResourceRecycling', finishTime }),
+      'StepSkipped',
+      'Skipped the canary',
+    );
+  if (batchStatus.records[batchStatus.currentBatchIndex] && !isLastBatch(pass)) {
+    const skipped = withRecord(pass, 'batch', { state: 'Skipped', finishTime });
+    return done(atNextBatch(skipped), 'StepSkipped', `Skipped ${batchTitle(pass)}`);
   }
-  clearError(pass);
+  return error
+    ? done(pass, 'StepRetried', 'The last batch cannot be skipped, so it is tried again')
+    : 'the last batch cannot be skipped. Use cancel';
 }

@@ -1,52 +1,41 @@
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { hasEnded, type HookOutcome, targetsOf } from '../../../shared/api/kusionstack/run.ts';
 import { present } from '../../../shared/api/problems.ts';
-import { conditionOf } from '../../../shared/delivery/conditions.ts';
+import { conditionOf, type FullCondition } from '../../../shared/delivery/conditions.ts';
 import { type Plan, type Results, type Write, writeId } from '../../../shared/plan/controller.ts';
 import { earliest, secondsAfter } from '../../../shared/plan/time.ts';
 import { nextToSettle } from '../../../shared/traffic/settling.ts';
 import { isNamed, replaceStuckPods, statusesOf, type Workload } from '../estate.ts';
 import { overrun } from '../outside.ts';
 import type { HookCall } from '../perform.ts';
-import { cut, saveStatus, stating, type Verdict } from '../status.ts';
+import { cut, saveStatus, saying } from '../status.ts';
 import { batchTitle, releasedOf } from './batches.ts';
-import { forgetLastCall } from './hooks.ts';
-import { isOver, type Pass, report, runEvent, type Work } from './pass.ts';
+import { withoutLastCall } from './hooks.ts';
+import { isOver, type Pass, recordOf, reporting, runEvent, stating, type Turn, withStatus } from './pass.ts';
 
 const MEMBER_POLL_SECONDS = 10;
 
 /** The status goes first. Its guard then stops every move that rests on a run that has since changed. */
-export function conclude(pass: Pass, hold: Work): Plan<HookCall> {
-  const { run, status, estate, now, results } = pass;
-  if (hold.error) {
-    status.error = { ...hold.error, message: cut(hold.error.message ?? '') };
-    report(pass, 'RunStopped', `Stopped ${whereIs(pass)}: ${describe(hold.error)}`, 'Warning');
-  }
-  if (hasEnded(pass)) {
-    forgetLastCall(pass);
-    report(
-      pass,
-      `Run${status.phase}`,
-      status.phase === 'Canceled' ? `Canceled ${whereIs(pass)}` : 'Every batch is done',
-    );
-  }
+export function conclude({ pass: last, work = {} }: Turn): Plan<HookCall> {
+  const { run, estate, now, results } = last;
   const targets = targetsOf(run.spec);
   const workloads = (estate?.workloads ?? []).filter((each) =>
     targets.some((target) => isNamed(target, each)),
   );
-  const { batchStatus } = status;
-  batchStatus.currentBatchState = batchStatus.records[batchStatus.currentBatchIndex]?.state;
-  noteOverruns(pass, workloads);
-  status.targetStatuses = statusesOf(estate, workloads, status.targetStatuses);
-  noteIgnoredFields(pass);
-  status.conditions = stating(status, 'Progressing', progressing(pass), now);
+  const noted = withIgnoredFields(workloads.reduce(withOverrun, withEnd(withError(last, work.error))));
+  const pass = stating(noted, progressing(noted));
+  const status = {
+    ...pass.status,
+    batchStatus: { ...pass.status.batchStatus, currentBatchState: recordOf(pass, 'batch').state },
+    targetStatuses: statusesOf(estate, workloads, pass.status.targetStatuses),
+  };
 
   const reason = `record that run ${run.metadata.name} is ${status.phase} ${whereIs(pass)}`;
   const writes = [
     ...saveStatus(kusionKinds.run, run, status, { reason, events: pass.events, now }),
     ...refusedLast(
       [
-        ...(hold.writes ?? []),
+        ...(work.writes ?? []),
         ...replaceStuckPods(workloads, (message) => runEvent(pass, 'StuckPodReplaced', message)),
       ],
       results,
@@ -58,7 +47,7 @@ export function conclude(pass: Pass, hold: Work): Plan<HookCall> {
   });
   const warnings = Object.entries({
     FailedRunStep: refusal && `Towpath ${refusal}`,
-    NeedsAttention: hold.warning,
+    NeedsAttention: work.warning,
   });
   const isStopped = status.phase !== 'Canceling' && !hasEnded(pass) && status.error;
   const polls =
@@ -68,18 +57,31 @@ export function conclude(pass: Pass, hold: Work): Plan<HookCall> {
     targets.some(({ cluster }) => cluster);
   return {
     writes,
-    calls: hold.calls,
+    calls: work.calls,
     wakeAt: earliest(
-      hold.wakeAt,
+      work.wakeAt,
       nextToSettle(pass.settling),
       polls ? secondsAfter(now, MEMBER_POLL_SECONDS) : undefined,
     ),
-    waitingFor: refusal ? `another try, since Towpath ${refusal}` : (commandAwaited(pass) ?? hold.waitingFor),
+    waitingFor: refusal ? `another try, since Towpath ${refusal}` : (commandAwaited(pass) ?? work.waitingFor),
     terminal: isStopped ? describe(isStopped) : undefined,
     notices: warnings.flatMap(([reason, message]) =>
       message ? { ...runEvent(pass, reason, message, 'Warning'), id: message } : [],
     ),
   };
+}
+
+function withError(pass: Pass, error?: HookOutcome): Pass {
+  if (!error) return pass;
+  const stopped = withStatus(pass, { error: { ...error, message: cut(error.message ?? '') } });
+  return reporting(stopped, 'RunStopped', `Stopped ${whereIs(pass)}: ${describe(error)}`, 'Warning');
+}
+
+function withEnd(pass: Pass): Pass {
+  if (!hasEnded(pass)) return pass;
+  const { phase } = pass.status;
+  const message = phase === 'Canceled' ? `Canceled ${whereIs(pass)}` : 'Every batch is done';
+  return reporting(withoutLastCall(pass), `Run${phase}`, message);
 }
 
 /** The moves of one pass do not depend on one another, and a refused one would hold up all that follow it. */
@@ -107,17 +109,17 @@ function commandAwaited(pass: Pass): string | undefined {
   return phase === 'Paused' ? `the command continue. It is paused ${whereIs(pass)}` : undefined;
 }
 
-function progressing({ status: { phase, error }, freeze }: Pass): Verdict {
-  const not = (reason: string, message: string) => ({ holds: false, reason, message });
+function progressing({ status: { phase, error }, freeze }: Pass): FullCondition {
+  const not = (reason: string, message: string) => saying('Progressing', false, reason, message);
   if (phase === 'Succeeded') return not('Completed', 'The run has succeeded');
   if (phase === 'Canceled') return not('Canceled', 'The run was canceled');
   if (phase !== 'Canceling' && error) return not('Error', describe(error));
   if (phase !== 'Canceling' && freeze) return not('Blocked', freeze);
-  return { holds: true, reason: 'Running', message: 'The run is under way' };
+  return saying('Progressing', true, 'Running', 'The run is under way');
 }
 
 /** Upstream accepts these and does nothing with them either. */
-function noteIgnoredFields(pass: Pass): void {
+function withIgnoredFields(pass: Pass): Pass {
   const { batch, canary } = pass.run.spec ?? {};
   const routeless = pass.topologies.ok
     ? pass.topologies.value.find(({ spec }) => !spec?.routes?.length)
@@ -131,22 +133,18 @@ function noteIgnoredFields(pass: Pass): void {
     'canary, for this kind of workload': pass.estate?.accessor.hasCanary === false ? canary : undefined,
   });
   const message = `These have no effect: ${fields.join('; ')}`;
-  if (fields.length === 0 || conditionOf(pass.status, 'FieldsIgnored')?.message === message) return;
-  pass.status.conditions = stating(
-    pass.status,
+  if (fields.length === 0 || conditionOf(pass.status, 'FieldsIgnored')?.message === message) return pass;
+  return reporting(
+    stating(pass, saying('FieldsIgnored', true, 'NoEffect', message)),
     'FieldsIgnored',
-    { holds: true, reason: 'NoEffect', message },
-    pass.now,
+    message,
+    'Warning',
   );
-  report(pass, 'FieldsIgnored', message, 'Warning');
 }
 
-function noteOverruns(pass: Pass, workloads: Workload[]): void {
-  const { run, status, now } = pass;
-  for (const workload of workloads) {
-    const message = overrun(workload, run.status?.targetStatuses, releasedOf(pass, workload));
-    if (!message) continue;
-    status.conditions = stating(status, 'Held', { holds: false, reason: 'NotHeld', message }, now);
-    report(pass, 'NotHeld', message, 'Warning');
-  }
+function withOverrun(pass: Pass, workload: Workload): Pass {
+  const message = overrun(workload, pass.run.status?.targetStatuses, releasedOf(pass, workload));
+  return message
+    ? reporting(stating(pass, saying('Held', false, 'NotHeld', message)), 'NotHeld', message, 'Warning')
+    : pass;
 }

@@ -9,8 +9,8 @@ import { shortHash } from '../../../shared/delivery/names.ts';
 import { controllerOf, controllerReference, type KubeObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/plan/controller.ts';
 import { secondsAfter } from '../../../shared/plan/time.ts';
-import { complete, hookRecord, noteOutcome } from './hooks.ts';
-import { type Pass, report, stop, type Work } from './pass.ts';
+import { completing, hookRecord, stoppedBy, withHook, withOutcome } from './hooks.ts';
+import { type Pass, recordOf, reporting, stop, type Turn, withStatus, type Work } from './pass.ts';
 
 /** The gate's record is among the step's webhooks, under this name. Stored in clusters: never change it. */
 export const GATE_NAME = 'towpath.dev/analysis';
@@ -44,49 +44,41 @@ export function gateProblem(pass: Pass): string | undefined {
   return starts.flatMap((each) => (each.ok || each.mayPass ? [] : each.problem))[0];
 }
 
-/** Holds a batch until an AnalysisRun made for it has succeeded. */
-export function passGate(
-  pass: Pass,
-  step: StepRecord,
-  properties?: Record<string, string>,
-): Work | undefined {
-  if (gateTemplatesOf(pass.run).length === 0) return undefined;
-  const record = hookRecord(pass, step, 'PostBatchStepHook', GATE_NAME);
-  if (record.state === 'Completed') return undefined;
+/** Keeps a batch waiting until an AnalysisRun made for it has succeeded. */
+export function passGate(pass: Pass, properties?: Record<string, string>): Turn {
+  const record = hookRecord(pass, 'PostBatchStepHook', GATE_NAME);
+  if (gateTemplatesOf(pass.run).length === 0 || record.state === 'Completed') return { pass };
+  const awaiting = (work: Work): Turn => ({ pass: withHook(pass, record), work });
 
+  const step = recordOf(pass, 'batch');
   const name = analysisName(pass, step);
   const waitingFor = `the verdict of AnalysisRun ${name}`;
   const found = pass.analysis?.runs.find(({ metadata }) => metadata.name === name);
   if (!found) {
     const starting = start(pass, step, properties);
-    if (starting.ok) return { writes: starting.value, waitingFor };
-    if (!starting.mayPass) return stop(starting.problem);
-    return { waitingFor: starting.problem, wakeAt: secondsAfter(pass.now, RECHECK_SECONDS) };
+    if (starting.ok) return awaiting({ writes: starting.value, waitingFor });
+    if (!starting.mayPass) return awaiting(stop(starting.problem));
+    return awaiting({ waitingFor: starting.problem, wakeAt: secondsAfter(pass.now, RECHECK_SECONDS) });
   }
   const verdict = verdictOn(found);
-  if (!isFinished(verdict.phase)) return { waitingFor };
+  if (!isFinished(verdict.phase)) return awaiting({ waitingFor });
 
   const message = describeVerdict(name, verdict);
-  if (verdict.phase === 'Successful') {
-    noteOutcome(record, { code: 'OK', message });
-    return complete(pass, record);
-  }
+  if (verdict.phase === 'Successful')
+    return { pass: completing(pass, withOutcome(record, { code: 'OK', message })) };
   const reason = verdict.phase === 'Inconclusive' ? INCONCLUSIVE : 'AnalysisFailed';
-  if (reason === INCONCLUSIVE) pass.status.phase = 'Paused';
-  report(pass, reason, message, 'Warning');
-  record.state = 'OnHold';
-  return { error: noteOutcome(record, { code: 'Error', reason, message }) };
+  const judged = reason === INCONCLUSIVE ? withStatus(pass, { phase: 'Paused' }) : pass;
+  return stoppedBy(
+    reporting(judged, reason, message, 'Warning'),
+    withOutcome(record, { code: 'Error', reason, message }),
+  );
 }
 
 export const isInconclusive = ({ status }: Pass): boolean => status.error?.reason === INCONCLUSIVE;
 
 /** Lets the batch through on a person's word. */
-export function overruleGate(pass: Pass): void {
-  const { records, currentBatchIndex } = pass.status.batchStatus;
-  const step = records[currentBatchIndex];
-  if (step) complete(pass, hookRecord(pass, step, 'PostBatchStepHook', GATE_NAME));
-  pass.status.error = undefined;
-}
+export const withGateOverruled = (pass: Pass): Pass =>
+  withStatus(completing(pass, hookRecord(pass, 'PostBatchStepHook', GATE_NAME)), { error: undefined });
 
 function start(pass: Pass, step: StepRecord, properties = {}): Built<Write[]> {
   const { run, analysis } = pass;

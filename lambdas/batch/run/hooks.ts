@@ -1,10 +1,21 @@
-import { conditionOf, withCondition, withoutCondition } from '../../../shared/delivery/conditions.ts';
 import type { Webhook } from '../../../shared/api/kusionstack/fields.ts';
-import type { HOOK_TYPES, HookRecord, HookOutcome, StepRecord } from '../../../shared/api/kusionstack/run.ts';
+import type { HOOK_TYPES, HookOutcome, HookRecord } from '../../../shared/api/kusionstack/run.ts';
+import { conditionOf, withoutCondition } from '../../../shared/delivery/conditions.ts';
 import { controllerOf, timestamp } from '../../../shared/kube/object.ts';
 import { secondsAfter } from '../../../shared/plan/time.ts';
-import { cut } from '../status.ts';
-import { type Work, type Pass, report } from './pass.ts';
+import { cut, saying } from '../status.ts';
+import {
+  andThen,
+  type Pass,
+  recordOf,
+  reporting,
+  stating,
+  type StepKind,
+  type Turn,
+  withRecord,
+  withStatus,
+  type Work,
+} from './pass.ts';
 
 const DEFAULT_PERIOD_SECONDS = 10;
 const DEFAULT_THRESHOLD = 3;
@@ -14,57 +25,71 @@ const CALLED = 'WebhookCalled';
 
 type HookType = (typeof HOOK_TYPES)[number];
 
-/** The step's record of a hook, which is begun if there is none. One that was on hold has been retried. */
-export function hookRecord({ now }: Pass, step: StepRecord, hookType: HookType, name?: string): HookRecord {
-  const known = step.webhooks?.find((each) => each.hookType === hookType && each.name === name);
-  const record = known ?? { hookType, name, startTime: timestamp(now) };
-  if (!known) step.webhooks = [...(step.webhooks ?? []), record];
-  if (record.state !== 'Completed') record.state = 'Running';
-  return record;
+const stepOf = (hookType?: string): StepKind => (hookType?.includes('Canary') ? 'canary' : 'batch');
+
+const isFor =
+  ({ hookType, name }: HookRecord) =>
+  (other: HookRecord) =>
+    other.hookType === hookType && other.name === name;
+
+/** The step's record of a hook, or a new one. One that was on hold has been retried. */
+export function hookRecord(pass: Pass, hookType: HookType, name?: string): HookRecord {
+  const fresh: HookRecord = { hookType, name, startTime: timestamp(pass.now) };
+  const record = recordOf(pass, stepOf(hookType)).webhooks?.find(isFor(fresh)) ?? fresh;
+  return record.state === 'Completed' ? record : { ...record, state: 'Running' };
 }
 
-export function noteOutcome(record: HookRecord, { code, reason, message }: HookOutcome): HookOutcome {
-  const outcome = {
-    code: code && cut(code),
-    reason: reason && cut(reason),
-    message: message && cut(message),
-  };
-  Object.assign(record, outcome);
-  if (code === 'Error') record.failureCount = (record.failureCount ?? 0) + 1;
-  return outcome;
+export function withHook(pass: Pass, record: HookRecord): Pass {
+  const step = stepOf(record.hookType);
+  const { webhooks = [] } = recordOf(pass, step);
+  const index = webhooks.findIndex(isFor(record));
+  return withRecord(pass, step, {
+    webhooks: index < 0 ? [...webhooks, record] : webhooks.with(index, record),
+  });
 }
 
-export function complete({ now }: Pass, record: HookRecord): undefined {
-  record.state = 'Completed';
-  record.finishTime = timestamp(now);
+export const withOutcome = (record: HookRecord, { code, reason, message }: HookOutcome): HookRecord => ({
+  ...record,
+  code: code && cut(code),
+  reason: reason && cut(reason),
+  message: message && cut(message),
+  ...(code === 'Error' && { failureCount: (record.failureCount ?? 0) + 1 }),
+});
+
+export const completing = (pass: Pass, record: HookRecord): Pass =>
+  withHook(pass, { ...record, state: 'Completed', finishTime: timestamp(pass.now) });
+
+/** Stops the run on the hook's last outcome. */
+export function stoppedBy(pass: Pass, record: HookRecord): Turn {
+  const { code, reason, message } = record;
+  return { pass: withHook(pass, { ...record, state: 'OnHold' }), work: { error: { code, reason, message } } };
 }
 
-export function forgetLastCall({ status }: Pass): void {
-  status.conditions = withoutCondition(status.conditions, CALLED);
-}
+export const withoutLastCall = (pass: Pass): Pass =>
+  withStatus(pass, { conditions: withoutCondition(pass.status.conditions, CALLED) });
 
 /** Calls the hooks of one type, one at a time. `step` is the review's `batch` or `canary` member. */
-export function callHooks(pass: Pass, record: StepRecord, type: HookType, step: object): Work | undefined {
-  const hooks = (pass.run.spec?.webhooks ?? []).filter(({ hookTypes }) => hookTypes?.includes(type));
-  for (const hook of hooks) {
-    const hold = callHook(pass, hook, hookRecord(pass, record, type, hook.name), step);
-    if (hold) return hold;
-  }
-  return undefined;
-}
+export const callHooks = (start: Pass, type: HookType, step: object): Turn =>
+  (start.run.spec?.webhooks ?? [])
+    .filter(({ hookTypes }) => hookTypes?.includes(type))
+    .reduce<Turn>(
+      (turn, hook) => andThen(turn, (pass) => callHook(pass, hook, hookRecord(pass, type, hook.name), step)),
+      { pass: start },
+    );
 
-function callHook(pass: Pass, hook: Webhook, record: HookRecord, step: object): Work | undefined {
-  if (record.state === 'Completed') return undefined;
+function callHook(pass: Pass, hook: Webhook, record: HookRecord, step: object): Turn {
+  if (record.state === 'Completed') return { pass };
   const { run, status, now } = pass;
   const { clientConfig: client = {}, failureThreshold, failurePolicy } = hook;
   const title = `the ${record.hookType} ${hook.name}`;
   const period = client.periodSeconds || DEFAULT_PERIOD_SECONDS;
-  const wait = (since: Date | string): Work => ({
+  const wait = (since: Date | string, { code, message }: HookRecord): Work => ({
     wakeAt: secondsAfter(since, period),
-    waitingFor: `${title} to answer OK. It last gave ${[record.code || 'no code', record.message].filter(Boolean).join(': ')}`,
+    waitingFor: `${title} to answer OK. It last gave ${[code || 'no code', message].filter(Boolean).join(': ')}`,
   });
   const lastCall = conditionOf(status, CALLED)?.lastUpdateTime;
-  if (lastCall && now < secondsAfter(lastCall, period)) return wait(lastCall);
+  if (lastCall && now < secondsAfter(lastCall, period))
+    return { pass: withHook(pass, record), work: wait(lastCall, record) };
 
   // Saving a result changes the id, so each result counts once, however often the save has to be tried.
   const { currentBatchIndex } = status.batchStatus;
@@ -72,36 +97,29 @@ function callHook(pass: Pass, hook: Webhook, record: HookRecord, step: object): 
   const result = pass.results.calls.get(id);
   if (!result) {
     const call = { client, review: reviewFor(pass, hook, record, step) };
-    return { calls: [{ id, call }], waitingFor: `${title} to answer` };
+    return {
+      pass: withHook(pass, record),
+      work: { calls: [{ id, call }], waitingFor: `${title} to answer` },
+    };
   }
 
-  const outcome = noteOutcome(
+  const answered = withOutcome(
     record,
     result.ok ? result.value : { code: 'Error', reason: 'DoRequestError', message: result.error },
   );
   // A hook is only ever put on hold at a multiple of its threshold, so the remainder counts from the last retry.
   const isSpent =
-    outcome.code === 'Error' && (record.failureCount ?? 0) % (failureThreshold || DEFAULT_THRESHOLD) === 0;
-  if (outcome.code !== 'OK' && !isSpent) {
-    const called = {
-      type: CALLED,
-      status: 'True',
-      reason: 'Waiting',
-      message: `Called ${title}`,
-      refresh: true,
-    };
-    status.conditions = withCondition(status.conditions, called, now);
-    return wait(now);
+    answered.code === 'Error' && (answered.failureCount ?? 0) % (failureThreshold || DEFAULT_THRESHOLD) === 0;
+  if (answered.code !== 'OK' && !isSpent) {
+    const called = { ...saying(CALLED, true, 'Waiting', `Called ${title}`), refresh: true };
+    return { pass: stating(withHook(pass, answered), called), work: wait(now, answered) };
   }
 
-  forgetLastCall(pass);
-  if (!isSpent) return complete(pass, record);
-  if (failurePolicy === 'Ignore') {
-    report(pass, 'WebhookIgnored', `Went on without ${title}, which failed: ${outcome.message}`, 'Warning');
-    return complete(pass, record);
-  }
-  record.state = 'OnHold';
-  return { error: outcome };
+  const done = withoutLastCall(pass);
+  if (!isSpent) return { pass: completing(done, answered) };
+  if (failurePolicy !== 'Ignore') return stoppedBy(done, answered);
+  const message = `Went on without ${title}, which failed: ${answered.message}`;
+  return { pass: completing(reporting(done, 'WebhookIgnored', message, 'Warning'), answered) };
 }
 
 function reviewFor({ run }: Pass, { name, properties }: Webhook, { hookType }: HookRecord, step: object) {

@@ -1,5 +1,6 @@
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import type { HookOutcome, RunStatus, StepRecord } from '../../../shared/api/kusionstack/run.ts';
+import { type FullCondition, withConditions } from '../../../shared/delivery/conditions.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
 import type { KubeEvent, Plan, Results } from '../../../shared/plan/controller.ts';
 import { earliest } from '../../../shared/plan/time.ts';
@@ -9,18 +10,31 @@ import type { HookCall } from '../perform.ts';
 import type { RunView } from '../snapshot.ts';
 import type { CanarySite } from '../traffic/site.ts';
 
-/** One planning of a run. The steps fill in `status`, which is a copy, and `events`, which go out with it. */
+type PassStatus = RunStatus & { batchStatus: { records: StepRecord[] } };
+
+/** One planning of a run, as far as it has come. Each step returns the next. */
 export interface Pass extends RunView {
   now: Date;
   results: Results<HookOutcome>;
-  status: RunStatus & { batchStatus: { records: StepRecord[] } };
+  /** The status to save. */
+  status: PassStatus;
+  /** They go out with it. */
   events: KubeEvent[];
   /** Its canary, in each cluster that could be read. */
   sites: CanarySite[];
   settling: Settling;
 }
 
-/** Why a step cannot leave its state yet. A step's work returns nothing when it can. */
+/** What a step has made of the pass, and what it has left to do. */
+export interface Turn {
+  pass: Pass;
+  work?: Work;
+}
+
+/** Goes on to `next` only if the turn has no work left. */
+export const andThen = (turn: Turn, next: (pass: Pass) => Turn): Turn => (turn.work ? turn : next(turn.pass));
+
+/** What must happen before a step can leave its state. */
 export interface Work extends Partial<Pick<Plan<HookCall>, 'writes' | 'calls' | 'wakeAt' | 'waitingFor'>> {
   /** Stops the run until it is given a command. */
   error?: HookOutcome;
@@ -37,15 +51,15 @@ export const making = (writes: Plan['writes']): Work | undefined =>
 
 /** Parts that go on side by side. An error in one stops them all. */
 export function together(parts: (Work | undefined)[]): Work | undefined {
-  const holds = parts.filter((part) => !!part);
-  if (holds.length === 0) return undefined;
-  const waits = [...new Set(holds.flatMap(({ waitingFor }) => waitingFor ?? []))];
+  const pending = parts.filter((part) => !!part);
+  if (pending.length === 0) return undefined;
+  const waits = [...new Set(pending.flatMap(({ waitingFor }) => waitingFor ?? []))];
   return (
-    holds.find(({ error }) => error) ?? {
-      writes: holds.flatMap(({ writes = [] }) => writes),
-      calls: holds.flatMap(({ calls = [] }) => calls),
-      wakeAt: earliest(...holds.map(({ wakeAt }) => wakeAt)),
-      warning: holds.find(({ warning }) => warning)?.warning,
+    pending.find(({ error }) => error) ?? {
+      writes: pending.flatMap(({ writes = [] }) => writes),
+      calls: pending.flatMap(({ calls = [] }) => calls),
+      wakeAt: earliest(...pending.map(({ wakeAt }) => wakeAt)),
+      warning: pending.find(({ warning }) => warning)?.warning,
       waitingFor:
         waits.slice(0, 3).join('; ') + (waits.length > 3 ? `; and ${waits.length - 3} more` : '') ||
         undefined,
@@ -60,37 +74,71 @@ export const runEvent = (
   type?: KubeEvent['type'],
 ) => eventAbout(kusionKinds.run, run, { type, reason, message });
 
-export const report = (pass: Pass, reason: string, message: string, type?: KubeEvent['type']): void =>
-  void pass.events.push(runEvent(pass, reason, message, type));
+export const reporting = (pass: Pass, reason: string, message: string, type?: KubeEvent['type']): Pass => ({
+  ...pass,
+  events: [...pass.events, runEvent(pass, reason, message, type)],
+});
 
-export function pause(pass: Pass, message: string): void {
-  pass.status.phase = 'Paused';
-  report(pass, 'RunPaused', message);
-}
+export const withStatus = (pass: Pass, changes: Partial<PassStatus>): Pass => ({
+  ...pass,
+  status: { ...pass.status, ...changes },
+});
+
+export const stating = (pass: Pass, value: FullCondition): Pass =>
+  withStatus(pass, { conditions: withConditions('kusionstack', pass.status.conditions, [value], pass.now) });
+
+export const paused = (pass: Pass, message: string): Pass =>
+  reporting(withStatus(pass, { phase: 'Paused' }), 'RunPaused', message);
 
 export const isOver = ({ state }: StepRecord): boolean => state === 'Succeeded' || state === 'Skipped';
 
-/** A step's states in order, each with the work to do before leaving it. */
-export type States = Record<string, () => Work | undefined>;
+/** The canary, or the current batch. */
+export type StepKind = 'canary' | 'batch';
 
-/** Takes a step through as many states as it can. It returns nothing once the step is over or the run is paused. */
-export function walk(pass: Pass, record: StepRecord, states: States): Work | undefined {
+export const recordOf = ({ status: { canaryStatus, batchStatus } }: Pass, step: StepKind): StepRecord =>
+  (step === 'canary' ? canaryStatus : batchStatus.records[batchStatus.currentBatchIndex]) ?? {};
+
+export function withRecord(pass: Pass, step: StepKind, changes: StepRecord): Pass {
+  const record = { ...recordOf(pass, step), ...changes };
+  if (step === 'canary') return withStatus(pass, { canaryStatus: record });
+  const { batchStatus } = pass.status;
+  const records = batchStatus.records.map((each, index) =>
+    index === batchStatus.currentBatchIndex ? record : each,
+  );
+  return withStatus(pass, { batchStatus: { ...batchStatus, records } });
+}
+
+export function atNextBatch(pass: Pass): Pass {
+  const { batchStatus } = pass.status;
+  return withStatus(pass, {
+    batchStatus: { ...batchStatus, currentBatchIndex: batchStatus.currentBatchIndex + 1 },
+  });
+}
+
+/** A step's states in order, each with what to do before leaving it. */
+export type States = Record<string, (pass: Pass) => Turn>;
+
+/** Takes a step through as many states as it can. No work is left once the step is over or the run is paused. */
+export function walk(pass: Pass, step: StepKind, states: States): Turn {
+  const { state = '' } = recordOf(pass, step);
+  if (isOver({ state }) || pass.status.phase !== 'Progressing') return { pass };
   const order = Object.keys(states);
-  while (!isOver(record) && pass.status.phase === 'Progressing') {
-    const state = record.state ?? '';
-    if (!order.includes(state)) {
-      return {
-        error: { code: 'Error', reason: 'UnknownStepState', message: `no step has the state ${state}` },
-      };
-    }
-    const hold = states[state]?.();
-    if (hold) return hold;
-    // Only a skip sets the finish time early.
-    record.state = order[order.indexOf(state) + 1] ?? (record.finishTime ? 'Skipped' : 'Succeeded');
-    if (state === 'Pending') record.startTime = timestamp(pass.now);
-    if (isOver(record)) record.finishTime ??= timestamp(pass.now);
+  const act = order.includes(state) && states[state];
+  if (!act) {
+    const error = { code: 'Error', reason: 'UnknownStepState', message: `no step has the state ${state}` };
+    return { pass, work: { error } };
   }
-  return undefined;
+  return andThen(act(pass), (acted) => {
+    // Only a skip sets the finish time early.
+    const { finishTime } = recordOf(acted, step);
+    const next = order[order.indexOf(state) + 1] ?? (finishTime ? 'Skipped' : 'Succeeded');
+    const changes = {
+      state: next,
+      ...(state === 'Pending' && { startTime: timestamp(pass.now) }),
+      ...(isOver({ state: next }) && { finishTime: finishTime ?? timestamp(pass.now) }),
+    };
+    return walk(withRecord(acted, step, changes), step, states);
+  });
 }
 
 export const pods = (count: number): string => `${count} ${count === 1 ? 'pod' : 'pods'}`;

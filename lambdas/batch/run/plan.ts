@@ -7,13 +7,24 @@ import { withFinalizer } from '../../../shared/plan/writes.ts';
 import type { HookCall } from '../perform.ts';
 import type { RunView } from '../snapshot.ts';
 import { sitesOf } from '../traffic/site.ts';
-import { finalize, runBatches } from './batches.ts';
-import { removeCanary, restartIfSpent, runCanary, tendCanary } from './canary.ts';
+import { finalize, runBatch } from './batches.ts';
+import { removeCanary, restartedIfSpent, runCanary, tendCanary } from './canary.ts';
 import { carryOut, type Mailbox, nextCommand, refuseCommands } from './commands.ts';
 import { conclude } from './conclude.ts';
 import { endIdleGates, gateProblem } from './gate.ts';
 import { saveNotes, settlingOf } from './notes.ts';
-import { isOver, making, type Pass, report, stop, together, type Work } from './pass.ts';
+import {
+  andThen,
+  isOver,
+  making,
+  type Pass,
+  reporting,
+  stop,
+  together,
+  type Turn,
+  withRecord,
+  withStatus,
+} from './pass.ts';
 
 const protect = (run: Run, isWanted: boolean) =>
   withFinalizer(kusionKinds.run, run, kusionFinalizers.protection, isWanted);
@@ -39,72 +50,65 @@ export function planRun(
     return { writes: [first] };
   }
 
-  const pass = begin(view, now, results);
-  if ('taken' in command && command.taken) carryOut(pass, command.taken);
-  if (run.metadata.deletionTimestamp) pass.status.phase = 'Canceling';
-  const hold = (pass.status.phase === 'Canceling' ? cancel(pass) : proceed(pass)) ?? {};
-  const noting = saveNotes(pass);
-  return noting.length > 0 ? { writes: noting } : conclude(pass, hold);
+  const begun = begin(view, now, results);
+  const commanded = 'taken' in command && command.taken ? carryOut(begun, command.taken) : begun;
+  const isCanceling = run.metadata.deletionTimestamp ?? commanded.status.phase === 'Canceling';
+  const turn = isCanceling ? cancel(withStatus(commanded, { phase: 'Canceling' })) : proceed(commanded);
+  const noting = saveNotes(turn.pass);
+  return noting.length > 0 ? { writes: noting } : conclude(turn);
 }
 
 function begin(view: RunView, now: Date, results: Results<HookOutcome>): Pass {
   const { spec = {}, status: saved = {} } = view.run;
-  const status = structuredClone(saved);
-  const { currentBatchIndex = 0, records: known = [] } = status.batchStatus ?? {};
+  const { currentBatchIndex = 0, records: known = [] } = saved.batchStatus ?? {};
   const count = Math.max(spec.batch?.batches?.length ?? 0, known.filter(({ state }) => state).length);
   const records = Array.from({ length: count }, (_, index) => known[index] ?? { index });
-  const sites = sitesOf(view);
-  const pass: Pass = {
-    ...view,
-    sites,
-    settling: settlingOf(view, sites, now),
-    now,
-    results,
-    events: [],
-    status: { ...status, batchStatus: { currentBatchIndex, records } },
-  };
-
-  if (spec.canary && !saved.batchStatus) pass.status.canaryStatus = {};
-  if (!saved.phase) report(pass, 'RunStarted', `Started, with ${count} ${count === 1 ? 'batch' : 'batches'}`);
   // Upstream passes through more phases, each for an instant.
-  if (saved.phase === 'Pausing') pass.status.phase = 'Paused';
-  else if (saved.phase !== 'Paused' && saved.phase !== 'Canceling') pass.status.phase = 'Progressing';
-  return pass;
+  const isPaused = saved.phase === 'Pausing' || saved.phase === 'Paused';
+  const status = {
+    ...saved,
+    phase: isPaused ? 'Paused' : saved.phase === 'Canceling' ? saved.phase : 'Progressing',
+    batchStatus: { currentBatchIndex, records },
+    ...(spec.canary && !saved.batchStatus && { canaryStatus: {} }),
+  };
+  const sites = sitesOf(view);
+  const pass = { ...view, sites, settling: settlingOf(view, sites, now), now, results, events: [], status };
+  return saved.phase
+    ? pass
+    : reporting(pass, 'RunStarted', `Started, with ${count} ${count === 1 ? 'batch' : 'batches'}`);
 }
 
 /** It rolls nothing back, and an error does not stop it. */
-function cancel(pass: Pass): Work | undefined {
-  const hold = together([removeCanary(pass), making(endIdleGates(pass))]) ?? finalize(pass);
-  if (!hold) pass.status.phase = 'Canceled';
-  return hold;
+function cancel(pass: Pass): Turn {
+  const work = together([removeCanary(pass), making(endIdleGates(pass))]) ?? finalize(pass);
+  return work ? { pass, work } : { pass: withStatus(pass, { phase: 'Canceled' }) };
 }
 
 /** What is running is looked after first, whatever holds or stops the steps. */
-function proceed(pass: Pass): Work | undefined {
-  const { estate, status, problem, topologies, freeze } = pass;
-  const { canaryStatus: canary } = status;
-  if (estate && canary) restartIfSpent(pass, estate, canary);
-  const { error, ...step } = advance(pass) ?? {};
+function proceed(start: Pass): Turn {
+  const { estate, problem, topologies, freeze } = start;
+  const { pass, work: { error, ...step } = {} } = advance(estate ? restartedIfSpent(start, estate) : start);
+  const { canaryStatus: canary } = pass.status;
   const care = estate && canary && tendCanary(pass, estate, canary, !problem && topologies.ok && !freeze);
   const fault = problem ? `The run is invalid: ${problem}` : topologies.ok ? undefined : topologies.problem;
-  const warning = error || status.error ? undefined : fault;
-  return { ...together([care, step, making(endIdleGates(pass)), { warning }]), error };
+  const warning = error || pass.status.error ? undefined : fault;
+  return { pass, work: { ...together([care, step, making(endIdleGates(pass)), { warning }]), error } };
 }
 
-/** The reasons to stand still, in order of precedence, and then the steps. */
-function advance(pass: Pass): Work | undefined {
+/** The reasons to stand still, in order of precedence, and then one step. Each step that ends is followed by the next. */
+function advance(pass: Pass): Turn {
   const { estate, status, problem, topologies, freeze } = pass;
-  if (status.error || status.phase === 'Paused') return undefined;
-  if (!estate || problem) return stop(`the run is invalid: ${problem}`);
-  if (!topologies.ok) return { waitingFor: `its topologies to be ready: ${topologies.problem}` };
-  if (freeze) return { waitingFor: `the freeze to end: ${freeze}` };
+  if (status.error || status.phase !== 'Progressing') return { pass };
+  if (!estate || problem) return { pass, work: stop(`the run is invalid: ${problem}`) };
+  if (!topologies.ok)
+    return { pass, work: { waitingFor: `its topologies to be ready: ${topologies.problem}` } };
+  if (freeze) return { pass, work: { waitingFor: `the freeze to end: ${freeze}` } };
 
   const canary = status.canaryStatus;
   const hasBegun = (canary ?? status.batchStatus.records[0])?.state;
   const badGate = hasBegun ? undefined : gateProblem(pass);
-  if (badGate) return stop(badGate);
-  if (canary && !estate.accessor.hasCanary && !isOver(canary)) {
-    Object.assign(canary, { state: 'Succeeded', finishTime: timestamp(pass.now) });
-  }
-  return (canary && runCanary(pass, estate, canary)) ?? runBatches(pass, estate);
+  if (badGate) return { pass, work: stop(badGate) };
+  if (!canary || isOver(canary)) return andThen(runBatch(pass, estate), advance);
+  if (estate.accessor.hasCanary) return andThen(runCanary(pass, estate), advance);
+  return advance(withRecord(pass, 'canary', { state: 'Succeeded', finishTime: timestamp(pass.now) }));
 }

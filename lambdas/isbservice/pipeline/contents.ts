@@ -53,19 +53,19 @@ export function whyUndrainable(scene: Scene, pipeline: Pipeline): string | undef
 export const notDrained = ({ metadata }: Pipeline, why: string): string =>
   `Pipeline ${metadata.name} may hold data: ${why}. ${WAY_OUT}`;
 
-/** Waits for a pipeline that has been asked to pause. It is a hold once the pipeline has failed, or is late. */
-export function awaitDrain(draft: Draft, pipeline: Pipeline): void {
+/** Waits for a pipeline that has been asked to pause. That is reported once the pipeline has failed, or is late. */
+export function awaitDrain<D extends Draft>(draft: D, pipeline: Pipeline): D {
   const { metadata, status } = pipeline;
   if (isObserved(pipeline) && status?.phase === 'Failed') {
     const why = `Numaflow cannot drain it, and says "${complaintOf(pipeline)}"`;
-    return draft.hold('NotDrained', notDrained(pipeline, why));
+    return draft.stalled('NotDrained', notDrained(pipeline, why));
   }
   const since = Date.parse(metadata.annotations?.[numaAnnotations.pausedAt] ?? '');
   const grace = graceOf(withOwnGrace(pipeline, pipeline.spec));
   const due = Number.isNaN(since) ? undefined : secondsAfter(new Date(since), grace);
   if (due && draft.scene.now >= due)
-    draft.hold('NotDrained', notDrained(pipeline, `it has not drained in ${grace} s`));
-  else draft.wait(`Pipeline ${metadata.name} to drain`, due);
+    return draft.stalled('NotDrained', notDrained(pipeline, `it has not drained in ${grace} s`));
+  return draft.waiting(`Pipeline ${metadata.name} to drain`, due);
 }
 
 /** Whether Numaflow would delete a buffer on taking the new spec. It keeps one for each partition of a reader. */

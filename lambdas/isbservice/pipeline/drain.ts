@@ -6,7 +6,7 @@ import { secondsAfter } from '../../../shared/plan/time.ts';
 import { remove } from '../../../shared/plan/writes.ts';
 import type { Revision } from '../children.ts';
 import { builtInRecycling } from '../config.ts';
-import type { Draft } from '../draft.ts';
+import type { PipelineDraft } from '../draft.ts';
 import { isExpired, reasonOf } from '../family.ts';
 import type { Intent } from '../snapshot.ts';
 import {
@@ -22,7 +22,7 @@ import { allowsDataLoss, mustPause, reshape, steer } from './lifecycle.ts';
 import { asksToPause, canIngest, graceOf, pinned, withGrace, withPhase } from './spec.ts';
 
 export interface Recycling {
-  draft: Draft<Pipeline>;
+  draft: PipelineDraft;
   /** Absent while the rollout is invalid. The pipeline is then still drained, but its time does not run out. */
   intent?: Intent<PipelineRolloutSpec>;
   pipeline: Pipeline;
@@ -35,7 +35,7 @@ export interface Recycling {
 const settingsOf = ({ intent }: Recycling) => intent?.config.recycling ?? builtInRecycling;
 
 /** Takes a recyclable pipeline one step towards being drained and deleted. */
-export function recycle(job: Recycling): void {
+export function recycle(job: Recycling): PipelineDraft {
   const { draft, intent, pipeline } = job;
   const drained = whyDrained(draft.scene, pipeline);
   const windows = allowsDataLoss(draft) ? undefined : openWindowsIn(draft.scene, pipeline);
@@ -47,14 +47,15 @@ export function recycle(job: Recycling): void {
   const since = timeIn(pipeline, numaAnnotations.recyclableSince);
   if (!since) return stamp(job, numaAnnotations.recyclableSince);
   const { maxRecyclableDurationMinutes: minutes, keepUndrainedPipelines } = settingsOf(job);
-  if (intent && hasPassed(draft, secondsAfter(since, minutes * 60))) {
+  const expiresAt = intent && secondsAfter(since, minutes * 60);
+  if (expiresAt && draft.scene.now >= expiresAt) {
     if (keepUndrainedPipelines && !allowsDataLoss(draft)) return keep(job, 'it did not drain in time');
     return discard(job, 'did not drain in time', true);
   }
 
-  if (mustPause(draft)) pauseForService(job);
-  else if (!intent || canIngest(intent.spec.pipeline.spec as PipelineSpec)) drainOrForce(job);
-  else stop(job);
+  const isFlowing = !intent || canIngest(intent.spec.pipeline.spec as PipelineSpec);
+  const next = mustPause(draft) ? pauseForService : isFlowing ? drainOrForce : stop;
+  return next(job).waking(expiresAt);
 }
 
 /** The user's word that this pipeline may go with whatever it holds. */
@@ -67,43 +68,45 @@ function consentToDelete({ draft, intent, pipeline, isRecreated }: Recycling): s
     : undefined;
 }
 
-function pauseForService({ draft, pipeline, isRecreated }: Recycling): void {
-  steer(draft, pipeline, true, { mustDrain: isRecreated });
-  if (!isRecreated) return;
+function pauseForService({ draft, pipeline, isRecreated }: Recycling): PipelineDraft {
+  const [paused] = steer(draft, pipeline, true, { mustDrain: isRecreated });
+  if (!isRecreated) return paused;
   const obstacle = whyUndrainable(draft.scene, pipeline);
-  if (obstacle) draft.hold('NotDrained', obstacle);
-  else awaitDrain(draft, pipeline);
+  return obstacle ? paused.stalled('NotDrained', obstacle) : awaitDrain(paused, pipeline);
 }
 
-function discard({ draft, pipeline }: Recycling, why: string, isLoss = false): void {
+function discard({ draft, pipeline }: Recycling, why: string, isLoss = false): PipelineDraft {
   const { name } = pipeline.metadata;
   const events = isLoss ? [draft.event('DrainExpired', `Deleted ${name}, which ${why}`, 'Warning')] : [];
-  draft.write(remove(draft.side.childKind, pipeline, { reason: `delete ${name}, which ${why}`, events }));
+  return draft.writing(
+    remove(draft.side.childKind, pipeline, { reason: `delete ${name}, which ${why}`, events }),
+  );
 }
 
 /** Stops trying to drain the pipeline, and leaves it to a person. */
-function keep({ draft, pipeline }: Recycling, why: string): void {
+function keep({ draft, pipeline }: Recycling, why: string): PipelineDraft {
   const revision = {
     labels: { [numaLabels.state]: 'recyclable-expired' },
     spec: pinned(pipeline.spec, () => 0),
   };
   const events = [draft.event('NotDrained', notDrained(pipeline, `it is kept, since ${why}`), 'Warning')];
   const writes = reshape(draft, pipeline, revision, `keep ${pipeline.metadata.name}, which may hold data`);
-  draft.write(writes.map((write) => ({ ...write, events })));
+  return draft.writing(writes.map((write) => ({ ...write, events })));
 }
 
 /** A pipeline gets one try with its own spec, and then one with that of each promoted pipeline. */
-function drainOrForce(job: Recycling): void {
-  const { draft, pipeline, helper } = job;
+function drainOrForce(given: Recycling): PipelineDraft {
+  const { draft, pipeline, helper } = given;
   const started = namesIn(pipeline, numaAnnotations.forceDrainsStarted);
   const completed = namesIn(pipeline, numaAnnotations.forceDrainsCompleted);
   const failingSince = timeIn(pipeline, numaAnnotations.failingSince);
   const { phase, drainedOnPause } = pipeline.status ?? {};
   // Neither depends on the generation, which `stop` raises: a try that has ended must stay ended.
-  const hasEnded =
-    (asksToPause(pipeline.spec) && phase === 'Paused' && !drainedOnPause) ||
-    (failingSince &&
-      hasPassed(draft, secondsAfter(failingSince, settingsOf(job).forceDrainFailureWaitDuration)));
+  const hasRunOut = asksToPause(pipeline.spec) && phase === 'Paused' && !drainedOnPause;
+  const givesUpAt =
+    failingSince && secondsAfter(failingSince, settingsOf(given).forceDrainFailureWaitDuration);
+  const hasEnded = hasRunOut || (givesUpAt && draft.scene.now >= givesUpAt);
+  const job = { ...given, draft: draft.waking(hasEnded ? undefined : givesUpAt) };
   const isForcing = started.some((name) => !completed.includes(name));
   const hasOwnTry = started.length === 0 && reasonOf(pipeline) !== 'progressive-replaced-failed';
 
@@ -120,11 +123,11 @@ function drainOrForce(job: Recycling): void {
     [numaAnnotations.forceDrainsStarted]: listOf([...started, helper.metadata.name]),
     [numaAnnotations.failingSince]: null,
   };
-  update(job, { spec, annotations }, `use the spec of ${helper.metadata.name} to drain`);
+  return update(job, { spec, annotations }, `use the spec of ${helper.metadata.name} to drain`);
 }
 
 /** Stops the sources, waits until Numaflow runs the pipeline like that, then pauses it. */
-function drain(job: Recycling, wasFailing: boolean): void {
+function drain(job: Recycling, wasFailing: boolean): PipelineDraft {
   const { draft, pipeline } = job;
   const phase = isObserved(pipeline) ? pipeline.status?.phase : undefined;
   // While its service is unhealthy every pipeline has failed, which says nothing about its own spec.
@@ -139,11 +142,11 @@ function drain(job: Recycling, wasFailing: boolean): void {
     { spec, annotations },
     `stop the sources of ${pipeline.metadata.name}`,
   );
-  if (preparing.length > 0 || asksToPause(spec) || phase !== 'Running') return draft.write(preparing);
+  if (preparing.length > 0 || asksToPause(spec) || phase !== 'Running') return draft.writing(preparing);
 
   // It has fewer pods than it used to, and so gets more time.
   const grace = Math.ceil((graceOf(spec) * 100) / percentOf(job));
-  update(job, { spec: withPhase(withGrace(spec, grace), 'Paused') }, 'drain');
+  return update(job, { spec: withPhase(withGrace(spec, grace), 'Paused') }, 'drain');
 }
 
 const percentOf = (job: Recycling): number =>
@@ -160,23 +163,17 @@ const update = (
   { draft, pipeline }: Recycling,
   revision: Revision & { spec: PipelineSpec },
   verb: string,
-): void => draft.write(reshape(draft, pipeline, revision, `${verb} ${pipeline.metadata.name}`));
+): PipelineDraft => draft.writing(reshape(draft, pipeline, revision, `${verb} ${pipeline.metadata.name}`));
 
-const stop = (job: Recycling, marks?: Omit<Revision, 'spec'>): void =>
+const stop = (job: Recycling, marks?: Omit<Revision, 'spec'>): PipelineDraft =>
   update(job, { ...marks, spec: pinned(job.pipeline.spec, () => 0) }, 'take every pod from');
 
-const stamp = (job: Recycling, key: string): void =>
+const stamp = (job: Recycling, key: string): PipelineDraft =>
   update(
     job,
     { spec: job.pipeline.spec, annotations: { [key]: timestamp(job.draft.scene.now) } },
     `set ${key} on`,
   );
-
-/** If it has not, the draft wakes when it does. */
-function hasPassed(draft: Draft, time: Date): boolean {
-  if (draft.scene.now < time) draft.wake(time);
-  return draft.scene.now >= time;
-}
 
 function timeIn({ metadata }: Pipeline, annotation: string): Date | undefined {
   const time = Date.parse(metadata.annotations?.[annotation] ?? '');

@@ -15,7 +15,7 @@ export const partsOf = <T extends KubeObject>(pipeline: Pipeline, all: T[]): T[]
 export const serviceOf = ({ services }: Pick<Scene, 'services'>, { spec }: Pipeline) =>
   services.find(({ metadata }) => metadata.name === spec.interStepBufferServiceName);
 
-/** Numaflow goes on saying so for a while after the service has recovered. */
+/** Numaflow says so only in words, and goes on saying so for a while after the service has recovered. */
 export const failsForService = (pipeline: Pipeline): boolean =>
   pipeline.status?.phase === 'Failed' && complaintOf(pipeline).includes('isbsvc not healthy');
 

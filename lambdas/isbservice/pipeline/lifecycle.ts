@@ -4,8 +4,8 @@ import type { PipelineRolloutSpec } from '../../../shared/api/numaplane/pipeline
 import { PAUSE_AND_DRAIN } from '../../../shared/api/numaplane/status.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/plan/controller.ts';
-import { type Revision, revise } from '../children.ts';
-import type { Draft } from '../draft.ts';
+import { revise, type Revision } from '../children.ts';
+import type { Draft, PipelineDraft, Tried } from '../draft.ts';
 import { partsOf } from './health.ts';
 import { resize } from './sizes.ts';
 import { asksToPause, canIngest, graceOf, withGrace, withPause } from './spec.ts';
@@ -70,8 +70,13 @@ interface Steering {
   mustDrain?: boolean;
 }
 
-/** Pauses or resumes a pipeline, and changes nothing else in its spec. Returns whether it was already so. */
-export function steer(draft: Draft, pipeline: Pipeline, pause: boolean, how: Steering = {}): boolean {
+/** Pauses or resumes a pipeline, and changes nothing else in its spec. */
+export function steer(
+  draft: PipelineDraft,
+  pipeline: Pipeline,
+  pause: boolean,
+  how: Steering = {},
+): Tried<PipelineDraft> {
   const { name } = pipeline.metadata;
   const { spec, mustDrain = mustPause(draft) && draft.scene.mustDrain } = how;
   const shouldPause = pause || mustPause(draft);
@@ -93,10 +98,25 @@ export function steer(draft: Draft, pipeline: Pipeline, pause: boolean, how: Ste
   });
   const verb = isSo ? 'annotate' : shouldPause ? 'pause' : 'resume';
   const revision = { spec: withPause(pipeline.spec, shouldPause), untilDrained };
-  draft.write(
+  const steered = draft.writing(
     ...resizes.filter((writes) => !draft.isRefused(writes)),
     reshape(draft, pipeline, revision, `${verb} ${name}`),
   );
-  if (!isSo) draft.wait(`${name} to ${verb}`);
-  return isSo;
+  return [isSo ? steered : steered.waiting(`${name} to ${verb}`), isSo];
 }
+
+/** The same for the promoted pipeline and the trial. */
+export const steerBoth = (
+  draft: PipelineDraft,
+  pauses: (pipeline: Pipeline) => boolean,
+  how?: Steering,
+): Tried<PipelineDraft> =>
+  [draft.family.promoted, draft.family.trial]
+    .filter((pipeline) => !!pipeline)
+    .reduce<Tried<PipelineDraft>>(
+      ([before, wereSo], pipeline) => {
+        const [after, isSo] = steer(before, pipeline, pauses(pipeline), how);
+        return [after, wereSo && isSo];
+      },
+      [draft, true],
+    );

@@ -3,17 +3,17 @@ import { PAUSE_AND_DRAIN } from '../../../shared/api/numaplane/status.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
 import type { Plan } from '../../../shared/plan/controller.ts';
 import { retire, tidy } from '../children.ts';
-import { Draft, sides } from '../draft.ts';
+import { Draft, type PipelineDraft, sides } from '../draft.ts';
 import { pipelineField } from '../enrol.ts';
 import { familyOf, isExpired, isRecyclable, reasonOf } from '../family.ts';
 import { finalize } from '../finalizer.ts';
-import { suspendAssessment } from '../progressive.ts';
-import { pauseTimes, report, reportHealth } from '../report.ts';
+import { withAssessmentSuspended } from '../progressive.ts';
+import { pauseTimes, report, withHealth } from '../report.ts';
 import { unfitness } from '../service/health.ts';
 import type { PipelineRollout, Scene } from '../snapshot.ts';
 import { recycle } from './drain.ts';
 import { failsForService, pipelineHealth, serviceOf } from './health.ts';
-import { mustPause, steer } from './lifecycle.ts';
+import { mustPause, steerBoth } from './lifecycle.ts';
 import { givePodsBack, rememberSizes } from './sizes.ts';
 import { asksToPause } from './spec.ts';
 import { standDown } from './split.ts';
@@ -22,25 +22,27 @@ import { riskTo, type Upgrade, upgrade } from './upgrade.ts';
 const PAUSING = 'PipelinePausingOrPaused';
 
 export function planPipeline(scene: Scene, rollout: PipelineRollout): Plan {
-  const draft = new Draft(sides.pipeline, scene, rollout, scene.pipelines);
-  const { object, intent } = rollout;
+  const first = new Draft(sides.pipeline, scene, rollout, scene.pipelines);
+  const planned = rollout.object.metadata.deletionTimestamp
+    ? finalize(first)
+    : lookAfter(first, rollout.intent);
+  const draft = mustPause(planned)
+    ? planned.waiting(`ISBServiceRollout ${scene.name} to finish changing its service`)
+    : planned;
   const { promoted } = draft.family;
-  if (object.metadata.deletionTimestamp) {
-    finalize(draft);
-  } else {
-    if (tidy(draft) && intent) follow(draft, intent);
-    else if (!intent || draft.isRefused(draft.sequences.flat())) standBy(draft);
-    if (promoted) givePodsBack(draft, promoted);
-    recycleAll(draft, intent);
-  }
-  if (mustPause(draft)) draft.wait(`ISBServiceRollout ${scene.name} to finish changing its service`);
-  if (promoted) reportOn(draft, promoted);
-  return report(draft);
+  return report(promoted ? reportOn(draft, promoted) : draft);
+}
+
+function lookAfter(first: PipelineDraft, intent: Upgrade['intent'] | undefined): PipelineDraft {
+  const { promoted } = first.family;
+  const [tidied, isTidy] = tidy(first);
+  const draft =
+    isTidy && intent ? follow(tidied, intent) : !intent || tidied.hasRefusal ? standBy(tidied) : tidied;
+  return recycleAll(promoted ? givePodsBack(draft, promoted) : draft, intent);
 }
 
 /** Undefined while the rollout has no service to run on. */
-function upgradeFor(draft: Draft<Pipeline>, intent: Upgrade['intent']): Upgrade | undefined {
-  const { scene } = draft;
+function upgradeFor(scene: Scene, intent: Upgrade['intent']): Upgrade | undefined {
   const services = scene.service && familyOf(scene.service.object, scene.services);
   const target = services?.trial ?? services?.promoted;
   if (!target) return undefined;
@@ -49,47 +51,43 @@ function upgradeFor(draft: Draft<Pipeline>, intent: Upgrade['intent']): Upgrade 
     isOnTrial: target === services?.trial,
     unfit: unfitness(scene, target),
   };
-  return { draft, intent, serviceRollout: scene.name, ...service };
+  return { intent, serviceRollout: scene.name, ...service };
 }
 
-function follow(draft: Draft<Pipeline>, intent: Upgrade['intent']): void {
-  const { scene, family } = draft;
-  if (!scene.service) {
-    const message = `spec.pipeline.spec.interStepBufferServiceName: there is no ISBServiceRollout ${scene.name}`;
-    draft.problem = { reason: 'ServiceNotFound', message };
-  }
-  const inherited = [family.promoted, family.trial].flatMap((pipeline) => {
+function follow(first: PipelineDraft, intent: Upgrade['intent']): PipelineDraft {
+  const { scene } = first;
+  const { promoted, trial } = first.family;
+  const message = `spec.pipeline.spec.interStepBufferServiceName: there is no ISBServiceRollout ${scene.name}`;
+  const checked = scene.service ? first : first.withProblem({ reason: 'ServiceNotFound', message });
+  const draft = promoted && inheritedReason(scene, promoted) ? rememberSizes(checked, promoted) : checked;
+  const inherited = [promoted, trial].flatMap((pipeline) => {
     const reason = pipeline && inheritedReason(scene, pipeline);
-    if (reason && pipeline === family.promoted) rememberSizes(draft, pipeline);
     return reason ? retire(draft, pipeline, reason) : [];
   });
-  const job = upgradeFor(draft, intent);
   if (inherited.length > 0) {
-    draft.write(inherited);
-    draft.wait('its pipeline to leave a retired service');
-    if (draft.isRefused(inherited)) standDown(draft);
-  } else if (job) {
-    upgrade(job);
-  } else {
-    standBy(draft);
-    draft.wait(`ISBServiceRollout ${scene.name} to have a service`);
+    const leaving = draft.writing(inherited).waiting('its pipeline to leave a retired service');
+    return draft.isRefused(inherited) ? standDown(leaving) : leaving;
   }
+  const job = upgradeFor(scene, intent);
+  return job
+    ? upgrade(draft, job)
+    : standBy(draft).waiting(`ISBServiceRollout ${scene.name} to have a service`);
 }
 
-function recycleAll(draft: Draft<Pipeline>, intent: Upgrade['intent'] | undefined): void {
-  const { promoted, trial, recyclable } = draft.family;
-  const job = intent && upgradeFor(draft, intent);
+function recycleAll(first: PipelineDraft, intent: Upgrade['intent'] | undefined): PipelineDraft {
+  const { scene, saved } = first;
+  const { promoted, trial, recyclable } = first.family;
+  const job = intent && upgradeFor(scene, intent);
   const isCurrent =
-    job && promoted && !trial && !draft.saved.upgradeInProgress && riskTo(job, promoted) === 'none';
-  for (const pipeline of recyclable) {
-    draft.afterwards ??= isExpired(pipeline)
-      ? `someone to delete ${pipeline.metadata.name}, which may hold data`
-      : `${pipeline.metadata.name} to drain`;
-    const isRecreated = [reasonOf(pipeline), inheritedReason(draft.scene, pipeline)].includes(
-      'delete-recreate',
+    job && promoted && !trial && !saved.upgradeInProgress && riskTo(first, job, promoted) === 'none';
+  return recyclable.reduce((each, pipeline) => {
+    const { name } = pipeline.metadata;
+    const draft = each.waitingLater(
+      isExpired(pipeline) ? `someone to delete ${name}, which may hold data` : `${name} to drain`,
     );
-    recycle({ draft, intent, pipeline, isRecreated, helper: isCurrent ? promoted : undefined });
-  }
+    const isRecreated = [reasonOf(pipeline), inheritedReason(scene, pipeline)].includes('delete-recreate');
+    return recycle({ draft, intent, pipeline, isRecreated, helper: isCurrent ? promoted : undefined });
+  }, first);
 }
 
 /** A pipeline is retired with its service, and for the same reason. */
@@ -102,38 +100,35 @@ function inheritedReason(scene: Scene, pipeline: Pipeline): string | undefined {
  * With no spec to work to, the pipelines still pause and resume, for their service and for their user. The promoted
  * one gets all its pods back, since nothing will judge a trial.
  */
-function standBy(draft: Draft<Pipeline>): void {
-  const { status, family } = draft;
-  const asked = pipelineField(draft.object, 'lifecycle', 'desiredPhase') || 'Running';
-  const steered = [family.promoted, family.trial].map((pipeline) => {
-    if (!pipeline) return true;
-    // A misspelt phase asks for nothing.
-    const pause = asked === 'Paused' || (asked !== 'Running' && asksToPause(pipeline.spec));
-    return steer(draft, pipeline, pause);
-  });
-  if (mustPause(draft)) status.upgradeInProgress ||= PAUSE_AND_DRAIN;
-  else if (steered.every(Boolean) && status.upgradeInProgress === PAUSE_AND_DRAIN)
-    status.upgradeInProgress = undefined;
-  suspendAssessment(draft);
-  standDown(draft);
+function standBy(first: PipelineDraft): PipelineDraft {
+  const asked = pipelineField(first.object, 'lifecycle', 'desiredPhase') || 'Running';
+  // A misspelt phase asks for nothing.
+  const [draft, areSo] = steerBoth(
+    first,
+    ({ spec }) => asked === 'Paused' || (asked !== 'Running' && asksToPause(spec)),
+  );
+  const { upgradeInProgress: before } = draft.status;
+  const hasResumed = areSo && before === PAUSE_AND_DRAIN;
+  const upgradeInProgress = mustPause(draft) ? before || PAUSE_AND_DRAIN : hasResumed ? undefined : before;
+  return standDown(withAssessmentSuspended(draft.withStatus({ upgradeInProgress })));
 }
 
-function reportOn(draft: Draft, promoted: Pipeline): void {
-  const { status, scene } = draft;
+function reportOn(first: Draft, promoted: Pipeline): Draft {
+  const { scene } = first;
   const phase = promoted.status?.phase;
   const isPausing = phase === 'Pausing' || phase === 'Paused';
   const service = serviceOf(scene, promoted);
   const isWaiting =
     failsForService(promoted) && service !== undefined && !unfitness(scene, service)?.hasFailed;
-  reportHealth(draft, promoted, pipelineHealth(scene, promoted), isWaiting);
-  status.pauseStatus = pauseTimes(draft, PAUSING, isPausing, status.pauseStatus);
-  const isNew = draft.setCondition(
+  const draft = withHealth(first, promoted, pipelineHealth(scene, promoted), isWaiting).withCondition(
     PAUSING,
     isPausing
       ? ['True', `Pipeline${phase}`, `Pipeline ${phase.toLowerCase()}`]
       : ['False', 'Unpaused', 'Pipeline unpaused'],
   );
-  if (isNew && phase === 'Paused') {
-    status.pauseStatus = { ...status.pauseStatus, lastPausePhaseChangeTime: timestamp(draft.scene.now) };
-  }
+  const times = pauseTimes(draft, PAUSING, isPausing, draft.status.pauseStatus);
+  const hasJustPaused = draft.isNews(PAUSING) && phase === 'Paused';
+  return draft.withStatus({
+    pauseStatus: hasJustPaused ? { ...times, lastPausePhaseChangeTime: timestamp(scene.now) } : times,
+  });
 }

@@ -5,7 +5,7 @@ import { isObserved, type Pipeline, type Vertex } from '../../../shared/api/numa
 import type { Write } from '../../../shared/plan/controller.ts';
 import { edit } from '../../../shared/plan/writes.ts';
 import { revise } from '../children.ts';
-import type { Draft } from '../draft.ts';
+import type { PipelineDraft } from '../draft.ts';
 import type { Scene } from '../snapshot.ts';
 import { partsOf } from './health.ts';
 import { hasPodPerPartition, partitionsOf, verticesOf } from './spec.ts';
@@ -48,10 +48,10 @@ export function sizesOf({ vertices }: Scene, pipeline: Pipeline): Sizes {
 }
 
 /** For a promoted pipeline that is retired with no trial to take over from it. Its drain and its successor need them. */
-export function rememberSizes(draft: Draft, promoted: Pipeline): void {
+export function rememberSizes(draft: PipelineDraft, promoted: Pipeline): PipelineDraft {
   const shares = draft.status.progressiveStatus?.promotedPipelineStatus;
   const isShared = shares?.name === promoted.metadata.name && !shares.scaleValuesRestoredToOriginal;
-  if (!isShared) draft.progress.historicalPodCount = sizesOf(draft.scene, promoted);
+  return isShared ? draft : draft.withProgress({ historicalPodCount: sizesOf(draft.scene, promoted) });
 }
 
 export const resize = (vertex: Vertex, replicas: number): Write[] =>
@@ -63,17 +63,14 @@ export const resize = (vertex: Vertex, replicas: number): Write[] =>
   );
 
 /** Raises each vertex to the size that it is owed, once Numaflow has passed the pipeline's spec on to it. */
-export function givePodsBack(draft: Draft, pipeline: Pipeline): void {
+export function givePodsBack(draft: PipelineDraft, pipeline: Pipeline): PipelineDraft {
   const { name, annotations = {} } = pipeline.metadata;
-  if (!(numaAnnotations.podsOwed in annotations)) return;
+  if (!(numaAnnotations.podsOwed in annotations)) return draft;
   const vertices = partsOf(pipeline, draft.scene.vertices);
   const what = `${name} to get its pods back`;
-  if (isObserved(pipeline) && pipeline.status?.phase === 'Failed') {
-    draft.afterwards ??= what;
-    return;
-  }
-  draft.wait(what);
-  if (!isObserved(pipeline) || vertices.length < verticesOf(pipeline.spec).length) return;
+  if (isObserved(pipeline) && pipeline.status?.phase === 'Failed') return draft.waitingLater(what);
+  const waiting = draft.waiting(what);
+  if (!isObserved(pipeline) || vertices.length < verticesOf(pipeline.spec).length) return waiting;
 
   const owed = owedTo(pipeline);
   const raises = vertices.flatMap((vertex) => {
@@ -81,8 +78,7 @@ export function givePodsBack(draft: Draft, pipeline: Pipeline): void {
     const pods = Math.min(owed.get(own) ?? 0, disabled ? Infinity : max);
     return sizeOf(vertex) < pods && !hasPodPerPartition(vertex.spec) ? resize(vertex, pods) : [];
   });
-  for (const write of raises) draft.write([write]);
-  if (raises.length > 0) return;
+  if (raises.length > 0) return waiting.writingEach(raises.map((write) => [write]));
   const paid = { annotations: { [numaAnnotations.podsOwed]: null } };
-  draft.write(revise(draft, pipeline, paid, `note that ${name} has its pods`));
+  return waiting.writing(revise(draft, pipeline, paid, `note that ${name} has its pods`));
 }

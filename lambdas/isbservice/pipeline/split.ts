@@ -6,11 +6,10 @@ import {
   scale as scaleSchema,
   type VertexSpec,
 } from '../../../shared/api/numaplane/numaflow.ts';
-import type { UpgradingStatus } from '../../../shared/api/numaplane/pipeline-rollout.ts';
 import type { KubeObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/plan/controller.ts';
 import { difference } from '../../../shared/plan/writes.ts';
-import type { Draft } from '../draft.ts';
+import type { Draft, PipelineDraft, Tried } from '../draft.ts';
 import { withoutNulls } from '../risk.ts';
 import { reshape } from './lifecycle.ts';
 import { owing, type Sizes, sizesOf } from './sizes.ts';
@@ -69,38 +68,37 @@ const isIndivisible = (vertex: VertexSpec, spec: PipelineSpec): boolean =>
 
 /** Records the shares, and returns the trial's spec with its own. */
 export function divide(
-  draft: Draft,
+  draft: PipelineDraft,
   promoted: Pipeline,
   trial: PipelineSpec,
-  record: UpgradingStatus,
-): PipelineSpec {
+): [PipelineDraft, PipelineSpec] {
   const earlier = sharesOf(draft, promoted);
   // After a replaced trial the promoted pipeline may still have half its pods, which must not be halved again.
-  if (!earlier || earlier.record.scaleValuesRestoredToOriginal) {
-    const sizes = new Map(Object.entries(sizesOf(draft.scene, promoted)));
-    const shares = verticesOf(promoted.spec).map((vertex) => {
-      const { name, scale } = vertex;
-      const initial = sizes.get(name) ?? 0;
-      const scaleTo = isIndivisible(vertex, promoted.spec) ? initial : Math.floor(initial / 2);
-      const bounds = scale ? { disabled: scale.disabled, max: scale.max, min: scale.min } : null;
-      return [name, { initial, scaleTo, originalScaleMinMax: JSON.stringify(bounds) }] as const;
-    });
-    draft.progress.promotedPipelineStatus = {
-      name: promoted.metadata.name,
-      scaleValues: Object.fromEntries(shares),
-    };
-    draft.progress.historicalPodCount = Object.fromEntries(
-      shares.map(([name, { initial }]) => [name, initial]),
-    );
-  }
-  record.originalScaleDefinitions = trial.vertices.map(({ scale }) => JSON.stringify(scale ?? null));
-  return trialShare(draft, trial, record);
+  const shared =
+    earlier && !earlier.record.scaleValuesRestoredToOriginal ? draft : withShares(draft, promoted);
+  const originalScaleDefinitions = trial.vertices.map(({ scale }) => JSON.stringify(scale ?? null));
+  return [shared.withRecord({ originalScaleDefinitions }), trialShare(shared, trial)];
 }
 
-function trialShare(draft: Draft, spec: PipelineSpec, record: UpgradingStatus): PipelineSpec {
+function withShares(draft: PipelineDraft, promoted: Pipeline): PipelineDraft {
+  const sizes = new Map(Object.entries(sizesOf(draft.scene, promoted)));
+  const shares = verticesOf(promoted.spec).map((vertex) => {
+    const { name, scale } = vertex;
+    const initial = sizes.get(name) ?? 0;
+    const scaleTo = isIndivisible(vertex, promoted.spec) ? initial : Math.floor(initial / 2);
+    const bounds = scale ? { disabled: scale.disabled, max: scale.max, min: scale.min } : null;
+    return [name, { initial, scaleTo, originalScaleMinMax: JSON.stringify(bounds) }] as const;
+  });
+  return draft.withProgress({
+    promotedPipelineStatus: { name: promoted.metadata.name, scaleValues: Object.fromEntries(shares) },
+    historicalPodCount: Object.fromEntries(shares.map(([name, { initial }]) => [name, initial])),
+  });
+}
+
+function trialShare(draft: Draft, spec: PipelineSpec): PipelineSpec {
   const values = sharesOf(draft, draft.family.promoted)?.values;
   return pinned(spec, (vertex) => {
-    if (record.assessmentResult === 'Failure' || isOff(vertex)) return 0;
+    if (draft.upgrading?.assessmentResult === 'Failure' || isOff(vertex)) return 0;
     const { initial = 0, scaleTo = 0 } = values?.get(vertex.name) ?? {};
     return Math.max(isIndivisible(vertex, spec) ? initial : initial - scaleTo, 1);
   });
@@ -110,42 +108,39 @@ function trialShare(draft: Draft, spec: PipelineSpec, record: UpgradingStatus): 
  * Gives each side its share, which after a failure is all and nothing. The promoted pipeline gives up no pods to a
  * trial that cannot work, or cannot be given its own. Returns whether the trial can be judged as things are.
  */
-export function keepShares(
-  draft: Draft<Pipeline>,
-  trial: Pipeline,
-  record: UpgradingStatus,
-  canWork: boolean,
-): boolean {
-  const { promoted } = draft.family;
-  const shares = sharesOf(draft, promoted);
-  if (!promoted || !shares || !record.originalScaleDefinitions) return true;
-  const ofTrial = pin(draft, trial, trialShare(draft, unpinned(draft, trial), record), 'give its share to');
-  if (record.assessmentResult === 'Failure' || !canWork || draft.isRefused(ofTrial))
-    return restore(draft, promoted) && ofTrial.length === 0;
-  if (ofTrial.length > 0) return false;
+export function keepShares(first: PipelineDraft, trial: Pipeline, canWork: boolean): Tried<PipelineDraft> {
+  const { promoted } = first.family;
+  const shares = sharesOf(first, promoted);
+  if (!promoted || !shares || !first.upgrading?.originalScaleDefinitions) return [first, true];
+  const ofTrial = pin(first, trial, trialShare(first, unpinned(first, trial)), 'give its share to');
+  const draft = first.writing(ofTrial);
+  if (first.upgrading.assessmentResult === 'Failure' || !canWork || draft.isRefused(ofTrial)) {
+    const [restored, isRestored] = restore(draft, promoted);
+    return [restored, isRestored && ofTrial.length === 0];
+  }
+  if (ofTrial.length > 0) return [draft, false];
 
   const own = unpinned(draft, promoted);
-  shares.record.scaleValuesRestoredToOriginal = undefined;
   const share = pinned(own, (vertex) =>
     isIndivisible(vertex, own) ? undefined : shares.values.get(vertex.name)?.scaleTo,
   );
   const ofPromoted = pin(draft, promoted, share, 'give its share to');
+  const promotedPipelineStatus = { ...shares.record, scaleValuesRestoredToOriginal: undefined };
   // The trial is taking messages already, so a promoted pipeline that keeps too many pods is no reason not to judge it.
-  return ofPromoted.length === 0 || draft.isRefused(ofPromoted);
+  return [
+    draft.withProgress({ promotedPipelineStatus }).writing(ofPromoted),
+    ofPromoted.length === 0 || draft.isRefused(ofPromoted),
+  ];
 }
 
 /** Takes every pod from the trial, and gives the promoted pipeline its own back. */
-export function standDown(draft: Draft<Pipeline>): void {
-  const { promoted, trial } = draft.family;
-  if (!promoted) return;
-  restore(draft, promoted);
-  if (trial && ownScalesOf(draft, trial))
-    pin(
-      draft,
-      trial,
-      pinned(trial.spec, () => 0),
-      'take every pod from',
-    );
+export function standDown(first: PipelineDraft): PipelineDraft {
+  const { promoted, trial } = first.family;
+  if (!promoted) return first;
+  const [draft] = restore(first, promoted);
+  if (!trial || !ownScalesOf(draft, trial)) return draft;
+  const empty = pinned(trial.spec, () => 0);
+  return draft.writing(pin(draft, trial, empty, 'take every pod from'));
 }
 
 /** The size of each vertex before it was shared, which whichever pipeline goes on alone is owed. */
@@ -154,24 +149,29 @@ export function sizesBeforeSharing(draft: Draft): Sizes {
   return Object.fromEntries([...values].map(([name, { initial }]) => [name, initial]));
 }
 
-/** Gives the promoted pipeline its own scale back. Returns whether it had it. */
-export function restore(draft: Draft, promoted: Pipeline): boolean {
+/** Gives the promoted pipeline its own scale back. */
+export function restore(draft: PipelineDraft, promoted: Pipeline): Tried<PipelineDraft> {
   const shares = sharesOf(draft, promoted);
-  if (!shares || shares.record.scaleValuesRestoredToOriginal) return true;
+  if (!shares || shares.record.scaleValuesRestoredToOriginal) return [draft, true];
   const spec = unpinned(draft, promoted);
-  if (!difference(promoted.spec, spec)) return (shares.record.scaleValuesRestoredToOriginal = true);
+  if (!difference(promoted.spec, spec))
+    return [
+      draft.withProgress({
+        promotedPipelineStatus: { ...shares.record, scaleValuesRestoredToOriginal: true },
+      }),
+      true,
+    ];
   const annotations = owing(sizesBeforeSharing(draft));
-  draft.write(
-    reshape(draft, promoted, { spec, annotations }, `restore the scale of ${promoted.metadata.name}`),
-  );
-  return false;
+  return [
+    draft.writing(
+      reshape(draft, promoted, { spec, annotations }, `restore the scale of ${promoted.metadata.name}`),
+    ),
+    false,
+  ];
 }
 
-/** Adds the write to the draft, and returns it. */
 function pin(draft: Draft, pipeline: Pipeline, spec: PipelineSpec, verb: string): Write[] {
   if (!difference(pipeline.spec, spec)) return [];
   const annotations = { [numaAnnotations.podsOwed]: null };
-  const writes = reshape(draft, pipeline, { spec, annotations }, `${verb} ${pipeline.metadata.name}`);
-  draft.write(writes);
-  return writes;
+  return reshape(draft, pipeline, { spec, annotations }, `${verb} ${pipeline.metadata.name}`);
 }

@@ -10,6 +10,7 @@ import {
 } from '../../../shared/api/shipper/names.ts';
 import { OVERRIDE_ANNOTATION } from '../../../shared/api/shipper/rollout-block.ts';
 import { blockageOf, overridesOf } from '../../../shared/delivery/blocks.ts';
+import { isTrue, withConditions } from '../../../shared/delivery/conditions.ts';
 import { fitName } from '../../../shared/delivery/names.ts';
 import { refTo } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/plan/controller.ts';
@@ -17,7 +18,6 @@ import { create, eventAbout, patch, remove } from '../../../shared/plan/writes.t
 import { type TargetedRelease, wholeNumber } from '../lineage.ts';
 import { ownerReference } from '../members/anchor.ts';
 import type { Observed } from '../snapshot.ts';
-import { conditionList, isTrue } from '../status/conditions.ts';
 import { stepsOf } from '../strategy/course.ts';
 import { markedGeneration, markNotes, markOf, recordNewRelease, setMark } from './mark.ts';
 
@@ -61,7 +61,12 @@ export function reopen({ lineage }: Observed, now: Date): Write[] {
   if (!newest?.isComplete || !lineage.isClear) return [];
   const { release, name } = newest;
   if (!stepsOf(newest).slice(0, -1)[release.spec.targetStep]) return [];
-  const conditions = conditionList(release.status?.conditions, [{ type: 'Complete', status: 'False' }], now);
+  const conditions = withConditions(
+    'shipper',
+    release.status?.conditions,
+    [{ type: 'Complete', status: 'False' }],
+    now,
+  );
   return patch(
     shipperKinds.release,
     release,
@@ -93,9 +98,7 @@ function abort(application: Application, survivor: TargetedRelease | undefined, 
     reason: 'ReleaseAborted',
     message: `The newest Release was deleted: going back to ${survivor.name}`,
   };
-  const aborting = isTrue(status?.conditions, 'Aborting')
-    ? []
-    : [{ type: 'Aborting', status: 'True', ...cause }];
+  const aborting = isTrue(status, 'Aborting') ? [] : [{ type: 'Aborting', status: 'True', ...cause }];
   const annotations = {
     ...metadata.annotations,
     ...markNotes(markOf(survivor)),
@@ -105,7 +108,7 @@ function abort(application: Application, survivor: TargetedRelease | undefined, 
     ...application,
     metadata: { ...metadata, annotations },
     spec: { ...spec, template },
-    status: { ...status, conditions: conditionList(status?.conditions, aborting, now) },
+    status: { ...status, conditions: withConditions('shipper', status?.conditions, aborting, now) },
   };
   // A merge patch could not put back a null among the values.
   return [

@@ -2,12 +2,13 @@ import type { ShipperCondition } from '../../../shared/api/shipper/condition.ts'
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import type { ReleaseStatus } from '../../../shared/api/shipper/release.ts';
 import { blockageOf } from '../../../shared/delivery/blocks.ts';
+import { truth, withConditions } from '../../../shared/delivery/conditions.ts';
 import type { Kind, KubeObject } from '../../../shared/kube/object.ts';
 import type { KubeEvent, Write } from '../../../shared/plan/controller.ts';
 import { eventAbout, patch } from '../../../shared/plan/writes.ts';
 import type { TargetedRelease } from '../lineage.ts';
 import { stepsOf } from '../strategy/course.ts';
-import { conditionList, isNews, truth, unless } from './conditions.ts';
+import { isNews, unless } from './conditions.ts';
 import type { Standing } from './standing.ts';
 import { stagesOf, strategyStatus } from './strategy.ts';
 
@@ -64,7 +65,7 @@ export function reportRelease(version: TargetedRelease, standing: Standing): Wri
     ...(automatic ? [{ type: AUTOMATIC, status: truth(!advance.stopped), ...automatic }] : []),
   ];
   const status: ReleaseStatus = {
-    conditions: conditionList(before.conditions, values, now).filter(
+    conditions: withConditions('shipper', before.conditions, values, now).filter(
       ({ type }) => automatic || type !== AUTOMATIC,
     ),
     achievedStep: hasArrived ? { step: course.index, name: course.step.name } : undefined,

@@ -1,8 +1,9 @@
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { blockageOf } from '../../../shared/delivery/blocks.ts';
+import { conditionOf, truth, withConditions } from '../../../shared/delivery/conditions.ts';
 import type { Plan, Write } from '../../../shared/plan/controller.ts';
 import { patch } from '../../../shared/plan/writes.ts';
-import { type Cause, conditionList, findCondition, truth, unless } from './conditions.ts';
+import { type Cause, unless } from './conditions.ts';
 import { blockedCondition, IGNORED, reportRelease, warningsOf } from './release.ts';
 import type { Standing } from './standing.ts';
 import { stagesOf } from './strategy.ts';
@@ -70,7 +71,7 @@ function reportApplication(
     message === undefined ? undefined : { reason, message };
 
   // The cause of the last abort stays in view until another Release is under way.
-  const abort = findCondition(before, 'Aborting');
+  const abort = conditionOf({ conditions: before }, 'Aborting');
   const isOver = !newest?.isComplete;
   const isAborting =
     abort?.status === 'True' && !isOver && (!survey.isReached || survey.leftovers.length > 0);
@@ -97,7 +98,7 @@ function reportApplication(
   ];
   const status = {
     history: lineage.versions.map(({ name }) => name),
-    conditions: conditionList(before, [...faults, aborting], now).filter(
+    conditions: withConditions('shipper', before, [...faults, aborting], now).filter(
       ({ type }) => unknown || type !== IGNORED,
     ),
   };

@@ -1,8 +1,9 @@
 import type { ReleaseStatus } from '../../../shared/api/shipper/release.ts';
+import { truth, withConditions } from '../../../shared/delivery/conditions.ts';
 import type { TargetedRelease } from '../lineage.ts';
 import type { StepInForce } from '../strategy/course.ts';
 import { type Aspect, lackOf, type Survey } from '../survey.ts';
-import { conditionList, truth, unless } from './conditions.ts';
+import { unless } from './conditions.ts';
 
 /** One thing that a step needs, under the name of its condition. */
 export interface StrategyStage {
@@ -62,6 +63,6 @@ export function strategyStatus(
       waitingForTraffic: truth(unmet === 'traffic'),
       waitingForCommand: truth(needsCommand),
     },
-    conditions: conditionList(current, values, now),
+    conditions: withConditions('shipper', current, values, now),
   };
 }

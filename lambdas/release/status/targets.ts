@@ -1,12 +1,13 @@
 import type { ShipperCondition } from '../../../shared/api/shipper/condition.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
+import { isTrue, withConditions } from '../../../shared/delivery/conditions.ts';
 import type { Kind, KubeObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/plan/controller.ts';
 import { patch, patchStatus } from '../../../shared/plan/writes.ts';
 import type { TargetedRelease } from '../lineage.ts';
 import { sum } from '../members/site.ts';
 import type { Aspect, Surveyed } from '../survey.ts';
-import { conditionList, isTrue, unless } from './conditions.ts';
+import { unless } from './conditions.ts';
 import { reportOn, sadPodsIn } from './pods.ts';
 
 type Conditions = { conditions?: ShipperCondition[] };
@@ -29,13 +30,17 @@ export function reportTargets(version: TargetedRelease, all: Surveyed[], now: Da
       const values = [unless('Operational', site[aspect].fault), unless('Ready', site[aspect].pending)];
       // A cluster that cannot be read keeps its last figures, which its conditions then qualify.
       const detail = site.problem === undefined ? detailOf(site) : before;
-      return { ...detail, name: site.cluster, conditions: conditionList(before?.conditions, values, now) };
+      return {
+        ...detail,
+        name: site.cluster,
+        conditions: withConditions('shipper', before?.conditions, values, now),
+      };
     });
     const values = [
       unless('Operational', overall('fault', 'ClustersNotOperational')),
       unless('Ready', overall('pending', 'ClustersNotReady')),
     ];
-    return { conditions: conditionList(status?.conditions, values, now), clusters };
+    return { conditions: withConditions('shipper', status?.conditions, values, now), clusters };
   }
 
   function throughSubresource(
@@ -51,7 +56,7 @@ export function reportTargets(version: TargetedRelease, all: Surveyed[], now: Da
 
   function reportInstallation(target: Target) {
     const status = statusOf(target, 'installation', () => ({}));
-    const spec = isTrue(status.conditions, 'Ready') ? { canOverride: false } : undefined;
+    const spec = isTrue(status, 'Ready') ? { canOverride: false } : undefined;
     return patch(shipperKinds.installationTarget, target, { spec, status }, why('installation'));
   }
 

@@ -3,13 +3,14 @@ import { applicationAnnotations, releaseAnnotations } from '../../../shared/api/
 import { OVERRIDE_ANNOTATION } from '../../../shared/api/shipper/rollout-block.ts';
 import { describeVerdict, endRuns, hasFailed, verdictOn } from '../../../shared/delivery/analysis-gate.ts';
 import { blockageOf, qualifiedName } from '../../../shared/delivery/blocks.ts';
+import { withConditions } from '../../../shared/delivery/conditions.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/plan/controller.ts';
 import { secondsAfter } from '../../../shared/plan/time.ts';
 import { eventAbout, patch, remove } from '../../../shared/plan/writes.ts';
 import type { TargetedRelease } from '../lineage.ts';
 import type { Observed } from '../snapshot.ts';
-import { type Cause, conditionList } from '../status/conditions.ts';
+import type { Cause } from '../status/conditions.ts';
 import { runName, startAnalysis } from './analysis.ts';
 import { type AdvanceRule, progressOf, type StepVisit } from './annotations.ts';
 import { type StepInForce, stepsOf } from './course.ts';
@@ -174,7 +175,8 @@ function abort(
   { snapshot: { application, blocks }, course: { head }, now }: Moment,
 ): Write[] {
   const cause = { reason: 'AnalysisRunFailed', message: `Aborted ${head.name}: ${message}` };
-  const conditions = conditionList(
+  const conditions = withConditions(
+    'shipper',
     application.status?.conditions,
     [{ type: 'Aborting', status: 'True', ...cause }],
     now,

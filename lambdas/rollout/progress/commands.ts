@@ -1,5 +1,5 @@
 import { stepHash } from '../../../shared/api/argo/hash.ts';
-import { withCondition } from '../../../shared/delivery/conditions.ts';
+import { withConditions } from '../../../shared/delivery/conditions.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
 import { routingOf } from '../../../shared/traffic/lanes.ts';
 import { isRestartDone } from '../restart.ts';
@@ -130,7 +130,7 @@ export function abort(update: Update, cause?: string): Decision {
       promoteFull: undefined,
       currentStepIndex: stepIndexOf(update, 'first'),
       blueGreen: { ...status.blueGreen, scaleUpPreviewCheckPoint: undefined },
-      conditions: withCondition(status.conditions, aborted, now),
+      conditions: withConditions('argo', status.conditions, [aborted], now),
     },
     events: [
       warning(rollout, 'RolloutAborted', message),

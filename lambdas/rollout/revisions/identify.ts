@@ -46,7 +46,9 @@ function runs(replicaSet: ReplicaSet, wanted: PodTemplate): boolean {
  */
 function wasChosenByPredecessor({ rollout, workload }: Observed, { hash, replicaSet }: Version): boolean {
   const { status = {}, metadata } = rollout;
-  const wasStuck = status.conditions?.some(({ reason }) => /InvalidSpec|ReplicaSetCreateError/.test(reason));
+  const wasStuck = status.conditions?.some(({ reason }) =>
+    ['InvalidSpec', 'ReplicaSetCreateError'].includes(reason),
+  );
   return (
     hash === status.currentPodHash &&
     !replicaSet.metadata.annotations?.[ownAnnotations.templateHash] &&

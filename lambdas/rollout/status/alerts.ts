@@ -1,5 +1,5 @@
 import type { RolloutCondition, RolloutStatus } from '../../../shared/api/argo/rollout.ts';
-import { conditionOf, withCondition, withoutCondition } from '../../../shared/delivery/conditions.ts';
+import { conditionOf, withConditions, withoutCondition } from '../../../shared/delivery/conditions.ts';
 import type { KubeEvent, Refusal } from '../../../shared/plan/controller.ts';
 import type { Course } from '../strategies/course.ts';
 import { unreachedPort } from '../strategies/services.ts';
@@ -46,7 +46,12 @@ export function withAlerts(update: Update, course: Course, status: RolloutStatus
     if (message === conditionOf(status, type)?.message) continue;
     conditions = withoutCondition(conditions, type);
     if (!message) continue;
-    conditions = withCondition(conditions, { type, status: 'True', reason: type, message }, update.now);
+    conditions = withConditions(
+      'argo',
+      conditions,
+      [{ type, status: 'True', reason: type, message }],
+      update.now,
+    );
     // A refusal has its Event even if the status cannot be written.
     if (type !== 'WriteRefused') events.push(warning(update.rollout, type, message));
   }

@@ -1,8 +1,9 @@
 import type { RolloutCondition, RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import {
   conditionOf,
-  type ConditionValue,
-  withCondition,
+  type FullCondition,
+  truth,
+  withConditions,
   withoutCondition,
 } from '../../../shared/delivery/conditions.ts';
 import type { Course } from '../strategies/course.ts';
@@ -10,8 +11,6 @@ import { isPaused, isPromoted, type Update } from '../update.ts';
 import { hasProgressed, isUp } from './counts.ts';
 import { deadlineMessage, isPastDeadline, wasOurDelay } from './deadline.ts';
 import { wasObstructed } from './obstacle.ts';
-
-const truth = (holds: boolean) => (holds ? 'True' : 'False');
 
 /** The conditions of a valid Rollout, given a status that holds fresh observations. */
 export function conditionsFor(update: Update, status: RolloutStatus, course: Course): RolloutCondition[] {
@@ -31,12 +30,16 @@ export function conditionsFor(update: Update, status: RolloutStatus, course: Cou
   ];
   let conditions = withoutCondition(status.conditions, 'InvalidSpec');
   if (!failure) conditions = withoutCondition(conditions, 'ReplicaFailure');
-  for (const value of values) if (value) conditions = withCondition(conditions, value, update.now);
-  return conditions;
+  return withConditions(
+    'argo',
+    conditions,
+    values.filter((value) => !!value),
+    update.now,
+  );
 }
 
 /** The first rule that applies gives the reason. If none does, the condition stays as it is. */
-function progressing(update: Update, status: RolloutStatus, course: Course): ConditionValue | undefined {
+function progressing(update: Update, status: RolloutStatus, course: Course): FullCondition | undefined {
   const { name } = update.current;
   const before = conditionOf(status, 'Progressing')?.reason;
   const says = (value: string, reason: string, message: string, refresh = false) => ({
@@ -69,14 +72,14 @@ function progressing(update: Update, status: RolloutStatus, course: Course): Con
     : undefined;
 }
 
-function available({ rollout, replicas }: Update, status: RolloutStatus): ConditionValue {
+function available({ rollout, replicas }: Update, status: RolloutStatus): FullCondition {
   const isRouted = !rollout.spec.strategy?.blueGreen || status.blueGreen?.activeSelector !== undefined;
   const holds = isRouted && (status.availableReplicas ?? 0) >= replicas;
   const message = holds ? 'Enough pods are available' : 'Too few pods are available';
   return { type: 'Available', status: truth(holds), reason: 'AvailableReason', message };
 }
 
-function completed(update: Update): ConditionValue {
+function completed(update: Update): FullCondition {
   const holds = isPromoted(update);
   const message = holds ? 'The current version is the stable one' : 'An update has not finished';
   return { type: 'Completed', status: truth(holds), reason: 'RolloutCompleted', message };
@@ -88,7 +91,7 @@ function onceTrue(status: RolloutStatus, type: string, reason: string, holds: bo
   return { type, status: truth(holds), reason, message: `${holds ? 'Is' : 'Is not'} ${type.toLowerCase()}` };
 }
 
-function replicaFailure({ current, versions }: Update): ConditionValue | undefined {
+function replicaFailure({ current, versions }: Update): FullCondition | undefined {
   const failure = [current, ...versions]
     .flatMap(({ replicaSet }) => replicaSet.status?.conditions ?? [])
     .find(({ type }) => type === 'ReplicaFailure');

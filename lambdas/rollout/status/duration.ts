@@ -1,7 +1,8 @@
+import { isInconclusivePause } from '../../../shared/api/argo/names.ts';
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import { isInRollbackWindow, isPromoted, type Update } from '../update.ts';
 import { currentStep } from '../strategies/steps.ts';
+import { isInRollbackWindow, isPromoted, type Update } from '../update.ts';
 
 type Duration = NonNullable<RolloutStatus['duration']>;
 
@@ -68,7 +69,7 @@ function awaitsAPerson(update: Update): boolean {
   const isOpenEnded = ({ reason }: { reason: string }) => {
     if (reason === 'CanaryPauseStep') return currentStep(update)?.pause?.duration === undefined;
     if (reason === 'BlueGreenPause') return rollout.spec.strategy?.blueGreen?.autoPromotionEnabled === false;
-    return reason.startsWith('Inconclusive');
+    return isInconclusivePause({ reason });
   };
   return Boolean(rollout.spec.paused || status.pauseConditions?.some(isOpenEnded));
 }

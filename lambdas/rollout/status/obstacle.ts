@@ -2,8 +2,8 @@ import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import {
   conditionOf,
-  type ConditionValue,
-  withCondition,
+  type FullCondition,
+  withConditions,
   withoutCondition,
 } from '../../../shared/delivery/conditions.ts';
 import type { KubeEvent, Plan, Write } from '../../../shared/plan/controller.ts';
@@ -27,7 +27,7 @@ export interface Obstructed extends Pick<Live, 'rollout' | 'workload'> {
   now: Date;
 }
 
-function conditionFor({ rollout, obstacle }: Obstructed, status: RolloutStatus): ConditionValue | undefined {
+function conditionFor({ rollout, obstacle }: Obstructed, status: RolloutStatus): FullCondition | undefined {
   if (obstacle.kind === 'invalid') {
     const message = `The Rollout "${rollout.metadata.name}" is invalid: ${obstacle.problem}`;
     return { type: 'InvalidSpec', status: 'True', reason: 'InvalidSpec', message };
@@ -58,7 +58,7 @@ export function reportObstacle(
   const isNews = value && conditionOf(before, value.type)?.message !== value.message;
   const isValid = obstacle.kind === 'refused' || obstacle.kind === 'rewiring';
   const earlier = isNews || isValid ? withoutCondition(status.conditions, 'InvalidSpec') : status.conditions;
-  const conditions = value ? withCondition(earlier, { ...value, refresh: isNews }, now) : earlier;
+  const conditions = value ? withConditions('argo', earlier, [{ ...value, refresh: isNews }], now) : earlier;
 
   const progressing = conditionOf({ conditions }, 'Progressing');
   const failure =

@@ -49,6 +49,9 @@ function named({ provider: { plugin, ...rest } }: Metric) {
   );
 }
 
+export const hasUnknownPlugin = (metric: Metric): boolean =>
+  named(metric).some(({ isPlugin, provider }) => isPlugin && !provider);
+
 /** Why the metric can never be measured, if that shows without trying. */
 export function providerProblem(metric: Metric): string | undefined {
   const all = named(metric);

@@ -16,3 +16,7 @@ export const argoAnnotations = {
   experimentTemplate: 'experiment.argoproj.io/template-name',
   managedBy: 'argo-rollouts.argoproj.io/managed-by-rollouts',
 } as const;
+
+/** The reasons of a pause that follows an inconclusive verdict. */
+export const isInconclusivePause = ({ reason }: { reason: string }): boolean =>
+  reason === 'InconclusiveAnalysisRun' || reason === 'InconclusiveExperiment';

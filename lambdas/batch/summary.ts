@@ -1,27 +1,18 @@
-import { conditionOf } from '../../../shared/delivery/conditions.ts';
-import type { WorkloadStatus } from '../../../shared/api/kusionstack/fields.ts';
-import { kusionAnnotations } from '../../../shared/api/kusionstack/names.ts';
-import type { Rollout } from '../../../shared/api/kusionstack/rollout.ts';
-import { hasEnded, type Run } from '../../../shared/api/kusionstack/run.ts';
-import type { KubeObject } from '../../../shared/kube/object.ts';
-import { isOver } from '../../../lambdas/batch/run/pass.ts';
-import type { Summary } from '../api.ts';
-import { newestFirst } from '../parts.ts';
+import type { WorkloadStatus } from '../../shared/api/kusionstack/fields.ts';
+import { kusionAnnotations } from '../../shared/api/kusionstack/names.ts';
+import type { Rollout } from '../../shared/api/kusionstack/rollout.ts';
+import { hasEnded, type Run } from '../../shared/api/kusionstack/run.ts';
+import { conditionOf } from '../../shared/delivery/conditions.ts';
+import type { Summary } from '../../shared/delivery/summary.ts';
+import { latestCreatedFirst } from '../../shared/kube/object.ts';
+import { pendingOn } from './run/commands.ts';
+import { isOver } from './run/pass.ts';
 
 /** The one under way, or else the last. */
 export const latestOf = ({ status }: Rollout, runs: Run[]): Run | undefined =>
   runs.find((run) => !hasEnded(run)) ??
   runs.find(({ metadata }) => metadata.name === status?.rolloutID) ??
-  runs.toSorted(newestFirst)[0];
-
-/** A command that has been written on the object, and is not yet done. */
-export function pendingOn({ metadata: { annotations = {} } }: KubeObject): string | undefined {
-  const taken = annotations[kusionAnnotations.takenCommand];
-  return (
-    annotations[kusionAnnotations.command]?.trim() ??
-    (taken && (/"command":"(.*?)"/.exec(taken)?.[1] ?? taken))
-  );
-}
+  runs.toSorted(latestCreatedFirst)[0];
 
 /** It has a revision that no pod runs yet, or pods that are held on one that it has given up. */
 export const isWaiting = ({

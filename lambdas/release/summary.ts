@@ -1,13 +1,13 @@
-import { findCondition, isTrue } from '../../../lambdas/release/status/conditions.ts';
-import type { ShipperCondition } from '../../../shared/api/shipper/condition.ts';
-import type { Release } from '../../../shared/api/shipper/release.ts';
-import type { Summary } from '../api.ts';
-import type { Lineup } from './history.ts';
+import type { ShipperCondition } from '../../shared/api/shipper/condition.ts';
+import type { Release } from '../../shared/api/shipper/release.ts';
+import { conditionOf, isTrue } from '../../shared/delivery/conditions.ts';
+import type { Summary } from '../../shared/delivery/summary.ts';
+import type { Lineup } from './lineup.ts';
 
 /** The first of these conditions that is false for a stated reason. */
 const faultAmong = (conditions: ShipperCondition[] | undefined, types: string[]) =>
   types
-    .map((type) => findCondition(conditions, type))
+    .map((type) => conditionOf({ conditions }, type))
     .find((each) => each?.status === 'False' && each.reason && each.reason !== 'RolloutsBlocked');
 
 export function summarizeApplication({
@@ -24,15 +24,15 @@ export function summarizeApplication({
     message,
     next: [],
   });
-  const abort = findCondition(conditions, 'Aborting');
+  const abort = conditionOf({ conditions }, 'Aborting');
   if (isAbortPending) return as('moving', 'Aborting', 'Towpath has yet to act on an abort');
   if (abort?.status === 'True') return as('moving', 'Aborting', abort.message);
 
   const fault = faultAmong(conditions, ['ReleaseSynced', 'ValidHistory', 'RollingOut']);
   if (fault) return as('failed', 'Failed', fault.message);
   if (isEdited || !newest) {
-    return isTrue(conditions, 'Blocked')
-      ? as('held', 'Blocked', findCondition(conditions, 'Blocked')?.message)
+    return isTrue({ conditions }, 'Blocked')
+      ? as('held', 'Blocked', conditionOf({ conditions }, 'Blocked')?.message)
       : as('moving', 'RollingOut', 'Towpath has yet to act on the latest template');
   }
 
@@ -41,7 +41,7 @@ export function summarizeApplication({
   if (summary.state === 'done') return abort?.reason ? as('failed', 'Aborted', abort.message) : summary;
   return {
     ...summary,
-    message: summary.message ?? findCondition(conditions, 'RollingOut')?.message,
+    message: summary.message ?? conditionOf({ conditions }, 'RollingOut')?.message,
     next: summary.next.filter(({ verb }) => verb !== 'abort' || fallback),
   };
 }
@@ -50,19 +50,19 @@ export function summarizeRelease({ spec, status = {} }: Release): Summary {
   const { conditions, achievedStep, strategy } = status;
   const { steps } = spec.environment.strategy;
   const isReached = achievedStep?.step === spec.targetStep;
-  if (isReached && spec.targetStep === steps.length - 1 && isTrue(conditions, 'Complete'))
+  if (isReached && spec.targetStep === steps.length - 1 && isTrue({ conditions }, 'Complete'))
     return { state: 'done', phase: 'Complete', next: [] };
 
   const step = `${spec.targetStep + 1}/${steps.length}`;
   const abort = { verb: 'abort' } as const;
   const fault = faultAmong(conditions, ['Scheduled', 'StrategyExecuted']);
   if (fault) return { state: 'failed', phase: 'Failed', step, message: fault.message, next: [abort] };
-  if (isTrue(conditions, 'Blocked'))
+  if (isTrue({ conditions }, 'Blocked'))
     return {
       state: 'held',
       phase: 'Blocked',
       step,
-      message: findCondition(conditions, 'Blocked')?.message,
+      message: conditionOf({ conditions }, 'Blocked')?.message,
       next: [],
     };
 
