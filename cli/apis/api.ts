@@ -18,8 +18,8 @@ export interface Api {
   supporting: { kind: Kind; schema: z.ZodType }[];
   /** Kinds of the API that no controller of ours acts on. */
   unserved: Kind[];
-  /** Matches the image of that project's own controller. */
-  image: RegExp;
+  /** Matches the image of that project's own controller, if it has one. */
+  image?: RegExp;
   /** The Lease which that controller renews, if ours stands back for it. */
   lease?: string;
   /** What `check` should say of an object, beyond what its planner does. */

@@ -1,4 +1,4 @@
-import type { CommandRequest, Summary } from '../../shared/delivery/summary.ts';
+import type { Advice, Summary } from '../../shared/delivery/summary.ts';
 import { apiVersionOf } from '../../shared/kube/object.ts';
 import type { Target } from '../apis/api.ts';
 import { marked } from '../terminal/layout.ts';
@@ -24,7 +24,7 @@ export const phaseOf = ({ state, phase }: Summary): Span => marked(state, phase)
 export const standingOf = ({ phase, step, message }: Summary): string =>
   `${phase}${step ? ` at step ${step}` : ''}${message ? `: ${message}` : ''}`;
 
-export const commandFor = (session: Session, target: Target, { verb, full }: CommandRequest): string =>
+export const commandFor = (session: Session, target: Target, { verb, full }: Advice): string =>
   shellLine(commandLine(session, verb, ...(full ? ['--full'] : []), ...wordsFor(target)));
 
 /** How a wait ends, if the release has come that far. */

@@ -1,7 +1,8 @@
-import type { Write } from '../../shared/plan/controller.ts';
+import { towpathKinds } from '../../shared/api/towpath/kinds.ts';
+import { type Write, writeId } from '../../shared/plan/controller.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
 import type { WriteResult } from '../../shared/runtime/apply.ts';
 import { type Outcome, reconcile } from '../../shared/runtime/reconcile.ts';
-import type { Settings } from '../../shared/plan/settings.ts';
 import type { Target } from '../apis/api.ts';
 import { toned } from '../terminal/text.ts';
 import { EXIT, Failure } from './exit.ts';
@@ -49,17 +50,27 @@ export class DirectRun {
   async reconcile(target: Target): Promise<Outcome> {
     const { kube, fleet } = this.#session;
     const { controller, key } = await plannerFor(target);
+    const sent: Write[] = [];
     const outcome = await reconcile(controller, key, {
       kube,
       fleet,
       settings: this.#settings,
       clock: () => this.#session.now(),
-      observer: { wrote: (write, result) => this.#tell(write, result) },
+      observer: {
+        wrote: (write, result) => {
+          sent.push(write);
+          this.#tell(write, result);
+        },
+      },
     });
     if (outcome.end === 'failed') throw outcome.error;
     const refusals = outcome.end === 'refused' ? [...outcome.refusals] : [];
     // A disruption budget, throttling, or a cluster that gave no answer may give way later.
-    const lasting = refusals.find(([, { status }]) => status !== 429 && status !== 0);
+    // The deployed functions catch up on a history that the user may not write.
+    const spared = sent.filter(({ target }) => target.kind === towpathKinds.history).map(writeId);
+    const lasting = refusals.find(
+      ([id, { status }]) => status !== 429 && status !== 0 && !spared.includes(id),
+    );
     if (lasting) throw new Error(`The API server refused to ${lasting[0]}: ${lasting[1].message}`);
     return outcome;
   }

@@ -1,10 +1,11 @@
 import type { Target } from '../apis/api.ts';
 import { section } from '../apis/parts.ts';
 import { fields, type Node, tree } from '../terminal/layout.ts';
-import { clockTime, duration, type Line, toned } from '../terminal/text.ts';
+import { type Line, timeAhead, toned } from '../terminal/text.ts';
 import { commandFor, identityOf, standingOf, warnIfUnattended } from './describe.ts';
 import { EXIT, type ExitCode } from './exit.ts';
 import { find, titleOf } from './find.ts';
+import { holdFields, withWholeHold } from './holds.ts';
 import { parseOverrides, readInstallations } from './installations.ts';
 import { plannerFor, settingsFor, summarizeWrite, withDependents, writeNode } from './planner.ts';
 import { rehearse } from './rehearse.ts';
@@ -37,8 +38,10 @@ export async function explain(session: Session, words: string[], options: Explai
       calls: calls.map(({ id }) => id),
     };
   };
-  const [{ summary }, own, [, ...others]] = await Promise.all([
-    target.subject.inspect(target.object, view),
+  const [summary, own, [, ...others]] = await Promise.all([
+    target.subject
+      .inspect(target.object, view)
+      .then((found) => withWholeHold(session, target, found.summary)),
     forecast(target),
     withDependents(target, view),
   ]);
@@ -61,8 +64,7 @@ export async function explain(session: Session, words: string[], options: Explai
     return EXIT.ok;
   }
 
-  const when = (time?: Date) =>
-    time && `${clockTime(time, view.now)}, in ${duration(time.getTime() - view.now.getTime())}`;
+  const when = (time?: Date) => time && timeAhead(time, view.now);
   const isAtRest = own.writes.length === 0 && own.calls.length === 0;
   const dependentNodes = dependents.map(({ target: each, waitingFor = 'nothing', until, calls }): Node => ({
     label: titleOf(each),
@@ -72,6 +74,7 @@ export async function explain(session: Session, words: string[], options: Explai
     [
       ['Name', toned('strong', `${titleOf(target)} in ${target.object.metadata.namespace}`)],
       ['Status', standingOf(summary)],
+      ...holdFields(summary, view.now),
       ['Problem', own.problem && toned('bad', own.problem)],
       [isAtRest ? 'Waiting for' : 'Then waits for', own.waitingFor ?? (isAtRest ? 'nothing' : undefined)],
       ['Next timer', when(own.until)],

@@ -86,9 +86,9 @@ async function give(
 }
 
 /** False on a conflict. */
-async function send({ kube }: Session, writes: Write[]): Promise<boolean> {
+async function send({ orders }: Session, writes: Write[]): Promise<boolean> {
   for (const write of writes) {
-    const result = await applyWrite(kube, write);
+    const result = await applyWrite(orders, write);
     const refusal = 'refusal' in result ? result.refusal : undefined;
     if (refusal?.status === 0) {
       throw new Error(`${refusal.message}. The command may have got through, so look before you repeat it.`);

@@ -82,6 +82,26 @@ export function addOperatorCommands(
     }
   }
 
+  const signing = (verb: 'approve' | 'override', description: string) =>
+    add(verb, description, async () => (await import('./sign.ts')).sign(verb))
+      .argument('<name...>', NAME)
+      .option('--for-version <version>', 'refuse unless this is the version under way')
+      .option('--dry-run', 'say what it would do, and write nothing');
+  signing('approve', 'approve the version under way, in your own name').option(
+    '--reason <text>',
+    'for the history',
+  );
+  signing('override', 'let the version under way past freezes, windows and caps').requiredOption(
+    '--reason <text>',
+    'for the history',
+    parseReason,
+  );
+  add(
+    'history',
+    'list what has happened to each version',
+    async () => (await import('./history.ts')).history,
+  ).argument('<name...>', NAME);
+
   add(
     'reconcile',
     "do the controller's work from this machine",
@@ -143,6 +163,11 @@ function parseTimeout(text: string): number {
   if (ms === undefined || ms < 0)
     throw new InvalidArgumentError('Give a duration with its unit, such as 90s or 10m.');
   return ms || Infinity;
+}
+
+function parseReason(text: string): string {
+  if (text.trim()) return text;
+  throw new InvalidArgumentError('Say why.');
 }
 
 function parseRevision(text: string): number {

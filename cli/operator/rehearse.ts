@@ -30,12 +30,21 @@ export async function rehearse(
     if (passes++ === 0) found.warnings = controller.warningsFor?.(snapshot) ?? [];
     return { ...found.last, calls: [] };
   };
-  const outcome = await reconcile({ ...controller, plan }, key, {
+  // Even a plan with nothing to do is to say what would hold it.
+  const observe: Planner['controller']['observe'] = async (...given) => {
+    const snapshot = await controller.observe(...given);
+    return controller.consult?.(snapshot, given[1], settings) ?? snapshot;
+  };
+  const outcome = await reconcile({ ...controller, observe, plan }, key, {
     kube: new Sketch(view.reads, view.now),
     fleet: { connect: async (name) => new Sketch(await view.fleet.connect(name), view.now) },
     settings,
     clock: () => view.now,
-    observer: { wrote: (write, result) => void (result.outcome === 'applied' && found.writes.push(write)) },
+    observer: {
+      wrote(write, result) {
+        if (result.outcome === 'applied') found.writes.push(write);
+      },
+    },
   });
   if (outcome.end === 'failed') throw outcome.error;
   return found;

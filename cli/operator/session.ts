@@ -19,6 +19,8 @@ export interface ClusterOptions {
 /** Everything outside itself that a command touches. */
 export interface Session {
   readonly kube: Kube;
+  /** The same cluster, under a name of its own, so that a history can tell a command from the controller's work. */
+  readonly orders: Kube;
   readonly fleet: Fleet;
   /** The one given, or else the context's. */
   readonly namespace: string;
@@ -47,6 +49,9 @@ export function openSession(
     get kube() {
       return connection().kube;
     },
+    get orders() {
+      return connection().orders;
+    },
     get fleet() {
       return connection().fleet;
     },
@@ -63,6 +68,7 @@ export function openSession(
     pause: sleep,
     close() {
       opened?.kube.close();
+      opened?.orders.close();
       opened?.fleet.close();
     },
   };
@@ -71,7 +77,8 @@ export function openSession(
 function open(files: string[], context?: string) {
   const endpoint = kubeconfigEndpoint(files, context);
   const kube = new KubeClient(endpoint);
-  return { endpoint, files, kube, fleet: new Registry(kube) };
+  const orders = new KubeClient({ ...endpoint, userAgent: 'towpath-cli' });
+  return { endpoint, files, kube, orders, fleet: new Registry(kube) };
 }
 
 /** Where kubectl looks. Unlike kubectl, we never guess at a server when there is nothing there. */

@@ -8,6 +8,7 @@ import { count, type Line, toned } from '../terminal/text.ts';
 import { commandFor, identityOf, OUTCOMES, phaseOf, standingOf, warnIfUnattended } from './describe.ts';
 import { EXIT, type ExitCode } from './exit.ts';
 import { find, findAll, isPart, reread, titleOf } from './find.ts';
+import { holdFields, withWholeHold } from './holds.ts';
 import { onChange, poll } from './poll.ts';
 import { type Session, viewOf } from './session.ts';
 
@@ -82,8 +83,9 @@ async function follow(session: Session, look: () => Promise<Frame>, options: Sta
 }
 
 async function treeFrame(session: Session, target: Target): Promise<Frame> {
-  const inspection = await target.subject.inspect(target.object, viewOf(session));
-  const { summary } = inspection;
+  const found = await target.subject.inspect(target.object, viewOf(session));
+  const summary = await withWholeHold(session, target, found.summary);
+  const inspection = { ...found, summary };
   const json = { ...rowJson(session, target, summary), tree: inspection.tree };
   return { json, summary, lines: treeLines(session, target, inspection) };
 }
@@ -97,6 +99,7 @@ function treeLines(session: Session, target: Target, { summary, tree: nodes }: I
       ['Namespace', target.object.metadata.namespace],
       ['Status', phaseOf(summary)],
       ['Message', summary.message],
+      ...holdFields(summary, session.now()),
       ['Step', summary.step],
       ['Pods', summary.pods && `${summary.pods} available`],
     ],

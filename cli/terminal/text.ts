@@ -64,3 +64,6 @@ export const shellLine = (words: string[]): string =>
   words
     .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
     .join(' ');
+
+export const timeAhead = (time: Date, now: Date): string =>
+  `${clockTime(time, now)}, in ${duration(time.getTime() - now.getTime())}`;

@@ -2,6 +2,7 @@ import type { Pod } from '../../shared/api/core.ts';
 import type { Match, WorkloadName, WorkloadStatus } from '../../shared/api/kusionstack/fields.ts';
 import { kusionAnnotations, kusionFinalizers, kusionLabels } from '../../shared/api/kusionstack/names.ts';
 import { progressingInfoOf } from '../../shared/api/kusionstack/progressing-info.ts';
+import { type Run, targetsOf } from '../../shared/api/kusionstack/run.ts';
 import { matchesSelector } from '../../shared/api/selector.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
@@ -67,6 +68,10 @@ export const isNamed = ({ cluster = HOME, name }: Partial<WorkloadName>, workloa
 
 export const find = (estate: Estate, name: WorkloadName): Workload | undefined =>
   estate.workloads.find((workload) => isNamed(name, workload) && isReleasable(workload));
+
+/** The workloads that any step of the run names. */
+export const targetedBy = ({ spec }: Run, estate: Estate | undefined): Workload[] =>
+  (estate?.workloads ?? []).filter((each) => targetsOf(spec).some((target) => isNamed(target, each)));
 
 /** Where a Rollout or a topology looks for workloads. */
 export function clustersOf({ metadata }: KubeObject, match: Match = {}): string[] {

@@ -11,7 +11,7 @@ import { type Topology, topologySchema } from '../../shared/api/kusionstack/topo
 import { type Parsed, parseObject } from '../../shared/api/parse.ts';
 import { analysis } from '../../shared/catalog/analysis.ts';
 import { owner } from '../../shared/catalog/watch.ts';
-import { readFreeze } from '../../shared/delivery/blocks.ts';
+import { readBlocksIfServed } from '../../shared/delivery/blocks.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { isPathSegment } from '../../shared/kube/client.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
@@ -79,11 +79,11 @@ async function observeRollout(source: Source, object: KubeObject): Promise<Snaps
   const { reads, reading, settings } = source;
   const { value: rollout, problem } = check(rolloutSchema, object, rolloutProblems);
   const { workloadRef } = rollout.spec ?? {};
-  const [strategy, estate, allRuns, freeze] = await Promise.all([
+  const [strategy, estate, allRuns, blocks] = await Promise.all([
     problem ? ({ ok: false, problem } as const) : readStrategy(source, rollout),
     reading.estate(workloadRef, clustersOf(rollout, workloadRef?.match)),
     listRuns(source),
-    readFreeze(reads, settings, rollout),
+    readBlocksIfServed(reads, settings, source.namespace),
   ]);
 
   const claimants = select(estate, workloadRef?.match)
@@ -111,8 +111,8 @@ async function observeRollout(source: Source, object: KubeObject): Promise<Snaps
     rivals: rivals.map((rival) => check(rolloutSchema, rival, rolloutProblems).value),
     runs: runs.map(({ value }) => value),
     allRuns,
-    current: current && { ...(await observeRun(source, current)), allRuns, freeze },
-    freeze,
+    current: current && { ...(await observeRun(source, current)), allRuns },
+    blocks,
     hasHoldingWebhook: settings.holdingWebhook ?? false,
   };
 }
@@ -172,12 +172,12 @@ async function observeLoneRun(source: Source, object: KubeObject): Promise<Snaps
   }
   const run = check(runSchema, object, runProblems);
   if (hasEnded(run.value)) return { state: 'ended', run: run.value };
-  const [view, allRuns, freeze] = await Promise.all([
+  const [view, allRuns, blocks] = await Promise.all([
     observeRun(source, run),
     listRuns(source),
-    readFreeze(source.reads, source.settings, object),
+    readBlocksIfServed(source.reads, source.settings, source.namespace),
   ]);
-  return { state: 'run', ...view, allRuns, freeze };
+  return { state: 'run', ...view, allRuns, blocks };
 }
 
 async function observeRun(

@@ -20,7 +20,7 @@ type View =
   /** A run that its Rollout's key looks after. */
   | { state: 'owned'; rollout: string }
   | ({ state: 'rollout' } & RolloutView)
-  | ({ state: 'run' } & RunView)
+  | ({ state: 'run'; blocks: KubeObject[] } & RunView)
   | { state: 'ended'; run: Run }
   | ({ state: 'topology' } & TopologyView);
 
@@ -38,8 +38,7 @@ export interface RolloutView {
   allRuns: KubeObject[];
   /** Its unfinished run. */
   current?: RunView;
-  /** Why nothing may be released. */
-  freeze?: string;
+  blocks: KubeObject[];
   hasHoldingWebhook: boolean;
 }
 
@@ -55,7 +54,6 @@ export interface RunView {
   networks: ReadonlyMap<string, Network>;
   /** Absent when the analysis controller is not enabled. */
   analysis?: { runs: AnalysisRun[]; templates: Templates; instanceId?: string };
-  freeze?: string;
   /** Whether a change in a member cluster wakes nobody. */
   isBlindToMembers: boolean;
 }

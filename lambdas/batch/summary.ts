@@ -3,7 +3,7 @@ import { kusionAnnotations } from '../../shared/api/kusionstack/names.ts';
 import type { Rollout } from '../../shared/api/kusionstack/rollout.ts';
 import { hasEnded, type Run } from '../../shared/api/kusionstack/run.ts';
 import { conditionOf } from '../../shared/delivery/conditions.ts';
-import type { Summary } from '../../shared/delivery/summary.ts';
+import { heldBy, holdIn, type Summary } from '../../shared/delivery/summary.ts';
 import { latestCreatedFirst } from '../../shared/kube/object.ts';
 import { pendingOn } from './run/commands.ts';
 import { isOver } from './run/pass.ts';
@@ -30,7 +30,7 @@ export const isInCanary = ({ status }: Run): boolean =>
 
 export const placeOf = (run: Run): string => (isInCanary(run) ? 'the canary' : `batch ${stepOf(run)}`);
 
-const stepOf = (run: Run): string =>
+export const stepOf = (run: Run): string =>
   isInCanary(run)
     ? 'canary'
     : `${(run.status?.batchStatus?.currentBatchIndex ?? 0) + 1}/${run.spec?.batch?.batches?.length ?? 0}`;
@@ -65,8 +65,8 @@ export function summarizeRun(run: Run, pending = pendingOn(run)): Summary {
       next: [{ verb: 'retry' }, abort],
     };
   if (phase === 'Paused') return { ...common, state: 'held', next: [{ verb: 'promote' }, abort] };
-  if (progressing?.reason === 'Blocked')
-    return { ...common, state: 'held', phase: 'Blocked', message: progressing.message, next: [abort] };
+  const hold = holdIn(progressing, 'Blocked');
+  if (hold) return { ...common, phase: 'Blocked', ...heldBy(hold, [abort]) };
   const message = isInCanary(run)
     ? run.status?.canaryStatus?.state
     : run.status?.batchStatus?.currentBatchState;
@@ -105,9 +105,9 @@ export function summarizeRollout(rollout: Rollout, runs: Run[]): Summary {
     };
   if (!isTriggered && !workloads.some(isWaiting)) return as('done');
 
-  const progressing = conditionOf(status, 'Progressing');
+  const hold = holdIn(conditionOf(status, 'Progressing'), 'Blocked');
   if (spec.disabled) return as('held', 'spec.disabled is set');
-  if (progressing?.reason === 'Blocked') return as('held', progressing.message);
+  if (hold) return { ...as('held'), ...heldBy(hold) };
   const startsByItself = isTriggered || (spec.triggerPolicy !== 'Manual' && workloads.every(isWaiting));
   return startsByItself
     ? as('moving', 'a run is about to start')
@@ -115,7 +115,7 @@ export function summarizeRollout(rollout: Rollout, runs: Run[]): Summary {
 }
 
 /** Whether the workloads still ask for the revisions that this run was for. */
-const isSameRevisions = ({ status }: Run, workloads: WorkloadStatus[]): boolean =>
+export const isSameRevisions = ({ status }: Run, workloads: WorkloadStatus[]): boolean =>
   (status?.targetStatuses ?? []).every((then) =>
     workloads.some(
       ({ cluster, name, updatedRevision }) =>

@@ -1,8 +1,7 @@
 import type { CloudFormationCustomResourceEvent as Event } from 'aws-lambda';
 import { z } from 'zod';
-import { shortHash } from '../../shared/delivery/names.ts';
+import { installationName, shortHash } from '../../shared/delivery/names.ts';
 import { install, type InstallChange, type Installer, uninstall } from '../../shared/install/installation.ts';
-import { installationName } from '../../shared/install/name.ts';
 import {
   CHECK_TYPE,
   checkProperties,

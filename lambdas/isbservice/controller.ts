@@ -1,7 +1,13 @@
 import { numaplaneDefinitions } from '../../shared/api/numaplane/definitions.ts';
-import type { Controller } from '../../shared/plan/controller.ts';
+import { governed } from '../../shared/delivery/governed.ts';
+import { candidatesIn } from './candidate.ts';
 import { observe } from './observe.ts';
 import { plan } from './plan.ts';
 import type { Snapshot } from './snapshot.ts';
 
-export const isbserviceController: Controller<Snapshot> = { observe, plan, schemas: numaplaneDefinitions };
+export const isbserviceController = governed<Snapshot, never, never>({
+  observe,
+  plan,
+  candidatesIn,
+  schemas: numaplaneDefinitions,
+});

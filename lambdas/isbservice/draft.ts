@@ -1,15 +1,18 @@
 import { numaflowKinds, numaplaneKinds } from '../../shared/api/numaplane/kinds.ts';
 import type { NumaflowObject, Pipeline } from '../../shared/api/numaplane/numaflow.ts';
 import type { UpgradingStatus } from '../../shared/api/numaplane/pipeline-rollout.ts';
-import { freezeOf } from '../../shared/delivery/blocks.ts';
+import type { Hold } from '../../shared/api/towpath/history.ts';
+import { blockOn } from '../../shared/delivery/blocks.ts';
 import { conditionOf, withConditions } from '../../shared/delivery/conditions.ts';
-import type { Hold } from '../../shared/delivery/hold.ts';
+import { holdOn } from '../../shared/delivery/hold.ts';
+import { reasonFor } from '../../shared/delivery/summary.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 import { type KubeEvent, type Write, writeId } from '../../shared/plan/controller.ts';
 import { earliest } from '../../shared/plan/time.ts';
 import { eventAbout } from '../../shared/plan/writes.ts';
+import { editionOf } from './edition.ts';
 import { type Family, familyOf } from './family.ts';
-import type { NumaRollout, NumaStatus, Problem, Scene } from './snapshot.ts';
+import { BLOCKED, type NumaRollout, type NumaStatus, type Problem, REFUSED, type Scene } from './snapshot.ts';
 
 /** What differs between the two kinds of rollout, for the code that they share. */
 export const sides = {
@@ -40,6 +43,7 @@ interface Findings {
   problem?: Problem;
   /** Why a change that is due is not being made. */
   stall?: { reason: string; message: string };
+  hold?: Hold;
   /** What Numaflow says of a promoted child that it cannot run. */
   failure?: { reason: string; message: string };
   /** Set while the children are not yet as the spec asks. */
@@ -166,13 +170,14 @@ export class Draft<Child extends NumaflowObject = NumaflowObject> {
   }
 
   /** The question to ask before a change that would give the new spec this percentage of the work. */
-  holdAt(_share: number): Hold | undefined {
-    const message = freezeOf(this.object, this.scene.blocks);
-    return message ? { kind: 'Blocked', source: '', message } : undefined;
+  holdAt(share: number): Hold | undefined {
+    const { object, scene } = this;
+    const request = { object, edition: editionOf(object), share, block: blockOn(object, scene.blocks) };
+    return holdOn(scene.rules, request, scene.now);
   }
 
-  heldBy({ message }: Hold): this {
-    return this.stalled('RolloutBlocked', message);
+  heldBy(hold: Hold): this {
+    return this.with({ hold: this.found.hold ?? hold }).stalled(reasonFor(hold, BLOCKED), hold.message);
   }
 
   event(reason: string, message: string, type?: KubeEvent['type']): KubeEvent {
@@ -180,13 +185,12 @@ export class Draft<Child extends NumaflowObject = NumaflowObject> {
   }
 
   /** The server's refusal of a write, from this invocation or from when the status was last saved. */
-  refusalOf(write: Pick<Write, 'op' | 'target' | 'reason'>): string | undefined {
-    const opening = `cannot ${write.reason}: `;
-    const fresh = this.scene.results.refusals.get(writeId(write));
-    if (fresh) return opening + fresh.message;
-    return this.saved.phase === 'Failed' && this.saved.message?.startsWith(opening)
-      ? this.saved.message
-      : undefined;
+  refusalOf(write: Pick<Write, 'op' | 'target' | 'reason'>): Problem | undefined {
+    const id = writeId(write);
+    const fresh = this.scene.results.refusals.get(id);
+    const saved = conditionOf(this.saved, REFUSED)?.message === id ? this.saved.message : undefined;
+    const message = fresh ? `cannot ${write.reason}: ${fresh.message}` : saved;
+    return message === undefined ? undefined : { reason: 'WriteRefused', message, write: id };
   }
 
   /** Whether the server has refused one of these in this invocation. */

@@ -5,6 +5,7 @@ import type { NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
 import type { Write } from '../../shared/plan/controller.ts';
 import { edit } from '../../shared/plan/writes.ts';
 import type { Draft } from './draft.ts';
+import { withoutSizes } from './edition.ts';
 import { type Risk, riskOf, type Shape, withoutNulls } from './risk.ts';
 import type { Intent } from './snapshot.ts';
 
@@ -66,6 +67,15 @@ export function riskIn(pair: Comparison, { stored, fields }: Intent<unknown>): R
   if (isKnownToMatch(pair)) return 'none';
   const spec = stored?.get(pair.child.metadata.name);
   return riskOf(liveShape(pair), spec ? { ...pair.wanted, spec: pair.normalize(spec) } : pair.wanted, fields);
+}
+
+export function differsOnlyInSize(pair: Comparison, { stored }: Intent<unknown>): boolean {
+  const spec = stored?.get(pair.child.metadata.name);
+  const bare = (shape: Shape, of = shape.spec): Shape => ({ ...shape, spec: withoutSizes(of) });
+  return (
+    isKnownToMatch(pair) ||
+    riskOf(bare(liveShape(pair)), bare(pair.wanted, spec && pair.normalize(spec)), {}) === 'none'
+  );
 }
 
 /** Notes that a child is the server's form of what was asked, and warns if a value that the user wrote was lost. */

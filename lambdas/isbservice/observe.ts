@@ -7,7 +7,7 @@ import type {
   Vertex,
 } from '../../shared/api/numaplane/numaflow.ts';
 import type { Parsed } from '../../shared/api/parse.ts';
-import { BLOCKS_CONTROLLER, readBlocks } from '../../shared/delivery/blocks.ts';
+import { readBlocksIfServed } from '../../shared/delivery/blocks.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { ConnectionError, KubeError } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
@@ -19,7 +19,7 @@ import type { Settings } from '../../shared/plan/settings.ts';
 import { type Config, readConfig } from './config.ts';
 import { enrolledWith, serviceNamedBy } from './enrol.ts';
 import { kindsToRead } from './service/riders.ts';
-import type { Observed, Problem, NumaRollout, ServiceRollout, Snapshot } from './snapshot.ts';
+import type { NumaRollout, Observed, Problem, ServiceRollout, Snapshot } from './snapshot.ts';
 import { asPipelineRollout, asServiceRollout } from './validate.ts';
 import { vetPipeline, vetService } from './vet.ts';
 
@@ -49,13 +49,13 @@ async function readAll(
   name: string,
   namespace: string,
   reads: Reads,
-  { queues }: Settings,
+  settings: Settings,
 ): Promise<Observed | undefined> {
   const [root, pipelineRollouts, config, blocks, services, pipelines] = await Promise.all([
     reads.get({ kind: numaplaneKinds.serviceRollout, namespace, name }),
     reads.list(numaplaneKinds.pipelineRollout, { namespace }),
     attempt("Numaplane's ConfigMaps", readConfig(reads, namespace)),
-    attempt('RolloutBlocks', BLOCKS_CONTROLLER in queues ? readBlocks(reads, namespace) : []),
+    attempt('RolloutBlocks', readBlocksIfServed(reads, settings, namespace)),
     reads.list<NumaflowObject>(numaflowKinds.service, { namespace }),
     reads.list<Pipeline>(numaflowKinds.pipeline, { namespace }),
   ]);

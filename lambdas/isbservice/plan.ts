@@ -1,3 +1,4 @@
+import type { Rules } from '../../shared/delivery/hold.ts';
 import type { Plan, Results } from '../../shared/plan/controller.ts';
 import { earliest } from '../../shared/plan/time.ts';
 import { enrol } from './enrol.ts';
@@ -12,11 +13,12 @@ const WAITS_SHOWN = 3;
  * The service and its pipelines never move in the same pass. Each side acts on what the other has saved, so a
  * pipeline cannot resume in the pass that changes its service.
  */
-export function plan(snapshot: Snapshot, now: Date, results: Results): Plan {
+export function plan(snapshot: Snapshot, now: Date, results: Results, rules: Rules): Plan {
   const sceneOf = (observed: Observed): Scene => ({
     ...observed,
     now,
     results,
+    rules,
     mustDrain: willEmptyBuffers(observed),
   });
   if (snapshot.state === 'gone') return { writes: [] };
@@ -46,6 +48,7 @@ export function plan(snapshot: Snapshot, now: Date, results: Results): Plan {
     writes: plans.flatMap(({ writes }) => writes),
     wakeAt: earliest(...plans.map(({ wakeAt }) => wakeAt)),
     waitingFor: inWords(ofService.waitingFor, waits),
+    holds: plans.flatMap(({ holds = [] }) => holds),
     terminal: plans.find(({ terminal }) => terminal)?.terminal,
     trouble: plans.find(({ trouble }) => trouble)?.trouble,
   };

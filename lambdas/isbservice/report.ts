@@ -1,13 +1,15 @@
 import { isObserved, type NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
 import type { PauseTimes } from '../../shared/api/numaplane/status.ts';
 import { isTrue } from '../../shared/delivery/conditions.ts';
+import { holding } from '../../shared/delivery/hold.ts';
 import { refId } from '../../shared/kube/object-set.ts';
 import { timestamp } from '../../shared/kube/object.ts';
 import type { Plan, Write } from '../../shared/plan/controller.ts';
 import { earliest, secondsAfter } from '../../shared/plan/time.ts';
 import { patchStatus } from '../../shared/plan/writes.ts';
 import type { Draft, Health } from './draft.ts';
-import { CHILD_FAILURES, DEPLOYED, HEALTHY } from './snapshot.ts';
+import { editionOf } from './edition.ts';
+import { CHILD_FAILURES, DEPLOYED, HEALTHY, type Problem, REFUSED } from './snapshot.ts';
 
 /** For what no watch reports: a mended ConfigMap, a change of mind in a webhook, or the end of a pipeline that is not ours. */
 export const RECHECK_SECONDS = 20;
@@ -17,9 +19,7 @@ const UNWATCHED: (string | undefined)[] = ['InvalidConfig', 'ChildRefused', 'InU
 export function report(planned: Draft): Plan {
   const { object, side, scene } = planned;
   const { moves, refusal } = sendable(planned);
-  const draft = withPhase(
-    refusal ? planned.withProblem({ reason: 'WriteRefused', message: refusal }) : planned,
-  );
+  const draft = withPhase(refusal ? planned.withProblem(refusal) : planned);
   const { problem, stall, waitingFor, afterwards, events } = draft.found;
   const recheckAt = UNWATCHED.includes(problem?.reason ?? stall?.reason)
     ? secondsAfter(scene.now, RECHECK_SECONDS)
@@ -38,6 +38,7 @@ export function report(planned: Draft): Plan {
   return {
     writes,
     wakeAt: earliest(draft.found.wakeAt, recheckAt),
+    holds: holding(object, editionOf(object), draft.found.hold),
     terminal: mayPass ? undefined : problem?.message,
     trouble: problem?.reason === 'Unreachable' ? problem.message : undefined,
     waitingFor: problem ? `this to be mended: ${problem.message}` : (waitingFor ?? afterwards),
@@ -48,9 +49,9 @@ export function report(planned: Draft): Plan {
  * Cuts each sequence at a write that has been refused, so that it holds up nothing else, or whose object has
  * already been written to in this pass, so that its guard would fail.
  */
-function sendable(draft: Draft): { moves: Write[]; refusal?: string } {
+function sendable(draft: Draft): { moves: Write[]; refusal?: Problem } {
   const writes = new Map<string, Write>();
-  let refusal: string | undefined;
+  let refusal: Problem | undefined;
   for (const sequence of draft.found.sequences) {
     for (const write of sequence) {
       // An earlier invocation's refusal stands in the status while the write is tried again.
@@ -64,7 +65,10 @@ function sendable(draft: Draft): { moves: Write[]; refusal?: string } {
 
 function withPhase(start: Draft): Draft {
   const { problem, stall, failure, waitingFor } = start.found;
-  const draft = start.withStatus({ observedGeneration: start.object.metadata.generation });
+  const seen = start.withStatus({ observedGeneration: start.object.metadata.generation });
+  const draft = problem?.write
+    ? seen.withCondition(REFUSED, ['True', problem.reason, problem.write])
+    : seen.withStatus({ conditions: seen.status.conditions?.filter(({ type }) => type !== REFUSED) });
   const pending = draft.withStatus({ phase: 'Pending', message: 'Progressing' });
   const failed = ({ reason, message }: { reason: string; message: string }) => {
     const after = draft

@@ -9,6 +9,7 @@ import type {
   PipelineRolloutStatus,
 } from '../../shared/api/numaplane/pipeline-rollout.ts';
 import type { ServiceRolloutSpec, ServiceRolloutStatus } from '../../shared/api/numaplane/service-rollout.ts';
+import type { Rules } from '../../shared/delivery/hold.ts';
 import type { Kind, KubeObject } from '../../shared/kube/object.ts';
 import type { Rival } from '../../shared/kube/rival.ts';
 import type { Results } from '../../shared/plan/controller.ts';
@@ -43,6 +44,7 @@ export interface Observed {
 export interface Scene extends Observed {
   now: Date;
   results: Results;
+  rules: Rules;
   /** Whether a pause for the service's sake must also drain, since the change empties its buffers. */
   mustDrain: boolean;
 }
@@ -52,6 +54,12 @@ export type NumaStatus = ServiceRolloutStatus & PipelineRolloutStatus;
 /** The condition that reports a `Problem`. */
 export const DEPLOYED = 'ChildResourceDeployed';
 
+/** Its reason under a RolloutBlock. */
+export const BLOCKED = 'RolloutBlocked';
+
+/** The condition that is there while a write is refused. Its message is that write's `writeId`. */
+export const REFUSED = 'WriteRefused';
+
 /** The condition that reports on the promoted child, and those of its reasons that mean failure. */
 export const HEALTHY = 'ChildResourcesHealthy';
 export const CHILD_FAILURES = ['ISBSvcFailed', 'PipelineFailed'];
@@ -60,6 +68,8 @@ export interface Problem {
   reason:
     'InvalidSpec' | 'InvalidConfig' | 'ChildRefused' | 'ServiceNotFound' | 'Unreachable' | 'WriteRefused';
   message: string;
+  /** The `writeId` of a write that was refused. */
+  write?: string;
 }
 
 /** What a valid rollout asks for, with the settings that apply to it. */

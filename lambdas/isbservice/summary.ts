@@ -2,11 +2,11 @@ import { numaLabels } from '../../shared/api/numaplane/names.ts';
 import type { NumaflowObject } from '../../shared/api/numaplane/numaflow.ts';
 import { PROGRESSIVE } from '../../shared/api/numaplane/status.ts';
 import { conditionOf } from '../../shared/delivery/conditions.ts';
-import type { Summary } from '../../shared/delivery/summary.ts';
+import { heldBy, holdIn, type Summary } from '../../shared/delivery/summary.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 import { type NumaSide, sides } from './draft.ts';
 import type { Family } from './family.ts';
-import { CHILD_FAILURES, DEPLOYED, HEALTHY, type NumaStatus } from './snapshot.ts';
+import { BLOCKED, CHILD_FAILURES, DEPLOYED, HEALTHY, type NumaStatus } from './snapshot.ts';
 
 /** Of either kind. */
 export interface StoredNumaRollout extends KubeObject {
@@ -33,6 +33,8 @@ export function summarize(
   if (status.observedGeneration !== metadata.generation)
     return { ...as('moving', 'Towpath has yet to act on the latest spec'), phase: 'Pending' };
   if (phase === 'Failed') return as('failed', status.message);
+  const hold = holdIn(condition(DEPLOYED), BLOCKED);
+  if (hold) return { phase, ...heldBy(hold) };
   if (condition(DEPLOYED)?.status === 'False') return as('held', condition(DEPLOYED)?.message);
   if (phase === 'Deployed') {
     const health = condition(HEALTHY);

@@ -1,5 +1,7 @@
 import { shipperKinds } from '../../shared/api/shipper/kinds.ts';
+import { shipperBlockOn } from '../../shared/delivery/blocks.ts';
 import { isTrue } from '../../shared/delivery/conditions.ts';
+import { holding, holdOn, type Rules } from '../../shared/delivery/hold.ts';
 import type { Plan, Results, Write } from '../../shared/plan/controller.ts';
 import { earliest, secondsAfter } from '../../shared/plan/time.ts';
 import { eventAbout } from '../../shared/plan/writes.ts';
@@ -7,14 +9,16 @@ import { nextToSettle } from '../../shared/traffic/settling.ts';
 import { keepFootprint } from './application/footprint.ts';
 import { planHistory, reopen } from './application/history.ts';
 import { letGo } from './application/mark.ts';
+import { editionOf } from './candidate.ts';
 import { releaseOf } from './members/anchor.ts';
 import { uninstall } from './members/leftovers.ts';
 import { keepSelectors } from './members/selector.ts';
 import { saveSightings } from './members/settling.ts';
 import { butRefused, untilRefused } from './refusals.ts';
 import { schedule } from './scheduling/schedule.ts';
-import type { Gone, Observed, Snapshot } from './snapshot.ts';
+import type { Gone, Ruled, Snapshot } from './snapshot.ts';
 import { report } from './status/report.ts';
+import { holdOnRelease } from './status/standing.ts';
 import { endStrayRuns, planAdvance } from './strategy/advance.ts';
 import { planMoves } from './strategy/moves.ts';
 import { type Survey, surveyOf } from './survey.ts';
@@ -22,10 +26,19 @@ import { type Survey, surveyOf } from './survey.ts';
 /** For faults whose end no watch would see, such as a repository's. */
 const RETRY_SECONDS = 30;
 
-export const plan = (snapshot: Snapshot, now: Date, results: Results): Plan =>
-  snapshot.state === 'gone' ? clearAway(snapshot) : planApplication(snapshot, now, results);
+export function plan(snapshot: Snapshot, now: Date, results: Results, rules: Rules): Plan {
+  if (snapshot.state === 'gone') return clearAway(snapshot);
+  const { application: object, blocks } = snapshot;
+  const holdAt: Ruled['holdAt'] = (version, share) =>
+    holdOn(
+      rules,
+      { object, edition: editionOf(version), share, block: shipperBlockOn(version.release, blocks) },
+      now,
+    );
+  return planApplication({ ...snapshot, holdAt }, now, results);
+}
 
-function planApplication(snapshot: Observed, now: Date, results: Results): Plan {
+function planApplication(snapshot: Ruled, now: Date, results: Results): Plan {
   const { lineage, charts, resolution, analysis } = snapshot;
   const survey = surveyOf(snapshot, now, results);
   const course = lineage.isClear ? survey.course : undefined;
@@ -56,8 +69,17 @@ function planApplication(snapshot: Observed, now: Date, results: Results): Plan 
     survey.sites.some(
       ({ installation, problem }) => installation.mayMend || (isUrgent && problem !== undefined),
     );
+  const newest = lineage.versions.at(-1);
   return {
     ...standing,
+    holds:
+      newest && !newest.isComplete
+        ? holding(
+            snapshot.application,
+            editionOf(newest),
+            holdOnRelease(newest, { snapshot, survey, scheduling }),
+          )
+        : [],
     trouble: !analysis.ok && analysis.mayPass ? analysis.problem : undefined,
     writes: stages.find((writes) => writes.length > 0) ?? [],
     wakeAt: earliest(

@@ -4,12 +4,13 @@ import type { Deployment, Pod, Service } from '../../shared/api/core.ts';
 import type { Parsed } from '../../shared/api/parse.ts';
 import type { Application } from '../../shared/api/shipper/application.ts';
 import type { Cluster } from '../../shared/api/shipper/cluster.ts';
+import type { Hold } from '../../shared/api/towpath/history.ts';
 import type { ObjectSet } from '../../shared/kube/object-set.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 import type { MemberRead } from '../../shared/plan/controller.ts';
 import type { ChartResult } from './charts/index.ts';
 import type { Prepared } from './charts/prepare.ts';
-import type { Lineage } from './lineage.ts';
+import type { Lineage, TargetedRelease } from './lineage.ts';
 import type { Cause } from './status/conditions.ts';
 import type { AdvanceRule } from './strategy/annotations.ts';
 
@@ -43,6 +44,11 @@ export interface Observed {
   /** By cluster: the objects that those charts name, where there is installing to do. */
   live: Map<string, MemberRead<ObjectSet>>;
   analysis: Parsed<Analysis> & { mayPass?: true };
+}
+
+/** With the question to ask before a Release gets this percentage of the traffic. */
+export interface Ruled extends Observed {
+  holdAt(version: TargetedRelease, share: number): Hold | undefined;
 }
 
 export type Rendered = { ok: true; value: Prepared } | ({ ok: false; isPassing: boolean } & Cause);

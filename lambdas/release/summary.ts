@@ -1,14 +1,18 @@
 import type { ShipperCondition } from '../../shared/api/shipper/condition.ts';
 import type { Release } from '../../shared/api/shipper/release.ts';
 import { conditionOf, isTrue } from '../../shared/delivery/conditions.ts';
-import type { Summary } from '../../shared/delivery/summary.ts';
+import { heldBy, holdIn, type Summary } from '../../shared/delivery/summary.ts';
 import type { Lineup } from './lineup.ts';
+import { BLOCKED } from './status/conditions.ts';
 
 /** The first of these conditions that is false for a stated reason. */
 const faultAmong = (conditions: ShipperCondition[] | undefined, types: string[]) =>
   types
     .map((type) => conditionOf({ conditions }, type))
-    .find((each) => each?.status === 'False' && each.reason && each.reason !== 'RolloutsBlocked');
+    .find((each) => each?.status === 'False' && each.reason && each.reason !== BLOCKED);
+
+const holdAmong = (conditions?: ShipperCondition[]) =>
+  holdIn(conditionOf({ conditions }, 'Blocked'), BLOCKED);
 
 export function summarizeApplication({
   application,
@@ -31,8 +35,9 @@ export function summarizeApplication({
   const fault = faultAmong(conditions, ['ReleaseSynced', 'ValidHistory', 'RollingOut']);
   if (fault) return as('failed', 'Failed', fault.message);
   if (isEdited || !newest) {
-    return isTrue({ conditions }, 'Blocked')
-      ? as('held', 'Blocked', conditionOf({ conditions }, 'Blocked')?.message)
+    const hold = holdAmong(conditions);
+    return hold
+      ? { phase: 'Blocked', ...heldBy(hold) }
       : as('moving', 'RollingOut', 'Towpath has yet to act on the latest template');
   }
 
@@ -57,14 +62,9 @@ export function summarizeRelease({ spec, status = {} }: Release): Summary {
   const abort = { verb: 'abort' } as const;
   const fault = faultAmong(conditions, ['Scheduled', 'StrategyExecuted']);
   if (fault) return { state: 'failed', phase: 'Failed', step, message: fault.message, next: [abort] };
-  if (isTrue({ conditions }, 'Blocked'))
-    return {
-      state: 'held',
-      phase: 'Blocked',
-      step,
-      message: conditionOf({ conditions }, 'Blocked')?.message,
-      next: [],
-    };
+  const hold = holdAmong(conditions);
+  // A block refuses even an abort.
+  if (hold) return { phase: 'Blocked', step, ...heldBy(hold, hold.kind === 'Blocked' ? [] : [abort]) };
 
   const next = isReached ? [{ verb: 'promote' } as const, abort] : [abort];
   if (!isReached || strategy?.state?.waitingForCommand !== 'True')

@@ -7,7 +7,7 @@ import { knownAt, settlingOf } from './members/settling.ts';
 import { type Site, sitesOf, type Upkeep } from './members/site.ts';
 import { keepTraffic } from './members/traffic.ts';
 import { untilRefused } from './refusals.ts';
-import type { Observed } from './snapshot.ts';
+import type { Ruled } from './snapshot.ts';
 import { type StepInForce, courseOf, goalOf } from './strategy/course.ts';
 
 export type Aspect = 'installation' | 'capacity' | 'traffic';
@@ -38,7 +38,7 @@ export function lackOf(site: Surveyed, aspect: Aspect, course: StepInForce): str
   return pending?.message;
 }
 
-export function surveyOf(snapshot: Observed, now: Date, results: Results): Survey {
+export function surveyOf(snapshot: Ruled, now: Date, results: Results): Survey {
   const course = courseOf(snapshot);
   const seen = sitesOf(snapshot);
   const settling = settlingOf(snapshot, seen, course, now);
@@ -66,7 +66,7 @@ export function surveyOf(snapshot: Observed, now: Date, results: Results): Surve
     // Installing changes the objects that Releases share, so it goes by wave too.
     if (site.version !== course?.head || course.isFinished || site.anchor || site.installation.fault)
       continue;
-    const message = course.hold ?? (open.includes(site.cluster) ? undefined : 'an earlier wave comes first');
+    const message = course.halt ?? (open.includes(site.cluster) ? undefined : 'an earlier wave comes first');
     if (message !== undefined) site.installation = { writes: [], pending: { reason: 'Waiting', message } };
   }
 

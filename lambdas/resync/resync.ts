@@ -48,7 +48,7 @@ export async function resync(options: ResyncOptions, ports: ResyncPorts): Promis
     for (const object of objects) {
       for (const interest of interests) {
         if (inScope(scope, kind, object)) {
-          for (const key of keysFor(interest, object.metadata, scope)) keys.set(keyId(key), key);
+          for (const key of keysFor(interest, object, scope)) keys.set(keyId(key), key);
         } else if (isOfRoots(interest)) {
           settled.add(keyId(keyFor(interest.controller, refTo(kind, object))));
         }
@@ -61,10 +61,11 @@ export async function resync(options: ResyncOptions, ports: ResyncPorts): Promis
   }
 
   async function sendSource(source: Source, kube: ResyncPorts['kube'], failures: Failure[]): Promise<void> {
-    const { id, kind, namespace, labelSelector } = source;
+    const { id, kind, namespace, labelSelector, interests } = source;
+    const metadataOnly = !interests.some(({ names }) => names);
     try {
       signal.throwIfAborted();
-      for await (const page of kube.pages(kind, { namespace, labelSelector, metadataOnly: true })) {
+      for await (const page of kube.pages(kind, { namespace, labelSelector, metadataOnly })) {
         await sendPage(source, page.items);
         signal.throwIfAborted();
       }
@@ -91,7 +92,9 @@ export async function resync(options: ResyncOptions, ports: ResyncPorts): Promis
 
   // Roots go first, so that a child of another instance's root is not taken for a leftover.
   const holdsRoots = ({ interests }: Source) => Number(interests.some(isOfRoots));
-  const routed = sources.filter(({ interests }) => interests.some(({ wakes }) => wakes.length > 0));
+  const routed = sources.filter(({ interests }) =>
+    interests.some(({ wakes, names }) => wakes.length > 0 || names),
+  );
   for (const source of routed.toSorted((a, b) => holdsRoots(b) - holdsRoots(a)))
     await sendSource(source, ports.kube, outcome.failures);
   if (ports.members) {

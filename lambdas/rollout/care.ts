@@ -8,16 +8,17 @@ import { earliest } from '../../shared/plan/time.ts';
 import { keepTrials } from './analysis/upkeep.ts';
 import type { Question } from './calls.ts';
 import { remember } from './memory.ts';
+import { withStatus } from './permission.ts';
 import { abortOrder } from './progress/abort-order.ts';
 import { advance } from './progress/advance.ts';
-import { isBlind, type Obstacle, type Update, replicasOf, warning, withStatus } from './update.ts';
-import { notedFirst, type Situation, settlingFor, sightingsAfter } from './situation.ts';
+import { notedFirst, settlingFor, sightingsAfter, type Situation } from './situation.ts';
 import { refusalNotices, withAlerts } from './status/alerts.ts';
 import { withObservations } from './status/counts.ts';
 import { explainObstacle, reportObstacle } from './status/obstacle.ts';
 import { firstMove, isRefused } from './strategies/course.ts';
 import { keepServing } from './strategies/keep-serving.ts';
 import { droppedServices, isWorkable, termsOf, under } from './terms.ts';
+import { isBlind, type Obstacle, replicasOf, type Update, warning } from './update.ts';
 
 /**
  * Looks after the versions that are live while an obstacle keeps the spec from being acted on. It is the usual
@@ -96,7 +97,7 @@ function runningUpdate(
   obstacle: Obstacle,
   isAbortedAhead: boolean,
 ): Update | undefined {
-  const { live, now, results } = situation;
+  const { live, now, results, rules } = situation;
   const versions = situation.versions.filter(({ replicaSet }) => isControlledBy(replicaSet, live.rollout));
   const stored = live.rollout.status ?? {};
   const stable = versions.find(({ hash }) => hash === stored.stableRS);
@@ -120,6 +121,7 @@ function runningUpdate(
     unknownFields: [],
     now,
     results,
+    rules,
     settling: settlingFor(situation, rollout, obstacle),
     obstacle,
     replicas: asked >= 0 ? asked : (stable.sizedFor ?? stable.size),

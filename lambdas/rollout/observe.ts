@@ -7,10 +7,10 @@ import type { LabelSelector, Pod, ReplicaSet } from '../../shared/api/core.ts';
 import { parseObject } from '../../shared/api/parse.ts';
 import { selectorString } from '../../shared/api/selector.ts';
 import { trafficReferences } from '../../shared/catalog/rollout-references.ts';
-import { readFreeze } from '../../shared/delivery/blocks.ts';
+import { readBlocksIfServed } from '../../shared/delivery/blocks.ts';
 import { otherController } from '../../shared/delivery/rival.ts';
 import type { Reads } from '../../shared/kube/api.ts';
-import { ConnectionError, KubeError } from '../../shared/kube/errors.ts';
+import { isOfOneRequest } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { type ObjectSet, readAll, refId } from '../../shared/kube/object-set.ts';
 import { controllerOf, isControlledBy, type KubeObject, type Ref } from '../../shared/kube/object.ts';
@@ -18,6 +18,7 @@ import type { Key } from '../../shared/plan/key.ts';
 import { inScope } from '../../shared/plan/scope.ts';
 import type { Settings } from '../../shared/plan/settings.ts';
 import { readTrials } from './analysis/observe.ts';
+import { readPeers } from './group.ts';
 import { isRestartPending } from './restart.ts';
 import { dryRun, trialReplicaSet } from './revisions/dry-run.ts';
 import { usesEphemeralMetadata } from './revisions/ephemeral-metadata.ts';
@@ -100,9 +101,7 @@ async function attempt<T>(
   try {
     return await read;
   } catch (error) {
-    const isOfThisRead =
-      error instanceof ConnectionError || (error instanceof KubeError && error.status !== 401);
-    if (!isOfThisRead) throw error;
+    if (!isOfOneRequest(error)) throw error;
     unread.push({ problem: error.message, hidesTraffic });
     return undefined;
   }
@@ -123,11 +122,12 @@ async function readLive(
       }),
     );
   const named = [...new Map(trafficReferences(rollout).map((ref) => [refId(ref), ref])).values()];
-  const [replicaSets, ofSpec, trials, freeze] = await Promise.all([
+  const [replicaSets, ofSpec, trials, blocks = [], peers = []] = await Promise.all([
     readReplicaSets(reads, rollout, selector),
     readEach(named),
     attempt(readTrials(reads, settings.scope, rollout, selector ?? {}), unread, true),
-    attempt(readFreeze(reads, settings, rollout), unread),
+    attempt(readBlocksIfServed(reads, settings, rollout.metadata.namespace), unread),
+    attempt(readPeers(reads, settings.scope, rollout), unread),
   ]);
 
   const [newest] = replicaSets.map((replicaSet) => versionOf(replicaSet)).sort(newestFirst);
@@ -157,7 +157,8 @@ async function readLive(
     terms,
     objects,
     trials: trials ?? { runs: [], experiments: [], templates: {} },
-    freeze,
+    blocks,
+    peers,
     pods,
     unread,
     verifyTargetGroups: settings.verifyTargetGroups,

@@ -1,11 +1,12 @@
+import { holding } from '../../shared/delivery/hold.ts';
 import type { Plan, Write } from '../../shared/plan/controller.ts';
 import { earliest } from '../../shared/plan/time.ts';
 import { keepTrials, pruneTrials } from './analysis/upkeep.ts';
 import type { Question } from './calls.ts';
 import { remember } from './memory.ts';
+import { editionOf, withStatus } from './permission.ts';
 import { abortOrder } from './progress/abort-order.ts';
 import { advance } from './progress/advance.ts';
-import { replicasOf, withStatus } from './update.ts';
 import { restartPods } from './restart.ts';
 import { syncAntiAffinity } from './revisions/anti-affinity.ts';
 import { syncEphemeralMetadata } from './revisions/ephemeral-metadata.ts';
@@ -18,6 +19,7 @@ import { progressDeadline, wasOurDelay } from './status/deadline.ts';
 import { report } from './status/report.ts';
 import { firstMove } from './strategies/course.ts';
 import { termsOf } from './terms.ts';
+import { replicasOf } from './update.ts';
 import type { Version } from './version.ts';
 import { drainWorkload } from './workload.ts';
 
@@ -27,12 +29,13 @@ import { drainWorkload } from './workload.ts';
  * passed over, and reported.
  */
 export function planUpdate(situation: Situation<Observed>, current: Version): Plan<Question> {
-  const { live, versions, now, results } = situation;
+  const { live, versions, now, results, rules } = situation;
   const { rollout } = live;
   const facts = {
     ...live,
     now,
     results,
+    rules,
     settling: settlingFor(situation, rollout),
     isAbortedAhead: abortOrder(live, versions, situation.memory) === 'after',
     replicas: replicasOf(rollout),
@@ -82,5 +85,6 @@ export function planUpdate(situation: Situation<Observed>, current: Version): Pl
     ),
     waitingFor: notices[0]?.message ?? wait.waitingFor ?? restart.waitingFor ?? drain.waitingFor,
     notices,
+    holds: holding(rollout, editionOf(current), update.hold),
   };
 }

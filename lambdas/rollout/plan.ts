@@ -1,30 +1,42 @@
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
+import type { Rules } from '../../shared/delivery/hold.ts';
 import { standBack } from '../../shared/delivery/rival.ts';
 import { type Plan, type Results, writeId } from '../../shared/plan/controller.ts';
 import { patchStatus } from '../../shared/plan/writes.ts';
 import { chosenSettleSeconds } from '../../shared/traffic/settling.ts';
 import type { Answer, Question } from './calls.ts';
 import { planCare } from './care.ts';
+import { withGroupAborted } from './group.ts';
+import { planUpdate } from './plan-update.ts';
 import { claimReplicaSets } from './revisions/claim.ts';
 import { trialReplicaSet } from './revisions/dry-run.ts';
 import { findCurrent } from './revisions/identify.ts';
 import { createRevision } from './revisions/revision.ts';
 import { type Situation, situationOf } from './situation.ts';
-import type { Observed, Snapshot } from './snapshot.ts';
+import type { Live, Observed, Snapshot } from './snapshot.ts';
 import { needsRewiring, termsOf, under } from './terms.ts';
-import { planUpdate } from './plan-update.ts';
 import { validate } from './validation/index.ts';
 
-export function plan(snapshot: Snapshot, now: Date, results: Results<Answer>): Plan<Question> {
+export function plan(snapshot: Snapshot, now: Date, results: Results<Answer>, rules: Rules): Plan<Question> {
   if (snapshot.state === 'gone') return { writes: [] };
   if (snapshot.state === 'contested') return standBack(snapshot.rival);
+  const own = planOwn(snapshot, now, results, rules);
+  return { ...own, writes: withGroupAborted(own.writes, snapshot, now) };
+}
+
+function planOwn(
+  snapshot: Extract<Snapshot, Live>,
+  now: Date,
+  results: Results<Answer>,
+  rules: Rules,
+): Plan<Question> {
   const [unread] = snapshot.unread;
   if (snapshot.state === 'observed' && !unread) {
-    return planObserved(situationOf(withSlowDryRun(snapshot, results), now, results));
+    return planObserved(situationOf(withSlowDryRun(snapshot, results), now, results, rules));
   }
   const problem = snapshot.state === 'unreadable' ? snapshot.problem : undefined;
   const care = planCare(
-    situationOf(snapshot, now, results),
+    situationOf(snapshot, now, results, rules),
     problem ? { kind: 'invalid', problem } : { kind: 'trouble', problem: unread?.problem ?? '' },
   );
   return { ...care, trouble: unread?.problem };

@@ -1,15 +1,16 @@
 import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import { matchesSelector } from '../../shared/api/selector.ts';
+import type { Rules } from '../../shared/delivery/hold.ts';
 import type { Results, Write } from '../../shared/plan/controller.ts';
 import { type Settling, type Sightings, withFacts } from '../../shared/traffic/settling.ts';
 import type { Answer } from './calls.ts';
 import { type Memory, memoryOf } from './memory.ts';
 import { isAvailable, podsOf } from './pods.ts';
-import { isBlind, type Obstacle, type Update, replicasOf } from './update.ts';
 import { isRestartPending } from './restart.ts';
 import type { Live, Observed } from './snapshot.ts';
 import { type Course, isRefused } from './strategies/course.ts';
 import { settleSeconds } from './strategies/steer.ts';
+import { isBlind, type Obstacle, replicasOf, type Update } from './update.ts';
 import { newestFirst, type Version, versionOf } from './version.ts';
 
 /** What every plan starts from, whether or not the spec can be acted on. */
@@ -20,9 +21,15 @@ export interface Situation<Snapshot extends Live = Live> {
   memory: Memory;
   now: Date;
   results: Results<Answer>;
+  rules: Rules;
 }
 
-export function situationOf<Snapshot extends Live>(live: Snapshot, now: Date, results: Results<Answer>) {
+export function situationOf<Snapshot extends Live>(
+  live: Snapshot,
+  now: Date,
+  results: Results<Answer>,
+  rules: Rules,
+) {
   const { rollout, replicaSets, pods, selector }: Live & Partial<Observed> = live;
   const isRestarting = pods && isRestartPending(rollout, rollout.status);
   const versions = replicaSets
@@ -33,7 +40,14 @@ export function situationOf<Snapshot extends Live>(live: Snapshot, now: Date, re
       return versionOf(replicaSet, isListed ? available.length : undefined);
     })
     .sort(newestFirst);
-  return { live, versions, memory: memoryOf(live, versions), now, results } satisfies Situation<Snapshot>;
+  return {
+    live,
+    versions,
+    memory: memoryOf(live, versions),
+    now,
+    results,
+    rules,
+  } satisfies Situation<Snapshot>;
 }
 
 /** With no replicas there is no traffic to wait for. AWS cannot be asked about routes that are being taken down. */

@@ -41,8 +41,9 @@ export interface Live {
   /** The Services and router objects that the spec names, and those that the terms do. */
   objects: ObjectSet;
   trials: Trials;
-  /** Why no update may move on, if a RolloutBlock applies. */
-  freeze?: string;
+  blocks: KubeObject[];
+  /** The other Rollouts of its group, as they are stored. */
+  peers: Rollout[];
   /** Read only for a restart, for ephemeral metadata, or if a Service does not fit a pod template. */
   pods?: Pod[];
   unread: Unread[];

@@ -1,7 +1,7 @@
 import { argoAnnotations } from '../../shared/api/argo/names.ts';
 import type { Rollout } from '../../shared/api/argo/rollout.ts';
-import { isTrue } from '../../shared/delivery/conditions.ts';
-import type { Summary } from '../../shared/delivery/summary.ts';
+import { conditionOf, isTrue } from '../../shared/delivery/conditions.ts';
+import { heldBy, holdIn, type Summary } from '../../shared/delivery/summary.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 
 /** Whether the status is about the spec as it is now, and about this `workloadRef` object if one is given. */
@@ -19,9 +19,11 @@ export const isUpdating = ({ status }: Rollout): boolean => status?.currentPodHa
 /** The controller adds `abortedAt` when it takes an abort in. */
 export const isAbortPending = ({ status }: Rollout): boolean => Boolean(status?.abort && !status.abortedAt);
 
-/** By a RolloutBlock. */
-export const isFrozen = ({ status }: Rollout): boolean =>
-  status?.phase === 'Paused' && Boolean(status.message?.startsWith('blocked by'));
+/** The condition that is there while a Hold stands. */
+export const HELD = 'Held';
+
+export const storedHoldOf = ({ status }: Rollout): Summary['hold'] =>
+  status?.phase === 'Paused' ? holdIn(conditionOf(status, HELD), 'Blocked') : undefined;
 
 export const revisionOf = ({ metadata }: Rollout): string =>
   `revision ${metadata.annotations?.[argoAnnotations.revision] ?? '?'}`;
@@ -58,10 +60,10 @@ function pendingCommand(object: Rollout): string | undefined {
   if (object.spec.paused) return undefined;
   const isResumed = controllerPause && !pauseConditions?.length && object.status?.phase === 'Paused';
   const isOverruled = promoteFull && (abortedAt || pauseConditions?.length);
-  return (isResumed && !isFrozen(object)) || isOverruled ? 'a promotion' : undefined;
+  return (isResumed && !storedHoldOf(object)) || isOverruled ? 'a promotion' : undefined;
 }
 
-function standing(object: Rollout): Pick<Summary, 'state' | 'phase' | 'message' | 'next'> {
+function standing(object: Rollout): Pick<Summary, 'state' | 'phase' | 'message' | 'hold' | 'next'> {
   const { spec, status = {} } = object;
   const { phase = 'Progressing', message } = status;
   const as = (state: Summary['state'], ...next: Summary['next']) => ({ state, phase, message, next });
@@ -71,7 +73,8 @@ function standing(object: Rollout): Pick<Summary, 'state' | 'phase' | 'message' 
   if (isInvalid(object)) return as('failed');
   if (status.abort) return as('failed', { verb: 'retry' }, { verb: 'undo' });
   if (phase === 'Degraded') return as('failed', ...back);
-  if (isFrozen(object)) return as('held', ...back);
+  const hold = storedHoldOf(object);
+  if (hold) return { phase, ...heldBy(hold, back) };
   if (spec.paused) return as('held', { verb: 'resume' }, ...back);
   if (status.pauseConditions?.length)
     return as(endsByItself(object) ? 'moving' : 'held', { verb: 'promote' }, ...back);

@@ -1,5 +1,7 @@
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import type { Rollout, RolloutStatus } from '../../shared/api/argo/rollout.ts';
+import type { Hold } from '../../shared/api/towpath/history.ts';
+import type { Rules } from '../../shared/delivery/hold.ts';
 import type { KubeObject } from '../../shared/kube/object.ts';
 import type { KubeEvent, Results } from '../../shared/plan/controller.ts';
 import { eventAbout } from '../../shared/plan/writes.ts';
@@ -25,6 +27,7 @@ export interface Update extends Observed {
   now: Date;
   results: Results<Answer>;
   settling: Settling;
+  rules: Rules;
   /** While there is one, `rollout` has the terms in force, and `current` is the last version that started. */
   obstacle?: Obstacle;
   /** Whether the abort in the status was sent after the template, which has yet to start. */
@@ -40,31 +43,18 @@ export interface Update extends Observed {
   stable?: Version;
   /** Neither of those. */
   others: Version[];
-}
-
-type Facts = Omit<Update, 'status' | 'stable' | 'others'>;
-
-export function withStatus(facts: Facts, status: RolloutStatus): Update {
-  const stable = facts.versions.find(({ hash }) => hash === status.stableRS);
-  const others = facts.versions.filter((version) => version !== facts.current && version !== stable);
-  return { ...facts, status, stable, others };
+  /** Why it may not take the step that the status is at. */
+  hold?: Hold;
 }
 
 export const replicasOf = ({ spec }: Rollout): number => spec.replicas ?? 1;
 
 export const isPromoted = ({ current, stable }: Update): boolean => current === stable;
 
-/** Why a RolloutBlock holds the update. Replacing a stable version that has been deleted is a repair, and goes on. */
-export function frozenBy(update: Update): string | undefined {
-  const { freeze, status, stable } = update;
-  const isRepair = status.stableRS && !stable;
-  return isPromoted(update) || status.abort || isRepair ? undefined : freeze;
-}
-
 /** Stopped so firmly that a promote gains the update nothing. */
-export const isFrozen = (update: Update): boolean => Boolean(update.obstacle ?? frozenBy(update));
+export const isFrozen = (update: Update): boolean => Boolean(update.obstacle ?? update.hold);
 
-/** Stopped from outside, by `spec.paused`, a RolloutBlock or an obstacle. */
+/** Stopped from outside, by `spec.paused`, a Hold or an obstacle. */
 export const isSuspended = (update: Update): boolean =>
   Boolean(update.rollout.spec.paused) || isFrozen(update);
 

@@ -18,6 +18,12 @@ import { Roots } from './roots.ts';
 /** `LISTED` is an object from a list, which may have changed in any way and may hold only metadata. */
 export type ChangeType = Exclude<WatchEvent['type'], 'BOOKMARK'> | 'LISTED';
 
+/** Named as a key is, by the value of the label that its members share. */
+function circleOf({ controller, kind, wakesPeersBy = '' }: Interest, { metadata }: KubeObject): Key[] {
+  const name = metadata.labels?.[wakesPeersBy];
+  return name ? [keyFor(controller, { kind, namespace: metadata.namespace, name })] : [];
+}
+
 /**
  * Turns changes into keys, and drops those that cannot matter.
  *
@@ -28,6 +34,8 @@ export class Changes {
   readonly #scope: Scope;
   readonly #warn: (message: string, details: Record<string, unknown>) => void;
   readonly #roots = new Roots();
+  /** Each root that has peers refers to the circle that they make. */
+  readonly #circles = new Roots();
   /** By namespace and name. Holds only objects that wake somebody. */
   readonly #previous = new Map<Interest, Map<string, { digest: string; keys: Key[] }>>();
 
@@ -59,10 +67,15 @@ export class Changes {
       if (this.#tolerantly(interest, object, interest.canWait)) return 'patient';
       return isOfRoots(interest) ? 'urgent' : 'usual';
     };
-    return new Map(source.interests.map((interest) => [interest.controller, paceOf(interest)]));
+    return new Map(
+      source.interests
+        .filter(({ wakesPeersBy }) => !wakesPeersBy)
+        .map((interest) => [interest.controller, paceOf(interest)]),
+    );
   }
 
   #keysOf(interest: Interest, change: ChangeType, object: KubeObject): Key[] {
+    const formerPeers = this.#peersOf(interest, object);
     const references = this.#index(interest, change, object);
     const keys = this.#wokenBy(interest, object);
     const { namespace, name, uid, deletionTimestamp, resourceVersion } = object.metadata;
@@ -82,7 +95,11 @@ export class Changes {
       if (digest === previous?.digest) return [];
     }
     // A root that the object no longer points at must hear of that too.
-    return [...new Map([...keys, ...(previous?.keys ?? [])].map((key) => [keyId(key), key])).values()];
+    return [
+      ...new Map(
+        [...keys, ...formerPeers, ...(previous?.keys ?? [])].map((key) => [keyId(key), key]),
+      ).values(),
+    ];
   }
 
   #wokenBy(interest: Interest, object: KubeObject): Key[] {
@@ -92,17 +109,27 @@ export class Changes {
     if (!inScope(this.#scope, kind, object)) return neighbours;
     return [
       ...neighbours,
-      ...keysFor(interest, object.metadata, this.#scope),
+      ...keysFor(interest, object, this.#scope),
+      ...this.#peersOf(interest, object),
       ...(wakesReferrers ? this.#roots.referrersOf(keyFor(controller, refTo(kind, object))) : []),
     ];
   }
 
+  #peersOf({ controller, kind, wakesPeersBy }: Interest, object: KubeObject): Key[] {
+    return wakesPeersBy ? this.#circles.fellowsOf(keyFor(controller, refTo(kind, object))) : [];
+  }
+
   /** Keeps the roots up to date, and returns what this one refers to. */
   #index(interest: Interest, change: ChangeType, object: KubeObject): Key[] {
-    if (!isOfRoots(interest)) return [];
-    const { controller, kind } = interest;
+    const { controller, kind, wakesPeersBy } = interest;
+    if (!isOfRoots(interest) && !wakesPeersBy) return [];
     const root = keyFor(controller, refTo(kind, object));
     const foreign = !inScope(this.#scope, kind, object);
+    if (wakesPeersBy) {
+      const circle = foreign || change === 'DELETED' ? [] : circleOf(interest, object);
+      this.#circles.set(root, { foreign: false, gone: true, references: circle });
+      return circle;
+    }
     const refs =
       foreign || change === 'DELETED' ? [] : this.#tolerantly(interest, object, interest.references);
     const references = (refs ?? []).map((ref) => keyFor(controller, ref));

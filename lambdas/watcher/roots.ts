@@ -46,6 +46,17 @@ export class Roots {
     return this.#foreign.has(keyId(root));
   }
 
+  /** The other roots that refer to something that this one does. */
+  fellowsOf(root: Key): Key[] {
+    const all = (this.#references.get(keyId(root)) ?? []).flatMap((target) => [
+      ...(this.#referrers.get(target) ?? []),
+    ]);
+    return all
+      .filter(([id]) => id !== keyId(root))
+      .sort(([a], [b]) => (a < b ? -1 : 1))
+      .map(([, key]) => key);
+  }
+
   /** In name order, so that the answer changes only when the referrers do. */
   referrersOf(target: Key): Key[] {
     const of = (name: string) => this.#referrers.get(keyId({ ...target, name })) ?? [];

@@ -87,7 +87,7 @@ export class Stream {
 
   async #list(visit: (object: KubeObject) => Promise<void> | void): Promise<string> {
     const { kind, namespace, labelSelector, interests } = this.source;
-    const metadataOnly = !interests.some(({ references }) => references);
+    const metadataOnly = !interests.some(({ references, names }) => references ?? names);
     let version = '';
     for await (const page of this.#ports.kube.pages(kind, { namespace, labelSelector, metadataOnly })) {
       for (const object of page.items) await visit(object);
@@ -101,7 +101,7 @@ export class Stream {
     const { kube, signal } = this.#ports;
     const { kind, namespace, labelSelector, interests } = this.source;
     const metadataOnly = interests.every(
-      (each) => !each.references && (!each.fingerprint || each.metadataOnly),
+      (each) => !each.references && !each.names && (!each.fingerprint || each.metadataOnly),
     );
     const timeoutSeconds = this.state === 'watching' ? WATCH_SECONDS.later : WATCH_SECONDS.first;
     const opened = performance.now();

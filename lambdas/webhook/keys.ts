@@ -56,7 +56,7 @@ function pointedAt(interest: Interest, object: KubeObject | undefined, scope: Sc
   const { controller, kind, wakesReferrers, wakesNamespace } = interest;
   if (object && wakesNamespace) return [keyFor(controller, refTo(kind, object))];
   if (!object || !inScope(scope, kind, object)) return [];
-  const keys = keysFor(interest, object.metadata, scope);
+  const keys = keysFor(interest, object, scope);
   return keys.length === 0 && wakesReferrers ? [keyFor(controller, refTo(kind, object))] : keys;
 }
 

@@ -10,6 +10,7 @@ import { gatewayKinds } from '../traffic/routers/gateway-api/objects.ts';
 import { accessors } from '../workloads/index.ts';
 import { analysis } from './analysis.ts';
 import { blockAccess, blockWatch } from './blocks.ts';
+import { deliveryAccess, deliveryWatches } from './delivery.ts';
 import type { Access, ControllerEntry } from './entry.ts';
 import { itself, namedByAnnotation, owner, type WakeRule, type Watch } from './watch.ts';
 
@@ -81,6 +82,7 @@ export const batch: ControllerEntry = {
       fingerprint: orders,
     },
     ...workloadWatches,
+    ...deliveryWatches('batch', [rollout, run]),
   ],
   alongside: [
     { controller: BLOCKS_CONTROLLER, watches: [blockWatch], access: [blockAccess] },
@@ -130,6 +132,7 @@ export const batch: ControllerEntry = {
     { kind: shipperKinds.cluster, verbs: ['get'], why: "find a target's cluster" },
     { kind: kinds.service, verbs: ['get'], why: "find a step hook's Service" },
     { kind: kinds.service, subresource: 'proxy', verbs: ['create'], why: 'call an in-cluster step hook' },
+    ...deliveryAccess,
     { kind: kinds.event, verbs: ['create'], why: 'report transitions' },
   ],
   memberAccess: inEveryCluster,

@@ -1,6 +1,6 @@
 import type { Kind } from '../kube/object.ts';
 import type { Scope } from '../plan/settings.ts';
-import type { Transition } from '../delivery/transition-event.ts';
+import type { TransitionName } from '../delivery/transition-event.ts';
 import type { Watch } from './watch.ts';
 
 /** Everything that infrastructure and intake need to know about a controller, without importing it. */
@@ -21,7 +21,7 @@ export interface ControllerEntry {
   /** More watches and access, for when another controller is enabled too. */
   alongside?: Addition | Addition[];
   /** Which of the Events that its writes carry also go to EventBridge, by reason. */
-  transitions?: Record<string, Transition>;
+  transitions?: Record<string, TransitionName>;
   /** What its function may do in AWS, beyond its queue, the table and signing in to the cluster. */
   awsAccess?: AwsAccess[];
   /** Its function renders charts, and so is given Helm. */

@@ -1,4 +1,4 @@
-import { apiVersionOf, type Kind, type NewMeta, type Ref } from '../kube/object.ts';
+import { apiVersionOf, type Kind, type KubeObject, type Ref } from '../kube/object.ts';
 import { type Key, keySchema } from '../plan/key.ts';
 import { coversNamespace, namespacesToRead } from '../plan/scope.ts';
 import type { Scope, Settings } from '../plan/settings.ts';
@@ -87,9 +87,12 @@ export const keyFor = (controller: string, { kind, namespace = '', name }: Ref):
  * The keys that an object points at. Anyone can write an annotation, so a key that would be malformed or in a
  * namespace outside the scope is left out. Whether the object itself is in scope is for the caller to ask.
  */
-export const keysFor = ({ controller, kind, wakes }: Interest, metadata: NewMeta, scope: Scope): Key[] =>
-  wakes
-    .flatMap((route) => route(metadata, kind))
+export const keysFor = (
+  { controller, kind, wakes, names }: Interest,
+  object: KubeObject,
+  scope: Scope,
+): Key[] =>
+  [...wakes.flatMap((route) => route(object.metadata, kind)), ...(names?.(object) ?? [])]
     .filter((root) => !root.kind.namespaced || coversNamespace(scope, root.namespace ?? ''))
     .map((root) => keyFor(controller, root))
     .filter((key) => keySchema.safeParse(key).success);

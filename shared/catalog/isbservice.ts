@@ -10,6 +10,7 @@ import { BLOCKS_CONTROLLER } from '../delivery/blocks.ts';
 import { kinds } from '../kube/kinds.ts';
 import { fields, type KubeObject } from '../kube/object.ts';
 import { blockAccess, blockWatch } from './blocks.ts';
+import { deliveryAccess, deliveryWatches } from './delivery.ts';
 import type { Access, ControllerEntry } from './entry.ts';
 import { itself, namedByAnnotation, namedByLabel, owner, type WakeRule } from './watch.ts';
 
@@ -27,7 +28,7 @@ const parentOf =
 const keyHolder = namedByAnnotation(serviceRollout, numaAnnotations.key);
 
 const ofRollout = ({ metadata, status }: KubeObject) => [
-  fields(metadata, ['generation', 'annotations', 'finalizers']),
+  fields(metadata, ['generation', 'labels', 'annotations', 'finalizers']),
   !status,
 ];
 
@@ -74,6 +75,7 @@ export const isbservice: ControllerEntry = {
       metadataOnly: true,
       fingerprint: ({ metadata }) => metadata.generation,
     },
+    ...deliveryWatches('isbservice', [serviceRollout], { sharesKeys: true }),
   ],
   alongside: { controller: BLOCKS_CONTROLLER, watches: [blockWatch], access: [blockAccess] },
   transitions: {
@@ -112,6 +114,7 @@ export const isbservice: ControllerEntry = {
       names: [NUMAPLANE_LEASE],
       why: "stand back while Numaplane's own controller is running",
     },
+    ...deliveryAccess,
     { kind: kinds.event, verbs: ['create'], why: 'report transitions' },
   ],
 };

@@ -4,6 +4,7 @@ import { shipperLabels } from '../api/shipper/names.ts';
 import { kinds, namespacedKind } from '../kube/kinds.ts';
 import { fields, type Kind, type KubeObject } from '../kube/object.ts';
 import { blockAccess, blockUpkeep, blockWatch } from './blocks.ts';
+import { deliveryAccess, deliveryWatches } from './delivery.ts';
 import type { Access, ControllerEntry } from './entry.ts';
 import { itself, namedByLabel, type Watch } from './watch.ts';
 
@@ -66,6 +67,7 @@ export const release: ControllerEntry = {
     // Any Application may be waiting for a cluster.
     { kind: cluster, wakes: [], wakesNamespace: { everywhereFrom: '' }, fingerprint: allButStatus },
     blockWatch,
+    ...deliveryWatches('release', [application]),
     ...blockUpkeep.watches,
     // Anchors. Resync finds those of an Application whose deletion was missed.
     inMembers(kinds.configMap, {
@@ -129,6 +131,7 @@ export const release: ControllerEntry = {
     { kind: cluster, verbs: ['list'], why: 'choose clusters' },
     blockAccess,
     ...blockUpkeep.access,
+    ...deliveryAccess,
     { kind: kinds.event, verbs: ['create'], why: 'report transitions' },
   ],
   memberAccess: [

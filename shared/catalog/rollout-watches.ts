@@ -6,6 +6,7 @@ import { workloadOf } from '../api/argo/rollout-references.ts';
 import { type Rollout, rolloutSchema } from '../api/argo/rollout.ts';
 import type { ReplicaSet } from '../api/core.ts';
 import { parseObject } from '../api/parse.ts';
+import { GROUP_ORDER, towpathLabels } from '../api/towpath/names.ts';
 import { kinds } from '../kube/kinds.ts';
 import { fields, type KubeObject, type Ref } from '../kube/object.ts';
 import { runNews } from './analysis.ts';
@@ -24,6 +25,16 @@ const OUR_ANNOTATIONS = new Set([
  * a promote returns `pauseConditions` to what it was before the controller paused.
  */
 const COMMANDS = ['abort', 'promoteFull', 'pauseConditions', 'currentStepIndex', 'controllerPause'];
+
+const STANDING_IN_GROUP = [
+  'observedGeneration',
+  'phase',
+  'currentPodHash',
+  'stableRS',
+  'currentStepIndex',
+  'abort',
+  'blueGreen',
+];
 
 const REPLICA_SET_STATUS = [
   'replicas',
@@ -81,6 +92,17 @@ export const rolloutWatches: Watch[] = [
       metadata.labels,
       Object.entries(metadata.annotations ?? {}).filter(([name]) => !OUR_ANNOTATIONS.has(name)),
       fields(status, COMMANDS),
+    ],
+  },
+  {
+    kind: argoKinds.rollout,
+    wakes: [],
+    wakesPeersBy: towpathLabels.group,
+    fingerprint: ({ metadata, status }) => [
+      metadata.generation,
+      metadata.labels,
+      metadata.annotations?.[GROUP_ORDER],
+      fields(status, STANDING_IN_GROUP),
     ],
   },
   {

@@ -4,6 +4,7 @@ import { kinds } from '../kube/kinds.ts';
 import { targetGroupBindingKinds } from '../traffic/target-group-binding.ts';
 import { argoLeaseAccess } from './argo-lease.ts';
 import { blockAccess, blockWatch } from './blocks.ts';
+import { deliveryAccess, deliveryWatches } from './delivery.ts';
 import type { Access, ControllerEntry } from './entry.ts';
 import { rolloutWatches } from './rollout-watches.ts';
 import { routerAccess } from './router-access.ts';
@@ -13,7 +14,7 @@ export const rollout: ControllerEntry = {
   onByDefault: true,
   concurrency: 10,
   roots: [argoKinds.rollout],
-  watches: rolloutWatches,
+  watches: [...rolloutWatches, ...deliveryWatches('rollout', [argoKinds.rollout])],
   alongside: { controller: BLOCKS_CONTROLLER, watches: [blockWatch], access: [blockAccess] },
   transitions: {
     RolloutNotCompleted: 'started',
@@ -61,6 +62,7 @@ export const rollout: ControllerEntry = {
     ...routerAccess,
     ...targetGroupBindingKinds.map((kind): Access => ({ kind, verbs: ['list'], why: 'verify ALB targets' })),
     argoLeaseAccess,
+    ...deliveryAccess,
     { kind: kinds.event, verbs: ['create'], why: 'report transitions' },
   ],
 };

@@ -15,6 +15,10 @@ export interface Watch {
   kind: Kind;
   /** The roots that an object points at. */
   wakes: WakeRule[];
+  /** The roots that its spec or status names. Unlike `wakes`, this needs the whole object. */
+  names?: (object: KubeObject) => Ref[];
+  /** On a kind of root: also wake the others in the namespace that have the same value of this label. */
+  wakesPeersBy?: string;
   /** Also wake the roots whose `references` name the object. */
   wakesReferrers?: true;
   /**

@@ -110,3 +110,15 @@ function decidingMetrics({ spec, status }: AnalysisRun) {
     .filter(({ dryRun }) => !dryRun)
     .map(({ name, limits }) => ({ name, limits, result: results.find((result) => result.name === name) }));
 }
+
+/** Which metric stopped a run, and at which value. Absent if none did. */
+export function culpritIn({ status }: AnalysisRun): string | undefined {
+  const result = status?.metricResults?.find((each) => !each.dryRun && hasFailed(each));
+  const { value, message = result?.message } =
+    result?.measurements?.findLast(({ phase }) => phase === result.phase) ?? {};
+  if (!result) return undefined;
+  const how = value
+    ? `measured ${value.slice(0, 100)}`
+    : `ended ${result.phase}${message ? `: ${message}` : ''}`;
+  return `metric ${result.name} ${how}`;
+}

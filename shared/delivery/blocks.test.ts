@@ -2,7 +2,6 @@ import { anObject } from '../../test/support/intake.ts';
 import { OVERRIDE_ANNOTATION } from '../api/shipper/rollout-block.ts';
 import { sourcesFor } from '../catalog/intake.ts';
 import { rollout } from '../catalog/rollout.ts';
-import { blockageOf } from './blocks.ts';
 import { neighboursOf } from '../runtime/referrers.ts';
 
 const blocks = [anObject('sale', { spec: { message: 'Big\nsale' } }), anObject('broken')];

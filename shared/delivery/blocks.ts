@@ -1,16 +1,9 @@
 import { shipperKinds } from '../api/shipper/kinds.ts';
 import { GLOBAL_BLOCKS_NAMESPACE, OVERRIDE_ANNOTATION } from '../api/shipper/rollout-block.ts';
+import type { Hold } from '../api/towpath/history.ts';
 import type { Reads } from '../kube/api.ts';
 import { fields, type KubeObject, type NewMeta } from '../kube/object.ts';
 import type { Settings } from '../plan/settings.ts';
-
-export interface Blockage {
-  blocked: boolean;
-  /** Why it is blocked. Empty when it is not. */
-  message: string;
-  /** The blocks that apply and that the object overrides, sorted, as `namespace/name`. */
-  overridden: string[];
-}
 
 const MAX_QUOTED_LENGTH = 200;
 
@@ -20,31 +13,38 @@ export const qualifiedName = ({ metadata }: { metadata: NewMeta }): string =>
 export const overridesOf = ({ metadata }: { metadata: NewMeta }): string[] =>
   [...new Set(metadata.annotations?.[OVERRIDE_ANNOTATION]?.split(','))].filter(Boolean);
 
+/** `blocks` are those that apply to the object, from `readBlocks`. */
+export const blockOn = (object: { metadata: NewMeta }, blocks: readonly KubeObject[]): Hold | undefined =>
+  holdFrom(standing(object, blocks), []);
+
 /**
- * `blocks` are those that apply to the object, from `readBlocks`. An override of any other block blocks too:
- * left in place, it would let the object through a later block of that name.
+ * The same for Shipper's kinds, where an override of a block that does not exist blocks too. It is about to be
+ * removed, and left in place it would let the object through a later block of that name.
  */
-export function blockageOf(object: { metadata: NewMeta }, blocks: readonly KubeObject[]): Blockage {
-  const overrides = overridesOf(object);
-  const names = blocks.map(qualifiedName);
-  const causes = [
-    ...blocks
-      .filter((block) => !overrides.includes(qualifiedName(block)))
-      .map(describe)
-      .sort(),
-    ...overrides
-      .filter((name) => !names.includes(name))
-      .map((name) => `${OVERRIDE_ANNOTATION} names ${quote(name)}, but no such block applies here`),
-  ];
-  const overridden = names.filter((name) => overrides.includes(name)).sort();
-  return { blocked: causes.length > 0, message: causes.join('; '), overridden };
+export function shipperBlockOn(
+  object: { metadata: NewMeta },
+  blocks: readonly KubeObject[],
+): Hold | undefined {
+  const stale = overridesOf(object).filter((name) => !blocks.map(qualifiedName).includes(name));
+  return holdFrom(standing(object, blocks), stale);
 }
 
-/** Why an object is frozen, if it is, for kinds whose stale overrides nothing removes: those do not count against it. */
-export function freezeOf(object: { metadata: NewMeta }, blocks: readonly KubeObject[]): string | undefined {
-  const overrides = overridesOf(object);
-  const standing = blocks.filter((block) => !overrides.includes(qualifiedName(block)));
-  return standing.map(describe).sort().join('; ') || undefined;
+const standing = (object: { metadata: NewMeta }, blocks: readonly KubeObject[]) =>
+  blocks.filter((block) => !overridesOf(object).includes(qualifiedName(block)));
+
+function holdFrom(blocks: KubeObject[], stale: string[]): Hold | undefined {
+  const causes = [
+    ...blocks.map(describe).sort(),
+    ...stale.map((name) => `${OVERRIDE_ANNOTATION} names ${quote(name)}, but no such block applies here`),
+  ];
+  if (causes.length === 0) return undefined;
+  const [name] = [...blocks.map(qualifiedName).sort(), ...stale];
+  return {
+    kind: 'Blocked',
+    source: `RolloutBlock ${name}`,
+    message: causes.join('; '),
+    liftedBy: `whoever may delete the block, or name it in the annotation ${OVERRIDE_ANNOTATION}`,
+  };
 }
 
 /** The block is not parsed, since a malformed one must still block. */
@@ -53,7 +53,8 @@ function describe(block: KubeObject): string {
   return `blocked by RolloutBlock ${qualifiedName(block)}${typeof message === 'string' ? `: ${quote(message)}` : ''}`;
 }
 
-const quote = (text: string): string => JSON.stringify(text.slice(0, MAX_QUOTED_LENGTH));
+/** For a user's text within a message. */
+export const quote = (text: string): string => JSON.stringify(text.slice(0, MAX_QUOTED_LENGTH));
 
 /** Blocks exist only where this controller is enabled. */
 export const BLOCKS_CONTROLLER = 'release';
@@ -65,12 +66,9 @@ export async function readBlocks(reads: Pick<Reads, 'list'>, namespace: string):
   return (await Promise.all(lists)).flat();
 }
 
-/** Why the object is frozen, if it is. */
-export async function readFreeze(
+/** The same for the other APIs, which have no blocks unless Shipper's is served too. */
+export const readBlocksIfServed = async (
   reads: Reads,
   { queues }: Settings,
-  { metadata }: KubeObject,
-): Promise<string | undefined> {
-  if (!(BLOCKS_CONTROLLER in queues)) return undefined;
-  return freezeOf({ metadata }, await readBlocks(reads, metadata.namespace ?? ''));
-}
+  namespace = '',
+): Promise<KubeObject[]> => (BLOCKS_CONTROLLER in queues ? readBlocks(reads, namespace) : []);

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { Scope } from '../plan/choices.ts';
 
 const SUBDOMAIN = /^[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
 
@@ -35,3 +36,15 @@ export function fitName(stem: string, ending = '', use: keyof typeof rules = 'ob
 /** Stored in clusters, in names and labels: never change it. */
 export const shortHash = (value: unknown): string =>
   createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 10);
+
+/**
+ * Begins the name of everything installed for one scope. Installations with different scopes then share nothing
+ * but CRDs, and `towpath install` finds a stack's names from its scope alone.
+ */
+export function installationName({ namespaces, instanceId }: Scope): string {
+  if (!namespaces && !instanceId) return 'towpath';
+  return `towpath-${shortHash([[...new Set(namespaces)].sort(), instanceId ?? ''])}`;
+}
+
+/** Of the admission policy, and its binding, that checks the name and groups in an Approval or an Override. */
+export const signatureGuardName = (scope: Scope): string => `${installationName(scope)}-signatures`;

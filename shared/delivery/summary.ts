@@ -1,6 +1,8 @@
 import { isFinished } from '../analysis/run.ts';
 import type { AnalysisRun } from '../api/argo/analysis.ts';
 import type { Experiment } from '../api/argo/experiment.ts';
+import { type Hold, HOLD_KINDS } from '../api/towpath/history.ts';
+import type { ConditionValue } from './conditions.ts';
 
 /** How a release stands. Each API computes it beside its planner, and everything else only shows it. */
 export interface Summary {
@@ -13,8 +15,10 @@ export interface Summary {
   /** Available and wanted, as in `4/5`. */
   pods?: string;
   message?: string;
+  /** The object's own status gives the kind and the message. Its history has the rest. */
+  hold?: Pick<Hold, 'kind' | 'message'> & Partial<Hold>;
   /** The commands that would move it on from here, likeliest first. */
-  next: CommandRequest[];
+  next: Advice[];
 }
 
 export const VERBS = ['promote', 'abort', 'retry', 'pause', 'resume', 'undo'] as const;
@@ -40,3 +44,30 @@ export function summarizeTrial({ status }: AnalysisRun | Experiment): Summary {
     next: [],
   };
 }
+
+export type Advice = CommandRequest | { verb: 'approve'; full?: undefined };
+
+/** The reason of the condition that reports a Hold. For a block, each API has a word of its own. */
+export const reasonFor = ({ kind }: Hold, ofBlock: string): string => (kind === 'Blocked' ? ofBlock : kind);
+
+/** The Hold that such a condition reports, if it reports one. */
+export function holdIn(condition: ConditionValue | undefined, ofBlock: string): Summary['hold'] {
+  const kind =
+    condition?.reason === ofBlock ? 'Blocked' : HOLD_KINDS.find((each) => each === condition?.reason);
+  return kind && { kind, message: condition?.message ?? '' };
+}
+
+/** Whether other releases will end it soon with nobody's help. */
+export const isRoutine = ({ kind }: Pick<Hold, 'kind'>): boolean =>
+  kind === 'Queued' || kind === 'AwaitingGroup';
+
+/** The part of a Summary that a Hold decides. `next` is what else could be done. */
+export const heldBy = (
+  hold: NonNullable<Summary['hold']>,
+  next: Advice[] = [],
+): Pick<Summary, 'state' | 'message' | 'hold' | 'next'> => ({
+  state: isRoutine(hold) || hold.kind === 'PolicyUnreadable' ? 'moving' : 'held',
+  message: hold.message,
+  hold,
+  next: hold.kind === 'AwaitingApproval' ? [{ verb: 'approve' }, ...next] : next,
+});

@@ -3,13 +3,13 @@
 export const TRANSITION_SOURCE = 'towpath';
 export const TRANSITION_DETAIL_TYPE = 'Towpath Transition';
 
-export type Transition = 'started' | 'paused' | 'promoted' | 'aborted' | 'analysis-failed';
+export type TransitionName = 'started' | 'paused' | 'promoted' | 'aborted' | 'analysis-failed';
 
 export interface TransitionDetail {
   version: 1;
   /** The same in every copy of one event. */
   id: string;
-  transition: Transition;
+  transition: TransitionName;
   /** The EKS cluster's name. Absent with a kubeconfig. */
   cluster?: string;
   object: { apiVersion: string; kind: string; namespace?: string; name: string; uid: string };

@@ -1,7 +1,7 @@
 import type { Access } from '../catalog/entry.ts';
+import { installationName } from '../delivery/names.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { Scope } from '../plan/settings.ts';
-import { installationName } from './name.ts';
 
 /** The Lease by which monitoring in the cluster can see one installation stop. Every cluster has this namespace. */
 export const heartbeatOf = (scope: Scope) => ({

@@ -1,9 +1,9 @@
 import { kusionLabels } from '../api/kusionstack/names.ts';
+import { installationName } from '../delivery/names.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { Scope } from '../plan/settings.ts';
 import { accessors } from '../workloads/index.ts';
 import { type Manifest, manifest } from './manifest.ts';
-import { installationName } from './name.ts';
 import type { WebhookAddress } from './webhook.ts';
 
 /** Follows the secret in the webhook's URL. Stored in clusters: never change it. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { installationName } from '../delivery/names.ts';
 import type { Kube } from '../kube/api.ts';
 import { kinds } from '../kube/kinds.ts';
 import { type Kind, type KubeObject, type NewObject, refTo } from '../kube/object.ts';
@@ -7,9 +8,8 @@ import { chooseControllers } from './controllers.ts';
 import { crdsFor, installCrds, type InstalledCrd } from './crds.ts';
 import { holdingRegistration } from './holding.ts';
 import type { Manifest } from './manifest.ts';
-import { installationName } from './name.ts';
 import { policiesFor } from './policies.ts';
-import { rbacFor } from './rbac.ts';
+import { peopleRolesFor, rbacFor } from './rbac.ts';
 import { webhookRegistration } from './webhook.ts';
 
 /** All that decides what goes into a cluster. */
@@ -67,6 +67,7 @@ export function contentsOf(installation: Installation, owner: Installer): Conten
   };
   const objects = [
     ...rbacFor(entries, scope),
+    ...peopleRolesFor(entries, scope),
     ...policiesFor(entries, scope),
     ...(url ? [webhookRegistration(entries, scope, { url })] : []),
     ...(holdingWebhookUrl ? [holdingRegistration(scope, { url: holdingWebhookUrl })] : []),

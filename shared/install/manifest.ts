@@ -11,7 +11,7 @@ export const manifest = (kind: Kind, metadata: NewMeta, fields: object = {}): Ma
   object: {
     apiVersion: apiVersionOf(kind),
     kind: kind.kind,
-    metadata: { ...metadata, labels: { [ownerLabel.key]: ownerLabel.value } },
+    metadata: { ...metadata, labels: { ...metadata.labels, [ownerLabel.key]: ownerLabel.value } },
     ...fields,
   },
 });

@@ -1,12 +1,14 @@
 import { shipperKinds } from '../api/shipper/kinds.ts';
 import { GLOBAL_BLOCKS_NAMESPACE, OVERRIDE_ANNOTATION } from '../api/shipper/rollout-block.ts';
+import { towpathKinds } from '../api/towpath/kinds.ts';
+import { isReleaser } from '../catalog/delivery.ts';
 import type { ControllerEntry } from '../catalog/entry.ts';
 import { BLOCKS_CONTROLLER } from '../delivery/blocks.ts';
+import { installationName } from '../delivery/names.ts';
 import { kinds } from '../kube/kinds.ts';
 import { apiVersionOf, type Kind } from '../kube/object.ts';
 import type { Scope } from '../plan/settings.ts';
 import { type Manifest, manifest } from './manifest.ts';
-import { installationName } from './name.ts';
 import { groupOf } from './rbac.ts';
 
 const { application, release, rolloutBlock } = shipperKinds;
@@ -111,35 +113,69 @@ const environment: AdmissionPolicy = {
   },
 };
 
+/** Ties an Approval or an Override to whoever creates it. */
+const signatures: AdmissionPolicy = {
+  name: 'signatures',
+  on: [towpathKinds.approval, towpathKinds.override],
+  operations: ['CREATE', 'UPDATE'],
+  spec: {
+    failurePolicy: 'Fail',
+    validations: [
+      {
+        expression: 'oldObject != null || object.spec.by.name == request.userInfo.username',
+        reason: 'Forbidden',
+        message: 'spec.by.name must be your own name: see kubectl auth whoami',
+      },
+      {
+        expression: 'oldObject != null || object.spec.by.groups.all(group, group in request.userInfo.groups)',
+        reason: 'Forbidden',
+        message: 'spec.by.groups may list only groups that you are in: see kubectl auth whoami',
+      },
+      {
+        expression: 'oldObject == null || object.spec == oldObject.spec',
+        reason: 'Forbidden',
+        message: 'its spec cannot be changed. Delete it, and create another',
+      },
+      {
+        expression: "request.kind.kind != 'Override' || object.spec.reason.matches('\\\\S')",
+        message: 'spec.reason must say why',
+      },
+    ],
+  },
+};
+
 /** The ValidatingAdmissionPolicies for these controllers, each before its bindings. They go in after the CRDs. */
 export function policiesFor(entries: readonly ControllerEntry[], scope: Scope = {}): Manifest[] {
-  if (!entries.some(({ name }) => name === BLOCKS_CONTROLLER)) return [];
+  const wanted = [
+    ...(entries.some(({ name }) => name === BLOCKS_CONTROLLER)
+      ? [blocks(scope), overrides, environment]
+      : []),
+    ...(entries.some(isReleaser) ? [signatures] : []),
+  ];
   const inNamespaces = { key: 'kubernetes.io/metadata.name', operator: 'In', values: scope.namespaces };
   const namespaceSelector = scope.namespaces ? { matchExpressions: [inNamespaces] } : {};
 
-  return [blocks(scope), overrides, environment].flatMap(
-    ({ name, on, operations, spec, bindings = { '': {} } }) => {
-      const policyName = `${installationName(scope)}-${name}`;
-      const resourceRules = on.map(({ group, version, plural }) => ({
-        apiGroups: [group],
-        apiVersions: [version],
-        resources: [plural],
-        operations,
-      }));
-      return [
+  return wanted.flatMap(({ name, on, operations, spec, bindings = { '': {} } }) => {
+    const policyName = `${installationName(scope)}-${name}`;
+    const resourceRules = on.map(({ group, version, plural }) => ({
+      apiGroups: [group],
+      apiVersions: [version],
+      resources: [plural],
+      operations,
+    }));
+    return [
+      manifest(
+        kinds.validatingAdmissionPolicy,
+        { name: policyName },
+        { spec: { ...spec, matchConstraints: { namespaceSelector, resourceRules } } },
+      ),
+      ...Object.entries(bindings).map(([suffix, binding]) =>
         manifest(
-          kinds.validatingAdmissionPolicy,
-          { name: policyName },
-          { spec: { ...spec, matchConstraints: { namespaceSelector, resourceRules } } },
+          kinds.validatingAdmissionPolicyBinding,
+          { name: policyName + suffix },
+          { spec: { policyName, validationActions: ['Deny'], ...binding } },
         ),
-        ...Object.entries(bindings).map(([suffix, binding]) =>
-          manifest(
-            kinds.validatingAdmissionPolicyBinding,
-            { name: policyName + suffix },
-            { spec: { policyName, validationActions: ['Deny'], ...binding } },
-          ),
-        ),
-      ];
-    },
-  );
+      ),
+    ];
+  });
 }

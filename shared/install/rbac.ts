@@ -1,12 +1,15 @@
+import { towpathKinds } from '../api/towpath/kinds.ts';
+import { isReleaser } from '../catalog/delivery.ts';
 import type { Access, ControllerEntry } from '../catalog/entry.ts';
 import { intakeAccess, memberSourcesFor } from '../catalog/intake.ts';
 import { together } from '../catalog/together.ts';
+import { installationName } from '../delivery/names.ts';
 import { kinds } from '../kube/kinds.ts';
+import type { Kind } from '../kube/object.ts';
 import { registryAccess } from '../members/access.ts';
 import type { Scope } from '../plan/settings.ts';
 import { heartbeatAccess } from './heartbeat.ts';
 import { type Manifest, manifest } from './manifest.ts';
-import { installationName } from './name.ts';
 
 /** The Kubernetes group that a function signs in as, and the name of its ClusterRole and binding. */
 export const groupOf = (functionName: string, scope: Scope = {}): string =>
@@ -58,9 +61,29 @@ export const grant = (name: string, access: Access[], others: object[] = []): Ma
     ];
   });
 
-const ruleFor = ({ kind, subresource, verbs, names }: Access) => ({
+const ruleFor = ({ kind, subresource, verbs, names }: Omit<Access, 'why'>) => ({
   apiGroups: [kind.group],
   resources: [subresource ? `${kind.plural}/${subresource}` : kind.plural],
   verbs,
   ...(names && { resourceNames: names }),
 });
+
+/** Roles for people, which nothing is bound to. Kubernetes adds the first to its own `view`, `edit` and `admin`. */
+export function peopleRolesFor(entries: readonly ControllerEntry[], scope: Scope = {}): Manifest[] {
+  const releasers = entries.filter(isReleaser);
+  const reading = (some: Kind[]) => some.map((kind) => ruleFor({ kind, verbs: ['get', 'list', 'watch'] }));
+  const viewing = reading(Object.values(towpathKinds));
+  const signing = (kind: Kind) => [
+    ...viewing,
+    ...reading(releasers.flatMap(({ roots }) => roots)),
+    ruleFor({ kind, verbs: ['create'] }),
+  ];
+  const role = (name: string, rules: object[], labels?: Record<string, string>) =>
+    manifest(kinds.clusterRole, { name: groupOf(name, scope), labels }, { rules });
+  if (releasers.length === 0) return [];
+  return [
+    role('viewer', viewing, { 'rbac.authorization.k8s.io/aggregate-to-view': 'true' }),
+    role('approver', signing(towpathKinds.approval)),
+    role('overrider', signing(towpathKinds.override)),
+  ];
+}

@@ -1,12 +1,12 @@
 import type { ControllerEntry } from '../catalog/entry.ts';
 import { isOfRoots, type Source, sourcesFor } from '../catalog/intake.ts';
 import type { MetadataMark } from '../catalog/watch.ts';
+import { installationName } from '../delivery/names.ts';
 import { kinds } from '../kube/kinds.ts';
 import { apiVersionOf, versionsOf } from '../kube/object.ts';
 import type { Scope } from '../plan/settings.ts';
 import { ownerLabel } from './crds.ts';
 import type { Manifest } from './manifest.ts';
-import { installationName } from './name.ts';
 
 /** The longest that a write waits for us. The function carries on after it, so a cold start loses no key. */
 const TIMEOUT_SECONDS = 2;

@@ -11,6 +11,10 @@ export interface ListOptions {
   metadataOnly?: boolean;
   /** The answer may come from the API server's cache, and serve the later passes of a reconcile too. */
   mayLag?: boolean;
+  /** The answer is consistent, and may serve the next passes too, until somebody else changes what they read. */
+  lasts?: boolean;
+  /** A kind that is not installed throws status 404, even for a caller who has no right to list it. */
+  isStrict?: boolean;
 }
 
 /** What the API server does with a field that it does not know. A real write drops it. */

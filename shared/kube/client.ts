@@ -55,7 +55,10 @@ export class KubeClient implements Kube {
       }
       return items;
     } catch (error) {
-      return ignoreNotFound(error) ?? [];
+      if (!options.isStrict) return ignoreNotFound(error) ?? [];
+      // RBAC answers before the kind is looked up. Discovery is open to all, and has a 404 for an unknown group.
+      if (hasStatus(error, 403)) await this.#transport.json({ method: 'GET', path: groupPath(kind) });
+      throw error;
     }
   }
 
@@ -211,11 +214,13 @@ const creation = (kind: Kind, object: NewObject): KubeRequest => ({
   body: { ...object, apiVersion: apiVersionOf(kind), kind: kind.kind },
 });
 
+const groupPath = ({ group, version }: Kind): string =>
+  (group ? `/apis${segment('group', group)}` : '/api') + segment('version', version);
+
 function collectionPath(kind: Kind, namespace: string | undefined): string {
-  const root = kind.group ? `/apis${segment('group', kind.group)}` : '/api';
   const within =
     kind.namespaced && namespace !== undefined ? `/namespaces${segment('namespace', namespace)}` : '';
-  return root + segment('version', kind.version) + within + segment('resource', kind.plural);
+  return groupPath(kind) + within + segment('resource', kind.plural);
 }
 
 const objectPath = ({ kind, namespace = '', name }: Ref, subresource?: string): string =>

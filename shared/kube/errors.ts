@@ -108,3 +108,7 @@ export function unknownFieldsIn(error: unknown): string[] {
   const [, list = ''] = error.explanation.split('strict decoding error: ');
   return [...list.matchAll(/unknown field "((?:[^"\\]|\\.)*)"/g)].map(([, path = '']) => path);
 }
+
+/** Whether other requests may still succeed, which after a 401 none can. */
+export const isOfOneRequest = (error: unknown): error is Error =>
+  error instanceof ConnectionError || (error instanceof KubeError && error.status !== 401);

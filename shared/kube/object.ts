@@ -94,3 +94,15 @@ export const fields = (part: unknown, names: string[]): unknown[] =>
 
 export const latestCreatedFirst = (a: KubeObject, b: KubeObject): number =>
   b.metadata.creationTimestamp.localeCompare(a.metadata.creationTimestamp);
+
+interface ManagedFields {
+  manager?: string;
+  time?: string;
+  fieldsV1?: Record<string, Record<string, unknown> | undefined>;
+}
+
+/** The API server's record of the clients that own a field of the spec or status, or part of it. */
+export function managersOf({ metadata }: KubeObject, part: string, field: string): ManagedFields[] {
+  const { managedFields = [] } = metadata as { managedFields?: ManagedFields[] };
+  return managedFields.filter(({ fieldsV1 }) => fieldsV1?.[`f:${part}`]?.[`f:${field}`]);
+}

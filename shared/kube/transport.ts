@@ -6,6 +6,8 @@ import { ConnectionError, connectionError, KubeError, OversizedReply, refusal } 
 /** Where an API server is, and how to prove who we are. */
 export interface Endpoint {
   server: string;
+  /** Who the API server records as the writer of each field. @default towpath */
+  userAgent?: string;
   /** Headers and TLS options, asked for once a minute. `refused` says that the last ones got a 401. */
   signIn(options: { refused: boolean }): Promise<RequestOptions>;
 }
@@ -147,7 +149,7 @@ export class Transport {
   #send(request: RawRequest, signedIn: RequestOptions, signal: AbortSignal, mayRetry = true) {
     const { method, body } = request;
     const headers = {
-      'user-agent': 'towpath',
+      'user-agent': this.#endpoint.userAgent ?? 'towpath',
       ...request.headers,
       ...(signedIn.headers as http.OutgoingHttpHeaders),
       ...(body && { 'content-length': body.length }),

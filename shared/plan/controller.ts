@@ -1,5 +1,6 @@
 import type { Operation } from 'rfc6902';
 import type { z } from 'zod';
+import type { Hold } from '../api/towpath/history.ts';
 import type { Client, Preconditions, Reads } from '../kube/api.ts';
 import type { Kind, NewObject, Ref } from '../kube/object.ts';
 import type { Key } from './key.ts';
@@ -11,6 +12,11 @@ export interface Controller<Snapshot, Call = never, Value = never> {
   observe(key: Key, reads: Reads, settings: Settings, members: Members): Promise<Snapshot>;
   /** Pure: no I/O, clock or randomness. The loop ends on a plan with no writes and no new calls. */
   plan(snapshot: Snapshot, now: Date, results: Results<Value>): Plan<Call>;
+  /**
+   * Adds what only matters to a plan that does something. The loop calls it before it sends any write or starts any
+   * call, and then plans again.
+   */
+  consult?(snapshot: Snapshot, reads: Reads, settings: Settings): Promise<Snapshot>;
   /** Runs one call, such as a measurement. The only place where secrets are read. */
   perform?(call: Call, ports: Ports): Promise<Value>;
   /** The kinds that users write. When a plan has writes, each such object with unknown fields gets a Warning Event. */
@@ -62,8 +68,25 @@ export interface Plan<Call = never> {
    * If the last plan still has it, the reconcile counts as failed and is retried with backoff.
    */
   trouble?: string;
+  /** The releases that may not go on, and why. */
+  holds?: Holding[];
   /** Events that belong to no write. Each is recorded once for as long as its `id` stays the same. */
   notices?: Notice[];
+}
+
+/** A Hold, and whom it holds. */
+export interface Holding {
+  uid: string;
+  edition: Edition;
+  hold: Hold;
+}
+
+/** What a user has asked to release. */
+export interface Edition {
+  /** As the history lists it and an Approval names it. */
+  id: string;
+  /** A hash that is the same whenever the same thing is released. */
+  content: string;
 }
 
 export type Notice = KubeEvent & { id: string };

@@ -1,12 +1,13 @@
 import type { Operation } from 'rfc6902';
 import type { Client } from '../kube/api.ts';
 import { ConnectionError, isUnserved, KubeError } from '../kube/errors.ts';
-import { alterationOf } from './altered.ts';
+import type { KubeObject } from '../kube/object.ts';
 import type { Refusal, Write } from '../plan/controller.ts';
+import { alterationOf } from './altered.ts';
 
 export type WriteResult =
   /** It has a refusal if the server stored another number than the one asked for. */
-  | { outcome: 'applied'; refusal?: Refusal }
+  | { outcome: 'applied'; refusal?: Refusal; stored?: KubeObject }
   /** The object is no longer as it was read. */
   | { outcome: 'conflict' }
   /** The name to create is in use: by our own earlier attempt, or by somebody else's object. */
@@ -16,8 +17,12 @@ export type WriteResult =
 /** Sends one write with its guard. Throws only when no other request could do better, as after a 401. */
 export async function applyWrite(kube: Client, write: Write): Promise<WriteResult> {
   try {
-    const message = alterationOf(write, await send(kube, write));
-    return message ? { outcome: 'applied', refusal: { status: 200, message } } : { outcome: 'applied' };
+    const reply = await send(kube, write);
+    const message = alterationOf(write, reply);
+    const stored = write.op === 'delete' || write.op === 'evict' ? undefined : (reply as KubeObject);
+    return message
+      ? { outcome: 'applied', refusal: { status: 200, message } }
+      : { outcome: 'applied', stored };
   } catch (error) {
     if (error instanceof ConnectionError) return unanswered(error.message);
     if (!(error instanceof KubeError) || error.status < 400 || error.status === 401) throw error;

@@ -1,5 +1,4 @@
 import { kinds } from '../kube/kinds.ts';
-import { readsOfOneReconcile } from './reads.ts';
 
 it('asks again for every list but a marked one that this reconcile has made', async () => {
   let requests = 0;

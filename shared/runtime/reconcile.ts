@@ -1,23 +1,25 @@
+import { TOWPATH_GROUP } from '../api/towpath/kinds.ts';
+import { abortable } from '../kube/abortable.ts';
 import type { Client, Reads } from '../kube/api.ts';
 import { refTo } from '../kube/object.ts';
-import { abortable } from '../kube/abortable.ts';
-import { applyWrite, type WriteResult } from './apply.ts';
-import { Backstop } from './backstop.ts';
-import { Calls } from './calls.ts';
 import {
   type Controller,
   type KubeEvent,
+  type Members,
   type Notice,
   type Plan,
   type Refusal,
   type Write,
   writeId,
 } from '../plan/controller.ts';
-import { EventRecorder } from './events.ts';
 import { isNamedBy, type Key } from '../plan/key.ts';
-import { type Fleet, MemberVisits, noFleet } from './members.ts';
-import { noting, readsOfOneReconcile, type Seen } from './reads.ts';
 import type { Settings } from '../plan/settings.ts';
+import { applyWrite, type WriteResult } from './apply.ts';
+import { Backstop } from './backstop.ts';
+import { Calls } from './calls.ts';
+import { EventRecorder } from './events.ts';
+import { type Fleet, MemberVisits, noFleet } from './members.ts';
+import { noting, Readings, type Seen } from './reads.ts';
 import { alteredWarning, backstopWarning, unknownFieldWarnings } from './warnings.ts';
 
 export const MAX_PASSES = 25;
@@ -30,6 +32,8 @@ const UNTIL = { startCalls: 0.25, endCalls: 0.7, startWrites: 0.8, abandon: 0.9 
 const DEFAULT_TIME_LIMIT_MS = 60_000;
 
 export interface Observer {
+  /** A pass is about to read afresh. */
+  reading?(): void;
   planned?(plan: Plan<unknown>): void;
   wrote?(write: Write, result: WriteResult): void;
   eventLost?(event: KubeEvent, error: unknown): void;
@@ -71,11 +75,19 @@ export function reconcile<Snapshot, Call, Value>(
   return new Loop(controller, key, options).run();
 }
 
+/** Whether a write only records, and so moves no pod and no traffic. */
+const isReport = (write: Write): boolean =>
+  write.target.kind.group === TOWPATH_GROUP ||
+  (write.op === 'patch' && Object.keys(write.patch).join() === 'status');
+
 class Loop<Snapshot, Call, Value> {
   readonly #controller: Controller<Snapshot, Call, Value>;
   readonly #key: Key;
   readonly #options: Required<ReconcileOptions>;
-  readonly #reads: Reads;
+  /** By cluster. */
+  readonly #readings = new Map<Write['cluster'], Readings>();
+  /** Whether the last plan's writes all got through, and the server said what each stored. */
+  #knowsResult = false;
   readonly #events: EventRecorder;
   readonly #members: MemberVisits;
   readonly #calls = new Calls<Value>();
@@ -96,7 +108,6 @@ class Loop<Snapshot, Call, Value> {
     this.#controller = controller;
     this.#key = key;
     this.#options = { ...options, clock, observer, timeLimit, fleet, backstop };
-    this.#reads = readsOfOneReconcile(options.kube);
     this.#members = new MemberVisits(fleet);
     this.#events = new EventRecorder(options.kube, (event, error) => observer.eventLost?.(event, error));
   }
@@ -119,7 +130,7 @@ class Loop<Snapshot, Call, Value> {
     // Passes beside a running call are not counted: there is one for each result, and the call's time limit ends them.
     for (let passes = 0; passes < MAX_PASSES; passes += this.#calls.isBusy ? 0 : 1) {
       if (this.#isPast(UNTIL.startWrites)) return { end: 'out-of-time' };
-      const { plan, unanswered } = await this.#observeAndPlan();
+      const { plan, unanswered } = await this.#nextPlan();
       if (this.#holdsMore(plan)) continue;
       const { writes, blocked } = this.#sendable(plan.writes);
       const fresh = blocked ? [] : unanswered.filter(({ id }) => !this.#calls.hasStarted(id));
@@ -135,32 +146,64 @@ class Loop<Snapshot, Call, Value> {
       if (!this.#isPast(UNTIL.startCalls)) this.#start(fresh);
       const awaited = unanswered.map(({ id }) => id).filter((id) => this.#calls.hasStarted(id));
       if (awaited.length === 0) return fresh.length > 0 ? { end: 'out-of-time' } : this.#settle(plan);
+      this.#knowsResult = false;
       await this.#calls.waitForAny(awaited);
     }
     return { end: 'pass-limit' };
   }
 
-  /** `unanswered` are the plan's calls whose results the planner has not seen. */
-  async #observeAndPlan() {
-    const { settings, clock, observer, backstop } = this.#options;
-    const seen: Seen[] = [];
-    const snapshot = await this.#controller.observe(
-      this.#key,
-      noting(this.#reads, seen),
-      settings,
-      this.#members,
-    );
+  /**
+   * After a write, a pass is first planned from what was read before it and what the write returned. That will do to
+   * end on, or to report from: any change since is waking the key again. Anything else is planned from new reads.
+   * `unanswered` are the plan's calls whose results the planner has not seen.
+   */
+  async #nextPlan() {
+    const { observer, backstop } = this.#options;
+    const recalled = this.#knowsResult ? await this.#observeAndPlan(true) : undefined;
+    this.#knowsResult = false;
+    const willDo = recalled && recalled.unanswered.length === 0 && recalled.plan.writes.every(isReport);
+    const { plan, seen, unanswered } = willDo ? recalled : await this.#observeAndPlan(false);
     this.#root = seen.find(({ kind, object }) => isNamedBy(this.#key, refTo(kind, object)));
     backstop.observed(seen, this.#root);
-    const results = { calls: new Map(this.#calls.results), refusals: this.#allRefusals() };
-    const plan = this.#controller.plan(snapshot, clock(), results);
     // Only beside a write, so that an object at rest costs no request. One such pass in a reconcile is enough.
     if (plan.writes.length > 0 && !this.#plan?.writes.length)
       this.#notify(unknownFieldWarnings(seen, this.#controller.schemas));
     this.#plan = plan;
     observer.planned?.(plan);
     this.#notify(plan.notices ?? []);
-    return { plan, unanswered: (plan.calls ?? []).filter(({ id }) => !results.calls.has(id)) };
+    return { plan, unanswered };
+  }
+
+  async #observeAndPlan(isRecalling: boolean) {
+    const { kube, settings, clock, observer } = this.#options;
+    const controller = this.#controller;
+    if (!isRecalling) {
+      observer.reading?.();
+      this.#readings.forEach((readings) => readings.forget());
+    }
+    const readingsIn = (cluster: Write['cluster'], reads: Reads) => {
+      const readings = this.#readings.get(cluster) ?? new Readings(reads, clock);
+      this.#readings.set(cluster, Object.assign(readings, { isRecalling }));
+      return readings;
+    };
+    const members: Members = {
+      read: (name, work) => this.#members.read(name, (reads) => work(readingsIn(name, reads))),
+    };
+    const seen: Seen[] = [];
+    const reads = noting(readingsIn(undefined, kube), seen);
+    const planFrom = (snapshot: Snapshot) => {
+      const results = { calls: new Map(this.#calls.results), refusals: this.#allRefusals() };
+      const plan = controller.plan(snapshot, clock(), results);
+      return { plan, seen, unanswered: (plan.calls ?? []).filter(({ id }) => !results.calls.has(id)) };
+    };
+
+    const snapshot = await controller.observe(this.#key, reads, settings, members);
+    const first = planFrom(snapshot);
+    const isIdle = first.plan.writes.length + first.unanswered.length === 0;
+    const fuller = isIdle
+      ? snapshot
+      : await controller.consult?.(snapshot, readingsIn(undefined, kube), settings);
+    return !fuller || fuller === snapshot ? first : planFrom(fuller);
   }
 
   #notify(notices: Notice[]): void {
@@ -201,6 +244,7 @@ class Loop<Snapshot, Call, Value> {
   /** Whether they all got through. Each follows the last one for the management cluster and for its own. */
   async #apply(writes: Write[]): Promise<boolean> {
     const last = new Map<Write['cluster'], Promise<boolean>>();
+    this.#knowsResult = true;
     const sent = writes.map((write) => {
       const turn = Promise.all([last.get(undefined), last.get(write.cluster)].filter((each) => !!each));
       const done = turn.then((earlier) => earlier.every(Boolean) && this.#send(write));
@@ -221,6 +265,13 @@ class Loop<Snapshot, Call, Value> {
       ? applyWrite(kube, write)
       : this.#members.write(cluster, write));
     observer.wrote?.(write, result);
+    const stored = result.outcome === 'applied' ? result.stored : undefined;
+    if (stored) {
+      this.#readings.get(cluster)?.learn(write.target.kind, stored);
+    } else {
+      this.#readings.get(cluster)?.doubt();
+      this.#knowsResult = false;
+    }
     const refusal = 'refusal' in result ? result.refusal : undefined;
     if (refusal) this.#refusals.set(writeId(write), refusal);
     if (result.outcome === 'applied' || refusal?.status === 0) backstop.wrote(write, clock().getTime());

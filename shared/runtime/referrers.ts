@@ -74,7 +74,7 @@ export async function neighboursOf(
 
 /**
  * A new Service bears no mark, so the webhook is not told of it. With no watcher either, an invalid root has to
- * look again by itself.
+ * look again by itself. So has one that waits for its group, whose members the webhook cannot list.
  */
 export function withRecheck(
   next: FollowUp,
@@ -82,6 +82,9 @@ export function withRecheck(
   { entry, intake, now }: { entry: ControllerEntry; intake: Settings['intake']; now: number },
 ): FollowUp {
   const isBlind = intake === 'webhook' && entry.watches.some((watch) => watch.wakesReferrers && watch.marks);
-  if (!isBlind || plan?.terminal === undefined) return next;
+  const awaitsGroup = plan?.holds?.some(
+    ({ hold }) => hold.kind === 'AwaitingGroup' || hold.kind === 'GroupStuck',
+  );
+  if (!isBlind || (plan?.terminal === undefined && !awaitsGroup)) return next;
   return { ...next, at: Math.min(next.at ?? Infinity, now + RECHECK_MS) };
 }

@@ -67,6 +67,7 @@ export function towpath(world: World, line: string | string[], extras: Extras = 
   const connect: typeof openSession = ({ namespace = 'shop' }, _, screen) =>
     ({
       kube: { ...real, ...extras.kube?.(real) },
+      orders: { ...real, ...extras.kube?.(real) },
       fleet: { connect: async (name: string) => world.members.get(name)!.kube },
       namespace,
       screen,

@@ -1,7 +1,7 @@
 import { describeStep } from '../../../lambdas/rollout/strategies/steps.ts';
 import {
   isAbortPending,
-  isFrozen,
+  storedHoldOf,
   isInvalid,
   isSeen,
   isUpdating,
@@ -72,7 +72,7 @@ function noUpdate(rollout: Rollout): Order | undefined {
 function promote(rollout: Rollout): Order {
   const { spec, status = {} } = rollout;
   if (status.abort) return { refused: 'the update is aborted. Use retry, or promote --full' };
-  if (isFrozen(rollout)) return { refused: `it is ${status.message}` };
+  if (storedHoldOf(rollout)) return { refused: `it is ${status.message}` };
 
   const step = stepOf(rollout);
   const revision = revisionOf(rollout);
@@ -102,7 +102,9 @@ function promoteInFull(rollout: Rollout): Order {
     status: { promoteFull: true },
     paused: rollout.spec.paused ? false : undefined,
   });
-  return isFrozen(rollout) ? { ...given, caveat: `It waits while it is ${rollout.status?.message}` } : given;
+  return storedHoldOf(rollout)
+    ? { ...given, caveat: `It waits while it is ${rollout.status?.message}` }
+    : given;
 }
 
 function abort(rollout: Rollout): Order {

@@ -203,7 +203,9 @@ export async function checkRivals(session: Session, installations: SeenInstallat
   const running = (await Promise.all(lists)).flat().filter(({ workload }) => workload.spec.replicas !== 0);
   const findings = running.flatMap(({ kind, workload: { metadata, spec } }): Finding[] => {
     const containers = (spec.template.spec?.containers ?? []) as { image?: string }[];
-    const api = served.find(({ image }) => containers.some((container) => image.test(container.image ?? '')));
+    const api = served.find(({ image }) =>
+      containers.some((container) => image?.test(container.image ?? '')),
+    );
     if (!api) return [];
     const title = `${kind.kind.toLowerCase()}/${metadata.name}`;
     return [

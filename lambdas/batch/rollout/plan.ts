@@ -2,11 +2,15 @@ import type { TimedCondition } from '../../../shared/api/core.ts';
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionAnnotations, kusionFinalizers } from '../../../shared/api/kusionstack/names.ts';
 import type { RolloutStatus } from '../../../shared/api/kusionstack/rollout.ts';
-import { hasEnded, type HookOutcome, targetsOf } from '../../../shared/api/kusionstack/run.ts';
+import { hasEnded, targetsOf } from '../../../shared/api/kusionstack/run.ts';
+import type { Hold } from '../../../shared/api/towpath/history.ts';
+import { blockOn } from '../../../shared/delivery/blocks.ts';
 import { conditionOf, type FullCondition, withConditions } from '../../../shared/delivery/conditions.ts';
-import { type Plan, type Results, type Write, writeId } from '../../../shared/plan/controller.ts';
+import { reasonFor } from '../../../shared/delivery/summary.ts';
+import { type Plan, type Write, writeId } from '../../../shared/plan/controller.ts';
 import { eventAbout, remove, withFinalizer } from '../../../shared/plan/writes.ts';
 import { isNamed, outageIn, replaceStuckPods, select, statusesOf, type Workload } from '../estate.ts';
+import type { Occasion } from '../occasion.ts';
 import { overrun } from '../outside.ts';
 import type { HookCall } from '../perform.ts';
 import { refuseCommands } from '../run/commands.ts';
@@ -22,7 +26,8 @@ const KIND = kusionKinds.rollout;
 
 const firstOf = (...lists: Write[][]): Write[] => lists.find((writes) => writes.length > 0) ?? [];
 
-export function planRollout(view: RolloutView, now: Date, results: Results<HookOutcome>): Plan<HookCall> {
+export function planRollout(view: RolloutView, occasion: Occasion): Plan<HookCall> {
+  const { now, results, permit } = occasion;
   const { rollout, strategy, estate, runs, current } = view;
   if (rollout.metadata.deletionTimestamp) return terminate(view, now);
   const workloads = select(estate, rollout.spec?.workloadRef?.match);
@@ -40,14 +45,17 @@ export function planRollout(view: RolloutView, now: Date, results: Results<HookO
   if (tidying.length > 0 && !(current && tidying.some(isRefused))) return { writes: tidying };
 
   const problem = strategy.ok ? rivalry(view, workloads) : strategy.problem;
-  const starting = !current && strategy.ok && !problem ? start(view, strategy.value, workloads, results) : {};
+  const starting =
+    !current && strategy.ok && !problem ? start(view, strategy.value, workloads, occasion) : {};
   const refusing = current || awaitsOrder(view, workloads) ? [] : refuseCommands(mailbox, lastRunOf(view));
   const deciding = isForNextRun(rollout)
     ? firstOf(starting.writes ?? [], refusing)
     : firstOf(refusing, starting.writes ?? []);
   if (deciding.length > 0) return { writes: deciding, waitingFor: `Towpath to ${deciding[0]?.reason}` };
 
-  const own: Plan<HookCall> = current ? planRun(current, now, results, [mailbox]) : { writes: [] };
+  const own: Plan<HookCall> = current
+    ? planRun(current, occasion, [mailbox])
+    : { writes: [], holds: permit.report(starting.hold) };
   const doubts = cancel.doubt ? [{ ...cancel.doubt, id: `cancel ${current?.run.metadata.uid}` }] : [];
   const running = { ...own, notices: [...(own.notices ?? []), ...doubts] };
   // A status saved before a doubtful cancel is carried out would make the template seem to have come first.
@@ -64,10 +72,12 @@ export function planRollout(view: RolloutView, now: Date, results: Results<HookO
     ),
     ...firstOf(runs.filter(hasEnded).flatMap(tidyEnded), prune(view)),
   ];
+  // A block shows even on a Rollout with nothing to release.
+  const hold = running.holds?.[0]?.hold ?? blockOn(rollout, view.blocks);
   const blame = problem ?? starting.failure;
   return {
     ...running,
-    writes: [...running.writes, ...report(view, workloads, { problem, starting, now }), ...upkeep],
+    writes: [...running.writes, ...report(view, workloads, { problem, starting, hold, now }), ...upkeep],
     waitingFor:
       running.waitingFor ??
       (blame ? `this to be mended: ${blame}` : (starting.waitingFor ?? outageIn(estate))),
@@ -98,9 +108,9 @@ function prune(view: RolloutView): Write[] {
 function report(
   view: RolloutView,
   workloads: Workload[],
-  { problem, starting, now }: { problem?: string; starting: Start; now: Date },
+  { problem, starting, hold, now }: { problem?: string; starting: Start; hold?: Hold; now: Date },
 ): Write[] {
-  const { rollout, estate, current, freeze } = view;
+  const { rollout, estate, current } = view;
   const before = rollout.status ?? {};
   const name = (current?.run ?? lastRunOf(view))?.metadata.name ?? before.rolloutID;
   const phase = rollout.spec?.disabled ? 'Disabled' : current ? 'Progressing' : 'Initialized';
@@ -117,7 +127,7 @@ function report(
     ],
     [
       'Progressing',
-      freeze && saying('Progressing', false, 'Blocked', freeze),
+      hold && saying('Progressing', false, reasonFor(hold, 'Blocked'), hold.message),
       current
         ? saying('Progressing', true, 'Running', `RolloutRun ${name} is under way`)
         : saying('Progressing', false, name ? 'Completed' : 'UnTriggered', 'No run is under way'),

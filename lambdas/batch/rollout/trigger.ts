@@ -5,10 +5,13 @@ import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionAnnotations } from '../../../shared/api/kusionstack/names.ts';
 import type { Rollout } from '../../../shared/api/kusionstack/rollout.ts';
 import type { Strategy } from '../../../shared/api/kusionstack/strategy.ts';
+import type { Hold } from '../../../shared/api/towpath/history.ts';
+import { waitFor } from '../../../shared/delivery/hold.ts';
 import { shortHash } from '../../../shared/delivery/names.ts';
-import { type KubeEvent, type Results, type Write, writeId } from '../../../shared/plan/controller.ts';
+import { type KubeEvent, type Write, writeId } from '../../../shared/plan/controller.ts';
 import { create, eventAbout, patch } from '../../../shared/plan/writes.ts';
 import { HOME, isReady, outageIn, runAtWork, titleOf, type Workload } from '../estate.ts';
+import type { Occasion } from '../occasion.ts';
 import { commandIn, orderUnknown } from '../run/commands.ts';
 import type { RolloutView } from '../snapshot.ts';
 import { runProblems } from '../validate.ts';
@@ -22,6 +25,7 @@ export interface Start {
   waitingFor?: string;
   /** Why a run that is due cannot be created. */
   failure?: string;
+  hold?: Hold;
 }
 
 const annotate = (rollout: Rollout, annotations: object, reason: string, events?: KubeEvent[]) =>
@@ -61,7 +65,7 @@ export function start(
   view: RolloutView,
   strategy: Strategy,
   workloads: Workload[],
-  results: Results<unknown>,
+  { results, permit }: Occasion,
 ): Start {
   const { rollout, allRuns } = view;
   const { [NEXT_RUN]: next, [TRIGGER]: trigger } = rollout.metadata.annotations ?? {};
@@ -69,6 +73,9 @@ export function start(
   if (idle) return idle;
   const obstacle = obstacleTo(view, workloads);
   if (obstacle) return { waitingFor: obstacle };
+  // To start a run moves nothing yet. Each of its steps asks again.
+  const hold = permit.holdAt(0);
+  if (hold) return { waitingFor: waitFor(hold), hold };
 
   const name = next ?? (trigger && RUN_NAME.test(trigger) ? trigger : generatedName(rollout));
   if (allRuns.some(({ metadata }) => metadata.name === name)) {
@@ -138,12 +145,8 @@ function whyIdle({ metadata, spec }: Rollout, workloads: Workload[]): Start | un
 }
 
 /** A trigger is kept until none of these is in the way. */
-function obstacleTo(
-  { rollout, estate, freeze, allRuns }: RolloutView,
-  workloads: Workload[],
-): string | undefined {
+function obstacleTo({ rollout, estate, allRuns }: RolloutView, workloads: Workload[]): string | undefined {
   if (rollout.spec?.disabled) return 'spec.disabled to be unset';
-  if (freeze) return `the freeze to end: ${freeze}`;
   const [other] = workloads.flatMap((workload) => runAtWork(workload, allRuns) ?? []);
   if (other) return `RolloutRun ${other} to end`;
   const unobserved = workloads.find(({ isObserved }) => !isObserved);

@@ -22,6 +22,7 @@ import {
   type Work,
 } from './pass.ts';
 import { awaitStatus, serve } from './serve.ts';
+import { holdOf } from './share.ts';
 import { onEachTarget, releaseTargets } from './targets.ts';
 
 /** Routes, Services and pods are not watched, so a canary with traffic is looked at this often. */
@@ -91,7 +92,7 @@ export function tendCanary(
 ): Work | undefined {
   const onTrial = isOnTrial(pass, record);
   if (isOver(record)) return undefined;
-  if (record.state === 'ResourceRecycling' && !onTrial && (record.finishTime || !pass.freeze)) {
+  if (record.state === 'ResourceRecycling' && !onTrial && (record.finishTime || !holdOf(pass))) {
     return removeCanary(pass);
   }
   const work = serve(pass, estate, { mayGrow: onTrial && mayGrow, mayStop: false });

@@ -1,17 +1,20 @@
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { hasEnded, type HookOutcome, targetsOf } from '../../../shared/api/kusionstack/run.ts';
 import { present } from '../../../shared/api/problems.ts';
+import type { Hold } from '../../../shared/api/towpath/history.ts';
 import { conditionOf, type FullCondition } from '../../../shared/delivery/conditions.ts';
+import { reasonFor } from '../../../shared/delivery/summary.ts';
 import { type Plan, type Results, type Write, writeId } from '../../../shared/plan/controller.ts';
 import { earliest, secondsAfter } from '../../../shared/plan/time.ts';
 import { nextToSettle } from '../../../shared/traffic/settling.ts';
-import { isNamed, replaceStuckPods, statusesOf, type Workload } from '../estate.ts';
+import { replaceStuckPods, statusesOf, targetedBy, type Workload } from '../estate.ts';
 import { overrun } from '../outside.ts';
 import type { HookCall } from '../perform.ts';
 import { cut, saveStatus, saying } from '../status.ts';
 import { batchTitle, releasedOf } from './batches.ts';
 import { withoutLastCall } from './hooks.ts';
 import { isOver, type Pass, recordOf, reporting, runEvent, stating, type Turn, withStatus } from './pass.ts';
+import { holdOf } from './share.ts';
 
 const MEMBER_POLL_SECONDS = 10;
 
@@ -19,11 +22,10 @@ const MEMBER_POLL_SECONDS = 10;
 export function conclude({ pass: last, work = {} }: Turn): Plan<HookCall> {
   const { run, estate, now, results } = last;
   const targets = targetsOf(run.spec);
-  const workloads = (estate?.workloads ?? []).filter((each) =>
-    targets.some((target) => isNamed(target, each)),
-  );
+  const workloads = targetedBy(run, estate);
   const noted = withIgnoredFields(workloads.reduce(withOverrun, withEnd(withError(last, work.error))));
-  const pass = stating(noted, progressing(noted));
+  const hold = holdOf(noted);
+  const pass = stating(noted, progressing(noted, hold));
   const status = {
     ...pass.status,
     batchStatus: { ...pass.status.batchStatus, currentBatchState: recordOf(pass, 'batch').state },
@@ -58,6 +60,7 @@ export function conclude({ pass: last, work = {} }: Turn): Plan<HookCall> {
   return {
     writes,
     calls: work.calls,
+    holds: pass.permit.report(hold),
     wakeAt: earliest(
       work.wakeAt,
       nextToSettle(pass.settling),
@@ -109,12 +112,12 @@ function commandAwaited(pass: Pass): string | undefined {
   return phase === 'Paused' ? `the command continue. It is paused ${whereIs(pass)}` : undefined;
 }
 
-function progressing({ status: { phase, error }, freeze }: Pass): FullCondition {
+function progressing({ status: { phase, error } }: Pass, hold?: Hold): FullCondition {
   const not = (reason: string, message: string) => saying('Progressing', false, reason, message);
   if (phase === 'Succeeded') return not('Completed', 'The run has succeeded');
   if (phase === 'Canceled') return not('Canceled', 'The run was canceled');
   if (phase !== 'Canceling' && error) return not('Error', describe(error));
-  if (phase !== 'Canceling' && freeze) return not('Blocked', freeze);
+  if (hold) return not(reasonFor(hold, 'Blocked'), hold.message);
   return saying('Progressing', true, 'Running', 'The run is under way');
 }
 

@@ -18,6 +18,8 @@ export const GATE_NAME = 'towpath.dev/analysis';
 /** The reason of the one error that also pauses the run, so that `continue` can overrule it. */
 const INCONCLUSIVE = 'AnalysisInconclusive';
 
+export const ANALYSIS_FAILED = 'AnalysisFailed';
+
 /** Templates are not watched. */
 const RECHECK_SECONDS = 30;
 
@@ -66,7 +68,7 @@ export function passGate(pass: Pass, properties?: Record<string, string>): Turn 
   const message = describeVerdict(name, verdict);
   if (verdict.phase === 'Successful')
     return { pass: completing(pass, withOutcome(record, { code: 'OK', message })) };
-  const reason = verdict.phase === 'Inconclusive' ? INCONCLUSIVE : 'AnalysisFailed';
+  const reason = verdict.phase === 'Inconclusive' ? INCONCLUSIVE : ANALYSIS_FAILED;
   const judged = reason === INCONCLUSIVE ? withStatus(pass, { phase: 'Paused' }) : pass;
   return stoppedBy(
     reporting(judged, reason, message, 'Warning'),

@@ -2,10 +2,11 @@ import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import type { HookOutcome, RunStatus, StepRecord } from '../../../shared/api/kusionstack/run.ts';
 import { type FullCondition, withConditions } from '../../../shared/delivery/conditions.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import type { KubeEvent, Plan, Results } from '../../../shared/plan/controller.ts';
+import type { KubeEvent, Plan } from '../../../shared/plan/controller.ts';
 import { earliest } from '../../../shared/plan/time.ts';
 import { eventAbout } from '../../../shared/plan/writes.ts';
 import type { Settling } from '../../../shared/traffic/settling.ts';
+import type { Occasion } from '../occasion.ts';
 import type { HookCall } from '../perform.ts';
 import type { RunView } from '../snapshot.ts';
 import type { CanarySite } from '../traffic/site.ts';
@@ -13,9 +14,7 @@ import type { CanarySite } from '../traffic/site.ts';
 type PassStatus = RunStatus & { batchStatus: { records: StepRecord[] } };
 
 /** One planning of a run, as far as it has come. Each step returns the next. */
-export interface Pass extends RunView {
-  now: Date;
-  results: Results<HookOutcome>;
+export interface Pass extends RunView, Occasion {
   /** The status to save. */
   status: PassStatus;
   /** They go out with it. */

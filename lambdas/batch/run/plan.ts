@@ -1,9 +1,11 @@
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionFinalizers } from '../../../shared/api/kusionstack/names.ts';
-import type { HookOutcome, Run } from '../../../shared/api/kusionstack/run.ts';
+import type { Run } from '../../../shared/api/kusionstack/run.ts';
+import { waitFor } from '../../../shared/delivery/hold.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
-import { type Plan, type Results, type Write, writeId } from '../../../shared/plan/controller.ts';
+import { type Plan, type Write, writeId } from '../../../shared/plan/controller.ts';
 import { withFinalizer } from '../../../shared/plan/writes.ts';
+import type { Occasion } from '../occasion.ts';
 import type { HookCall } from '../perform.ts';
 import type { RunView } from '../snapshot.ts';
 import { sitesOf } from '../traffic/site.ts';
@@ -25,6 +27,7 @@ import {
   withRecord,
   withStatus,
 } from './pass.ts';
+import { holdOf } from './share.ts';
 
 const protect = (run: Run, isWanted: boolean) =>
   withFinalizer(kusionKinds.run, run, kusionFinalizers.protection, isWanted);
@@ -35,13 +38,9 @@ export function tidyEnded(run: Run): Write[] {
 }
 
 /** For a run that has not ended. `others` are more places in which its commands may be written. */
-export function planRun(
-  view: RunView,
-  now: Date,
-  results: Results<HookOutcome>,
-  others: Mailbox[] = [],
-): Plan<HookCall> {
+export function planRun(view: RunView, occasion: Occasion, others: Mailbox[] = []): Plan<HookCall> {
   const { run } = view;
+  const { results } = occasion;
   const protecting = run.metadata.deletionTimestamp ? [] : protect(run, true);
   const command = nextCommand(run, [{ kind: kusionKinds.run, object: run }, ...others]);
   const [first] = [...protecting, ...('writes' in command ? command.writes : [])];
@@ -50,7 +49,7 @@ export function planRun(
     return { writes: [first] };
   }
 
-  const begun = begin(view, now, results);
+  const begun = begin(view, occasion);
   const commanded = 'taken' in command && command.taken ? carryOut(begun, command.taken) : begun;
   const isCanceling = run.metadata.deletionTimestamp ?? commanded.status.phase === 'Canceling';
   const turn = isCanceling ? cancel(withStatus(commanded, { phase: 'Canceling' })) : proceed(commanded);
@@ -58,7 +57,7 @@ export function planRun(
   return noting.length > 0 ? { writes: noting } : conclude(turn);
 }
 
-function begin(view: RunView, now: Date, results: Results<HookOutcome>): Pass {
+function begin(view: RunView, occasion: Occasion): Pass {
   const { spec = {}, status: saved = {} } = view.run;
   const { currentBatchIndex = 0, records: known = [] } = saved.batchStatus ?? {};
   const count = Math.max(spec.batch?.batches?.length ?? 0, known.filter(({ state }) => state).length);
@@ -72,7 +71,14 @@ function begin(view: RunView, now: Date, results: Results<HookOutcome>): Pass {
     ...(spec.canary && !saved.batchStatus && { canaryStatus: {} }),
   };
   const sites = sitesOf(view);
-  const pass = { ...view, sites, settling: settlingOf(view, sites, now), now, results, events: [], status };
+  const pass = {
+    ...view,
+    ...occasion,
+    sites,
+    settling: settlingOf(view, sites, occasion.now),
+    events: [],
+    status,
+  };
   return saved.phase
     ? pass
     : reporting(pass, 'RunStarted', `Started, with ${count} ${count === 1 ? 'batch' : 'batches'}`);
@@ -86,10 +92,11 @@ function cancel(pass: Pass): Turn {
 
 /** What is running is looked after first, whatever holds or stops the steps. */
 function proceed(start: Pass): Turn {
-  const { estate, problem, topologies, freeze } = start;
+  const { estate, problem, topologies } = start;
   const { pass, work: { error, ...step } = {} } = advance(estate ? restartedIfSpent(start, estate) : start);
   const { canaryStatus: canary } = pass.status;
-  const care = estate && canary && tendCanary(pass, estate, canary, !problem && topologies.ok && !freeze);
+  const care =
+    estate && canary && tendCanary(pass, estate, canary, !problem && topologies.ok && !holdOf(pass));
   const fault = problem ? `The run is invalid: ${problem}` : topologies.ok ? undefined : topologies.problem;
   const warning = error || pass.status.error ? undefined : fault;
   return { pass, work: { ...together([care, step, making(endIdleGates(pass)), { warning }]), error } };
@@ -97,12 +104,13 @@ function proceed(start: Pass): Turn {
 
 /** The reasons to stand still, in order of precedence, and then one step. Each step that ends is followed by the next. */
 function advance(pass: Pass): Turn {
-  const { estate, status, problem, topologies, freeze } = pass;
+  const { estate, status, problem, topologies } = pass;
   if (status.error || status.phase !== 'Progressing') return { pass };
   if (!estate || problem) return { pass, work: stop(`the run is invalid: ${problem}`) };
   if (!topologies.ok)
     return { pass, work: { waitingFor: `its topologies to be ready: ${topologies.problem}` } };
-  if (freeze) return { pass, work: { waitingFor: `the freeze to end: ${freeze}` } };
+  const hold = holdOf(pass);
+  if (hold) return { pass, work: { waitingFor: waitFor(hold) } };
 
   const canary = status.canaryStatus;
   const hasBegun = (canary ?? status.batchStatus.records[0])?.state;

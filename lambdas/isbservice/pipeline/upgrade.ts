@@ -101,7 +101,7 @@ function clearChange(
 ): Tried<PipelineDraft> {
   const hold = first.holdAt(100);
   if (hold) return [first.heldBy(hold), false];
-  const [draft, isResting] = isCareful ? restFromChangeTo(first, pipeline.metadata.name) : [first, false];
+  const [draft, isResting] = isCareful ? restFromChangeTo(first, pipeline) : [first, false];
   if (isResting) return [draft, false];
   const obstacle = mustDrain && whyUndrainable(draft.scene, pipeline);
   return obstacle ? [draft.stalled('NotDrained', obstacle), false] : [draft, true];

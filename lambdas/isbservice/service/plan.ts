@@ -88,7 +88,7 @@ function inPlace(
   if (change.risk === 'none') return endPause(first);
   const hold = first.holdAt(100);
   if (hold) return endPause(first.heldBy(hold));
-  const [draft, isResting] = needsPause ? restFromChangeTo(first, service.metadata.name) : [first, false];
+  const [draft, isResting] = needsPause ? restFromChangeTo(first, service) : [first, false];
   if (isResting) return endPause(draft);
   const obstacle = obstacleTo(draft.scene, service, change, needsPause);
   if (obstacle) return endPause(draft.stalled(obstacle.reason, obstacle.message));

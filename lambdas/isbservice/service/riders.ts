@@ -76,7 +76,7 @@ export interface RiderChanges {
 }
 
 export function riderChanges(
-  scene: Scene,
+  scene: Pick<Scene, 'attachments'>,
   { riders = [] }: ServiceRolloutSpec,
   service: NumaflowObject,
 ): RiderChanges {

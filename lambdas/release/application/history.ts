@@ -9,7 +9,7 @@ import {
   UNRECORDED_FINALIZER,
 } from '../../../shared/api/shipper/names.ts';
 import { OVERRIDE_ANNOTATION } from '../../../shared/api/shipper/rollout-block.ts';
-import { blockageOf, overridesOf } from '../../../shared/delivery/blocks.ts';
+import { overridesOf, shipperBlockOn } from '../../../shared/delivery/blocks.ts';
 import { isTrue, withConditions } from '../../../shared/delivery/conditions.ts';
 import { fitName } from '../../../shared/delivery/names.ts';
 import { refTo } from '../../../shared/kube/object.ts';
@@ -47,7 +47,7 @@ export function planHistory(snapshot: Observed, now: Date): Write[] {
     ...lineage.versions.flatMap((version) => adopt(application, version)),
     ...(newest && !isAborted ? setMark(application, markOf(newest)) : []),
   ];
-  if (records.length > 0 || blockageOf(application, blocks).blocked) return records;
+  if (records.length > 0 || shipperBlockOn(application, blocks)) return records;
   if (isAborted) return abort(application, newest, now);
   if (!isResolved(application)) return resolve(application, snapshot);
   const hash = environmentHash(application.spec.template);

@@ -1,14 +1,15 @@
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { releaseAnnotations } from '../../../shared/api/shipper/names.ts';
-import { blockageOf } from '../../../shared/delivery/blocks.ts';
+import type { Hold } from '../../../shared/api/towpath/history.ts';
+import { shipperBlockOn } from '../../../shared/delivery/blocks.ts';
 import type { Kind, KubeObject } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/plan/controller.ts';
 import { create, eventAbout, patch } from '../../../shared/plan/writes.ts';
 import { hasBegun, namesIn, recordedSize, type TargetedRelease } from '../lineage.ts';
 import { type Footing, footingOf, isOwnedBy, ownerReference } from '../members/anchor.ts';
 import { isEnabled } from '../members/site.ts';
-import type { Observed } from '../snapshot.ts';
-import type { Cause } from '../status/conditions.ts';
+import type { Observed, Ruled } from '../snapshot.ts';
+import { BLOCKED, type Cause } from '../status/conditions.ts';
 import { stepsOf } from '../strategy/course.ts';
 import { chooseClusters } from './choose.ts';
 
@@ -16,23 +17,25 @@ export interface Scheduling {
   writes: Write[];
   /** Why the Release is not scheduled. */
   obstacle?: Cause;
+  hold?: Hold;
 }
 
 /** Chooses a Release's clusters once, and keeps its three targets listing them. */
-export function schedule(version: TargetedRelease, snapshot: Observed): Scheduling {
+export function schedule(version: TargetedRelease, snapshot: Ruled): Scheduling {
   const { name, release } = version;
-  const { application, clusters, charts, blocks } = snapshot;
-  const blockage = blockageOf(release, blocks);
-  const blocked = { writes: [], obstacle: { reason: 'RolloutsBlocked', message: blockage.message } };
+  const { application, clusters, charts } = snapshot;
+  // A Release that has begun and lost its clusters is being repaired, which only a block stops.
+  const hold = hasBegun(version) ? shipperBlockOn(release, snapshot.blocks) : snapshot.holdAt(version, 0);
+  const blocked = hold && { writes: [], hold, obstacle: { reason: BLOCKED, message: hold.message } };
   const chart = charts.get(name);
-  if (blockage.blocked && !hasBegun(version)) return blocked;
+  if (blocked && !hasBegun(version)) return blocked;
   const unrendered = chart?.ok === false &&
     !hasBegun(version) && { reason: chart.reason, message: chart.message };
   if (namesIn(release.metadata.annotations?.[releaseAnnotations.clusters]).length > 0) {
     return unrendered ? { writes: [], obstacle: unrendered } : { writes: keepTargets(version, snapshot) };
   }
 
-  if (blockage.blocked) return blocked;
+  if (blocked) return blocked;
   const choice = chooseClusters(
     application.metadata.name,
     release.spec.environment.clusterRequirements,

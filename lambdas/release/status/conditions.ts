@@ -7,6 +7,9 @@ export interface Cause {
   message: string;
 }
 
+/** Shipper's reason for whatever a block stops. */
+export const BLOCKED = 'RolloutsBlocked';
+
 /** True unless there is a cause for it not to be. */
 export const unless = (type: string, cause: Cause | undefined): ShipperCondition => ({
   type,

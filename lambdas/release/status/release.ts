@@ -1,24 +1,26 @@
 import type { ShipperCondition } from '../../../shared/api/shipper/condition.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import type { ReleaseStatus } from '../../../shared/api/shipper/release.ts';
-import { blockageOf } from '../../../shared/delivery/blocks.ts';
+import type { Hold } from '../../../shared/api/towpath/history.ts';
 import { truth, withConditions } from '../../../shared/delivery/conditions.ts';
+import { reasonFor } from '../../../shared/delivery/summary.ts';
 import type { Kind, KubeObject } from '../../../shared/kube/object.ts';
 import type { KubeEvent, Write } from '../../../shared/plan/controller.ts';
 import { eventAbout, patch } from '../../../shared/plan/writes.ts';
 import type { TargetedRelease } from '../lineage.ts';
 import { stepsOf } from '../strategy/course.ts';
-import { isNews, unless } from './conditions.ts';
-import type { Standing } from './standing.ts';
+import { BLOCKED, isNews, unless } from './conditions.ts';
+import { holdOnRelease, type Standing } from './standing.ts';
 import { stagesOf, strategyStatus } from './strategy.ts';
 
 export const IGNORED = 'FieldsIgnored';
 const AUTOMATIC = 'AdvancingAutomatically';
 
-export function blockedCondition(object: KubeObject, blocks: KubeObject[]): ShipperCondition {
-  const { blocked, message } = blockageOf(object, blocks);
-  return { type: 'Blocked', status: truth(blocked), ...(blocked && { reason: 'RolloutsBlocked', message }) };
-}
+export const blockedCondition = (hold: Hold | undefined): ShipperCondition => ({
+  type: 'Blocked',
+  status: truth(hold),
+  ...(hold && { reason: reasonFor(hold, BLOCKED), message: hold.message }),
+});
 
 /** A Warning for each of these conditions that has newly gone wrong. */
 export const warningsOf = (
@@ -32,7 +34,7 @@ export const warningsOf = (
     if (!isWrong || !reason || !isNews(object.status?.conditions, value)) return [];
     return eventAbout(kind, object, {
       type: 'Warning',
-      reason: type === 'Blocked' ? 'RolloutBlocked' : reason,
+      reason: type === 'Blocked' && reason === BLOCKED ? 'RolloutBlocked' : reason,
       message,
     });
   });
@@ -51,7 +53,7 @@ export function reportRelease(version: TargetedRelease, standing: Standing): Wri
   const problem = misdirection(version, standing) ?? (isHead ? course.problem : undefined);
   const automatic = isHead ? (advance.stopped ?? advance.awaits) : undefined;
   const values = [
-    blockedCondition(release, snapshot.blocks),
+    blockedCondition(holdOnRelease(version, standing)),
     { type: 'Complete', status: truth(isComplete) },
     obstacle ? unless('Scheduled', obstacle) : { type: 'Scheduled', status: truth(!!course) },
     ...(course

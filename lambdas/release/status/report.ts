@@ -1,11 +1,12 @@
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
-import { blockageOf } from '../../../shared/delivery/blocks.ts';
+import { shipperBlockOn } from '../../../shared/delivery/blocks.ts';
 import { conditionOf, truth, withConditions } from '../../../shared/delivery/conditions.ts';
+import { waitFor } from '../../../shared/delivery/hold.ts';
 import type { Plan, Write } from '../../../shared/plan/controller.ts';
 import { patch } from '../../../shared/plan/writes.ts';
 import { type Cause, unless } from './conditions.ts';
 import { blockedCondition, IGNORED, reportRelease, warningsOf } from './release.ts';
-import type { Standing } from './standing.ts';
+import { holdOnRelease, type Standing } from './standing.ts';
 import { stagesOf } from './strategy.ts';
 import { reportTargets } from './targets.ts';
 
@@ -32,18 +33,17 @@ function waitOf(standing: Standing): string | undefined {
   const [misfit] = lineage.misfits;
   const newest = lineage.versions.at(-1);
   const obstacle = newest && scheduling.get(newest)?.obstacle;
-  const blockage = blockageOf(application, blocks);
+  const block = shipperBlockOn(application, blocks);
 
   if (!spec.ok) return `a valid Application: ${spec.problem}`;
   if (misfit) return `a Release to be mended or deleted: ${misfit.message}`;
   if (refusal) return `a write to be accepted: ${refusal}`;
   if (resolution?.ok === false) return `the chart to be found: ${resolution.message}`;
+  const hold = newest && scheduling.get(newest)?.hold;
+  if (hold) return waitFor(hold);
   if (obstacle) return `${newest.name} to be scheduled: ${obstacle.message}`;
   const next = waitAtStep(standing) ?? survey.leftovers[0]?.waitingFor;
-  return (
-    next ??
-    (blockage.blocked ? `a block to be lifted before any new Release: ${blockage.message}` : undefined)
-  );
+  return next ?? (block && `a block to be lifted before any new Release: ${block.message}`);
 }
 
 function waitAtStep({ survey, advance }: Standing): string | undefined {
@@ -51,7 +51,7 @@ function waitAtStep({ survey, advance }: Standing): string | undefined {
   if (!course) return undefined;
   const { head, index, hold, problem } = course;
   if (problem) return `a step that can be taken: ${problem}`;
-  if (hold) return `a block to be lifted: ${hold}`;
+  if (hold) return waitFor(hold);
   const unmet = stagesOf(head, survey, course).find(({ lacks }) => lacks);
   if (unmet) return `the ${unmet.aspect} of ${unmet.version.name} at step ${index}: ${unmet.lacks}`;
   if (course.isLast) return undefined;
@@ -59,10 +59,8 @@ function waitAtStep({ survey, advance }: Standing): string | undefined {
   return advance.awaits?.message ?? (advance.stopped ? `${command}: ${advance.stopped.message}` : command);
 }
 
-function reportApplication(
-  { snapshot, survey, refusal, now }: Standing,
-  waitingFor: string | undefined,
-): Write[] {
+function reportApplication(standing: Standing, waitingFor: string | undefined): Write[] {
+  const { snapshot, survey, refusal, now } = standing;
   const { application, spec, ignored, lineage, resolution, blocks } = snapshot;
   const before = application.status?.conditions;
   const newest = lineage.versions.at(-1);
@@ -80,9 +78,11 @@ function reportApplication(
   const unresolved =
     resolution?.ok === false ? causeOf('ChartVersionResolutionFailed', resolution.message) : undefined;
   const unknown = causeOf('UnknownField', ignored.join('; ') || undefined);
+  // A block on the Release alone is the Release's to report.
+  const hold = newest && holdOnRelease(newest, standing);
   const faults = [
     ...(unknown ? [{ type: IGNORED, status: 'True', ...unknown }] : []),
-    blockedCondition(application, blocks),
+    blockedCondition(shipperBlockOn(application, blocks) ?? (hold?.kind === 'Blocked' ? undefined : hold)),
     unless(
       'ReleaseSynced',
       spec.ok ? causeOf('WriteRefused', refusal) : causeOf('InvalidSpec', spec.problem),

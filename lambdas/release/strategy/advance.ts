@@ -2,7 +2,7 @@ import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
 import { applicationAnnotations, releaseAnnotations } from '../../../shared/api/shipper/names.ts';
 import { OVERRIDE_ANNOTATION } from '../../../shared/api/shipper/rollout-block.ts';
 import { describeVerdict, endRuns, hasFailed, verdictOn } from '../../../shared/delivery/analysis-gate.ts';
-import { blockageOf, qualifiedName } from '../../../shared/delivery/blocks.ts';
+import { qualifiedName, shipperBlockOn } from '../../../shared/delivery/blocks.ts';
 import { withConditions } from '../../../shared/delivery/conditions.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/plan/controller.ts';
@@ -132,7 +132,7 @@ function follow(rule: AdvanceRule, progress: StepVisit, moment: Moment): Advance
     const message = `the wait at step ${index} to end at ${timestamp(due)}`;
     return { writes: [], awaits: { reason: 'Waiting', message }, wakeAt: due };
   }
-  if (!isReached || course.hold !== undefined) return arriving;
+  if (!isReached || course.halt !== undefined) return arriving;
 
   const why = rule.analysis ? 'its analysis passed' : 'its wait is over';
   const message = `Step ${index} has ended, since ${why}`;
@@ -155,7 +155,7 @@ function judge(
   const awaits = { reason: 'Analyzing', message: `AnalysisRun ${name} to pass` };
   const run = analysis.value.runs.find(({ metadata }) => metadata.name === name);
   if (!run) {
-    if (course.hold !== undefined) return { writes: [], awaits };
+    if (course.halt !== undefined) return { writes: [], awaits };
     const start = startAnalysis(name, request, { application, course, analysis: analysis.value });
     if (!start.ok)
       return { ...stop('InvalidAnalysis', start.problem), wakeAt: secondsAfter(now, RECHECK_SECONDS) };
@@ -189,7 +189,7 @@ function abort(
       { status: { conditions } },
       { reason: `record why ${head.name} is aborted` },
     ),
-    ...(blockageOf(head.release, blocks).blocked
+    ...(shipperBlockOn(head.release, blocks)
       ? overrideAll(head, blocks)
       : remove(shipperKinds.release, head.release, {
           reason: `abort ${head.name}, whose analysis failed`,

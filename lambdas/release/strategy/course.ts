@@ -1,10 +1,10 @@
 import type { Parsed } from '../../../shared/api/parse.ts';
 import type { Step } from '../../../shared/api/shipper/environment.ts';
 import { applicationAnnotations } from '../../../shared/api/shipper/names.ts';
-import { blockageOf } from '../../../shared/delivery/blocks.ts';
+import type { Hold } from '../../../shared/api/towpath/history.ts';
 import { chosenSettleSeconds } from '../../../shared/traffic/settling.ts';
 import type { TargetedRelease } from '../lineage.ts';
-import type { Observed } from '../snapshot.ts';
+import type { Observed, Ruled } from '../snapshot.ts';
 
 /** The step in force, for all of an Application's Releases. */
 export interface StepInForce {
@@ -19,8 +19,9 @@ export interface StepInForce {
   waves: string[][];
   /** Why the step asked for cannot be taken. */
   problem?: string;
-  /** While there is a problem, a misfit or a block, nothing moves towards the head. */
-  hold?: string;
+  hold?: Hold;
+  /** While there is a problem, a misfit or a Hold, nothing moves towards the head. */
+  halt?: string;
 }
 
 export interface Goal {
@@ -36,7 +37,7 @@ export function goalOf(version: TargetedRelease, { head, incumbent, step }: Step
   return { percent: step.capacity[side], weight: step.traffic[side] };
 }
 
-export function courseOf(snapshot: Observed): StepInForce | undefined {
+export function courseOf(snapshot: Ruled): StepInForce | undefined {
   const { head, incumbent, versions, misfits } = snapshot.lineage;
   if (!head) return undefined;
   const steps = stepsOf(head);
@@ -54,9 +55,9 @@ export function courseOf(snapshot: Observed): StepInForce | undefined {
   const waves = isFinished ? undefined : wavesFor(head, everywhere, snapshot);
   const settle = chosenSettleSeconds(snapshot.application.metadata);
   const problem = unusable ?? [waves, settle].find((each) => each?.ok === false)?.problem;
-  const hold = isFinished
-    ? undefined
-    : (problem ?? misfits[0]?.message ?? (blockageOf(head.release, snapshot.blocks).message || undefined));
+  const { contender, incumbent: rest } = step.traffic;
+  const share = contender && (100 * contender) / (contender + (incumbent ? rest : 0));
+  const hold = isFinished ? undefined : snapshot.holdAt(head, share);
   return {
     head,
     incumbent,
@@ -67,6 +68,7 @@ export function courseOf(snapshot: Observed): StepInForce | undefined {
     waves: waves?.ok ? waves.value : [everywhere],
     problem,
     hold,
+    halt: isFinished ? undefined : (problem ?? misfits[0]?.message ?? hold?.message),
   };
 }
 

@@ -76,7 +76,7 @@ const clustersToMove = (version: TargetedRelease, field: Field, what: keyof Goal
   );
 
 const mayAdvance = ({ cluster }: Site, { course, open }: Field): boolean =>
-  course.hold === undefined && (open.includes(cluster) || open.length === course.waves.flat().length);
+  course.halt === undefined && (open.includes(cluster) || open.length === course.waves.flat().length);
 
 function mayRaise(site: Site, what: 'percent' | 'weight', field: Field): boolean {
   const { course, sites, open } = field;

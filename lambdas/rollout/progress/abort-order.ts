@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../../shared/kube/object.ts';
+import { type KubeObject, managersOf } from '../../../shared/kube/object.ts';
 import type { Memory } from '../memory.ts';
 import { isKnownToRun } from '../revisions/identify.ts';
 import type { Live } from '../snapshot.ts';
@@ -29,14 +29,8 @@ export function abortOrder(live: Live, versions: Version[], memory: Memory): Abo
   return gap > 0 ? 'after' : 'unknown';
 }
 
-interface ManagedFields {
-  time?: string;
-  fieldsV1?: Record<string, Record<string, unknown> | undefined>;
-}
-
 /** When a client that owns part of the field last wrote to the object, to the second. NaN if that is not recorded. */
-function lastWritten({ metadata }: KubeObject, part: string, field: string): number {
-  const { managedFields = [] } = metadata as { managedFields?: ManagedFields[] };
-  const owners = managedFields.filter(({ fieldsV1 }) => fieldsV1?.[`f:${part}`]?.[`f:${field}`]);
+function lastWritten(object: KubeObject, part: string, field: string): number {
+  const owners = managersOf(object, part, field);
   return owners.length > 0 ? Math.max(...owners.map(({ time }) => Date.parse(time ?? ''))) : NaN;
 }

@@ -1,10 +1,12 @@
 import { isInconclusivePause } from '../../../shared/api/argo/names.ts';
+import { waitFor } from '../../../shared/delivery/hold.ts';
 import { judgeExperiment } from '../analysis/experiment-step.ts';
 import { judgeRuns } from '../analysis/verdicts.ts';
+import { withStatus } from '../permission.ts';
 import { deadlineAbort } from '../status/deadline.ts';
 import type { Course } from '../strategies/course.ts';
 import { steer } from '../strategies/steer.ts';
-import { frozenBy, isPromoted, type Update, withStatus } from '../update.ts';
+import { isPromoted, type Update } from '../update.ts';
 import { advanceBlueGreen } from './blue-green.ts';
 import { advanceCanary } from './canary.ts';
 import { abort, obeyCommands } from './commands.ts';
@@ -40,7 +42,7 @@ function moveOn(update: Update, course: Course): Decision | Wait {
   const { rollout, status } = update;
   if (isPromoted(update) || update.obstacle) return { waitingFor: course.waitingFor };
   if (status.abort) return { waitingFor: course.waitingFor ?? 'a retry or a new template' };
-  if (frozenBy(update)) return { waitingFor: 'a RolloutBlock to be deleted or overridden' };
+  if (update.hold) return { waitingFor: waitFor(update.hold) };
   if (rollout.spec.paused) return { waitingFor: 'spec.paused to be cleared' };
   if (status.pauseConditions?.some(isInconclusivePause)) {
     return { waitingFor: 'a promote or an abort, since a verdict was inconclusive' };

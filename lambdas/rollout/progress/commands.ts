@@ -2,6 +2,7 @@ import { stepHash } from '../../../shared/api/argo/hash.ts';
 import { withConditions } from '../../../shared/delivery/conditions.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
 import { routingOf } from '../../../shared/traffic/lanes.ts';
+import { groupAbortCause, withDutyToTell } from '../group.ts';
 import { isRestartDone } from '../restart.ts';
 import { pointerNamed } from '../strategies/services.ts';
 import {
@@ -130,7 +131,7 @@ export function abort(update: Update, cause?: string): Decision {
       promoteFull: undefined,
       currentStepIndex: stepIndexOf(update, 'first'),
       blueGreen: { ...status.blueGreen, scaleUpPreviewCheckPoint: undefined },
-      conditions: withConditions('argo', status.conditions, [aborted], now),
+      conditions: withConditions('argo', withDutyToTell(update), [aborted], now),
     },
     events: [
       warning(rollout, 'RolloutAborted', message),
@@ -139,7 +140,8 @@ export function abort(update: Update, cause?: string): Decision {
   };
 }
 
-const newAbort = (update: Update) => (isNewAbort(update) ? { ...abort(update), isSaved: true } : undefined);
+const newAbort = (update: Update) =>
+  isNewAbort(update) ? { ...abort(update, groupAbortCause(update.status)), isSaved: true } : undefined;
 
 /** A retry clears `abort`; a full promotion overrides it. Either way the update begins afresh. */
 function endAbort(update: Update): Decision | undefined {

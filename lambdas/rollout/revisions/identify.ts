@@ -1,4 +1,4 @@
-import { argoLabels } from '../../../shared/api/argo/names.ts';
+import { argoLabels, CREATE_ERROR } from '../../../shared/api/argo/names.ts';
 import type { PodTemplate, ReplicaSet } from '../../../shared/api/core.ts';
 import { sameTemplate } from '../../../shared/api/pod-template.ts';
 import type { Observed } from '../snapshot.ts';
@@ -46,9 +46,7 @@ function runs(replicaSet: ReplicaSet, wanted: PodTemplate): boolean {
  */
 function wasChosenByPredecessor({ rollout, workload }: Observed, { hash, replicaSet }: Version): boolean {
   const { status = {}, metadata } = rollout;
-  const wasStuck = status.conditions?.some(({ reason }) =>
-    ['InvalidSpec', 'ReplicaSetCreateError'].includes(reason),
-  );
+  const wasStuck = status.conditions?.some(({ reason }) => ['InvalidSpec', CREATE_ERROR].includes(reason));
   return (
     hash === status.currentPodHash &&
     !replicaSet.metadata.annotations?.[ownAnnotations.templateHash] &&

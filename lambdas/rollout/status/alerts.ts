@@ -5,7 +5,7 @@ import type { Course } from '../strategies/course.ts';
 import { unreachedPort } from '../strategies/services.ts';
 import { type Update, warning } from '../update.ts';
 import { warningsFor } from '../validation/index.ts';
-import { MAX_MESSAGE_LENGTH } from './obstacle.ts';
+import { MAX_PROBLEM_LENGTH } from './obstacle.ts';
 
 /** A disruption budget's refusal is routine, and so is a name in use. Any other needs somebody's attention. */
 const refusalsOf = ({ results }: Update) =>
@@ -42,7 +42,7 @@ export function withAlerts(update: Update, course: Course, status: RolloutStatus
   let conditions: RolloutCondition[] = status.conditions ?? [];
   const events: KubeEvent[] = [];
   for (const [type, text] of Object.entries(alertsFor(update, course))) {
-    const message = text?.slice(0, MAX_MESSAGE_LENGTH) || undefined;
+    const message = text?.slice(0, MAX_PROBLEM_LENGTH) || undefined;
     if (message === conditionOf(status, type)?.message) continue;
     conditions = withoutCondition(conditions, type);
     if (!message) continue;

@@ -4,9 +4,10 @@ import {
   type FullCondition,
   truth,
   withConditions,
-  withoutCondition,
 } from '../../../shared/delivery/conditions.ts';
+import { withoutStaleCause } from '../group.ts';
 import type { Course } from '../strategies/course.ts';
+import { HELD } from '../summary.ts';
 import { isPaused, isPromoted, type Update } from '../update.ts';
 import { hasProgressed, isUp } from './counts.ts';
 import { deadlineMessage, isPastDeadline, wasOurDelay } from './deadline.ts';
@@ -27,9 +28,10 @@ export function conditionsFor(update: Update, status: RolloutStatus, course: Cou
     ),
     onceTrue(status, 'Paused', 'RolloutPaused', isPaused(update)),
     failure,
+    held(update, status),
   ];
-  let conditions = withoutCondition(status.conditions, 'InvalidSpec');
-  if (!failure) conditions = withoutCondition(conditions, 'ReplicaFailure');
+  const over = ['InvalidSpec', !failure && 'ReplicaFailure', !update.hold && HELD];
+  const conditions = withoutStaleCause(status)?.filter(({ type }) => !over.includes(type));
   return withConditions(
     'argo',
     conditions,
@@ -89,6 +91,18 @@ function completed(update: Update): FullCondition {
 function onceTrue(status: RolloutStatus, type: string, reason: string, holds: boolean) {
   if (!holds && !conditionOf(status, type)) return undefined;
   return { type, status: truth(holds), reason, message: `${holds ? 'Is' : 'Is not'} ${type.toLowerCase()}` };
+}
+
+function held({ hold }: Update, status: RolloutStatus): FullCondition | undefined {
+  if (!hold) return undefined;
+  const { kind: reason, message } = hold;
+  return {
+    type: HELD,
+    status: 'True',
+    reason,
+    message,
+    refresh: conditionOf(status, HELD)?.message !== message,
+  };
 }
 
 function replicaFailure({ current, versions }: Update): FullCondition | undefined {

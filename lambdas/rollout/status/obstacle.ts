@@ -1,4 +1,5 @@
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import { CREATE_ERROR } from '../../../shared/api/argo/names.ts';
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import {
   conditionOf,
@@ -13,9 +14,8 @@ import type { Live } from '../snapshot.ts';
 import { normal, type Obstacle, warning } from '../update.ts';
 
 /** Problems quote the user's own text, which may be of any length. */
-export const MAX_MESSAGE_LENGTH = 1000;
+export const MAX_PROBLEM_LENGTH = 1000;
 
-const CREATE_ERROR = 'ReplicaSetCreateError';
 const REWIRING = 'Rewiring';
 
 /** Whether the status was last written under an obstacle, so that its times say nothing of progress. */
@@ -54,7 +54,7 @@ export function reportObstacle(
   const { rollout, workload, obstacle, now } = subject;
   const before = rollout.status ?? {};
   const found = conditionFor(subject, status);
-  const value = found && { ...found, message: found.message.slice(0, MAX_MESSAGE_LENGTH) };
+  const value = found && { ...found, message: found.message.slice(0, MAX_PROBLEM_LENGTH) };
   const isNews = value && conditionOf(before, value.type)?.message !== value.message;
   const isValid = obstacle.kind === 'refused' || obstacle.kind === 'rewiring';
   const earlier = isNews || isValid ? withoutCondition(status.conditions, 'InvalidSpec') : status.conditions;

@@ -1,9 +1,9 @@
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import { conditionOf } from '../../../shared/delivery/conditions.ts';
-import { frozenBy, isPromoted, type Update } from '../update.ts';
 import { isRestartPending } from '../restart.ts';
 import { syncEphemeralMetadata } from '../revisions/ephemeral-metadata.ts';
 import type { Course } from '../strategies/course.ts';
+import { isPromoted, type Update } from '../update.ts';
 
 type Phase = Pick<RolloutStatus, 'phase' | 'message'>;
 
@@ -17,7 +17,7 @@ export function phaseOf(update: Update, status: RolloutStatus, course: Course): 
     return { phase: 'Degraded', message: `NoPodsSelected: ${course.noPodsSelected}` };
   // The latest reason, since an inconclusive verdict holds a timed pause beyond its end.
   const pause =
-    frozenBy(update) ??
+    update.hold?.message ??
     (update.rollout.spec.paused ? 'manually paused' : status.pauseConditions?.at(-1)?.reason);
   if (pause) return { phase: 'Paused', message: pause };
   const handover = course.isHandingOver ? 'waiting for post-promotion verification to complete' : undefined;

@@ -1,10 +1,11 @@
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
 import type { RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import { conditionOf } from '../../../shared/delivery/conditions.ts';
+import { reasonFor } from '../../../shared/delivery/summary.ts';
 import type { KubeEvent, Write } from '../../../shared/plan/controller.ts';
 import { patchStatus } from '../../../shared/plan/writes.ts';
 import type { Advancement } from '../progress/advance.ts';
-import { frozenBy, normal, type Update, warning } from '../update.ts';
+import { normal, type Update, warning } from '../update.ts';
 import { withAlerts } from './alerts.ts';
 import { conditionsFor } from './conditions.ts';
 import { withObservations } from './counts.ts';
@@ -36,9 +37,13 @@ function changeEvents(update: Update, before: RolloutStatus, after: RolloutStatu
     const message = `Began the update to revision ${current.revision} (${current.hash})`;
     events.push(normal(rollout, 'RolloutNotCompleted', message));
   }
-  const freeze = frozenBy(update);
-  if (freeze && after.message === freeze && before.message !== freeze) {
-    events.push(warning(rollout, 'RolloutBlocked', `The update is ${freeze}`));
+  const { hold } = update;
+  if (hold && after.message === hold.message && before.message !== hold.message) {
+    const say =
+      hold.kind === 'Blocked' || hold.kind === 'GroupStuck' || hold.kind === 'InvalidPolicy'
+        ? warning
+        : normal;
+    events.push(say(rollout, reasonFor(hold, 'RolloutBlocked'), `The update is ${hold.message}`));
   }
   const weight = after.canary?.weights?.canary.weight;
   const earlierWeight = before.canary?.weights?.canary.weight ?? 0;

@@ -17,6 +17,9 @@ export const argoAnnotations = {
   managedBy: 'argo-rollouts.argoproj.io/managed-by-rollouts',
 } as const;
 
+/** The reason of a condition that says that a ReplicaSet could not be created. */
+export const CREATE_ERROR = 'ReplicaSetCreateError';
+
 /** The reasons of a pause that follows an inconclusive verdict. */
 export const isInconclusivePause = ({ reason }: { reason: string }): boolean =>
   reason === 'InconclusiveAnalysisRun' || reason === 'InconclusiveExperiment';

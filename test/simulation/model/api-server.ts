@@ -34,6 +34,7 @@ export function apiServer(
     },
     async list(kind, options = {}) {
       onRead(kind);
+      if (options.isStrict && !store.hasOwnCrds) throw new KubeError(404, '404 page not found');
       return store.all(kind).filter(filterFor(options));
     },
     async dryRunCreate(kind, object) {

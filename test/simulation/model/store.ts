@@ -18,6 +18,7 @@ const WITHOUT_STATUS_SUBRESOURCE = new Set([
   'AnalysisRun',
   'Experiment',
   'RolloutBlock',
+  'ReleaseHistory',
   'Application',
   'Release',
   'InstallationTarget',
@@ -27,6 +28,8 @@ const WITHOUT_GENERATION = new Set(['Service', 'Event']);
 /** The cluster's objects. They are frozen, so readers share them and a planner that changes one throws. */
 export class Store {
   readonly listeners: ((change: Change) => void)[] = [];
+  /** Whether Towpath's own kinds are served. */
+  hasOwnCrds = false;
   readonly #clock: Clock;
   readonly #objects = new Map<string, Map<string, any>>();
   #revision = 0;

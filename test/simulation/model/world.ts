@@ -77,6 +77,7 @@ export class World {
     table: '',
     queues: {},
   };
+  invocations = 0;
   lastPlan: Plan<unknown> | undefined;
   /** Sees each write arrive, and may throw a `KubeError` to refuse it. */
   admission: ((target: Ref, cluster?: string) => void) | undefined;
@@ -209,21 +210,21 @@ export class World {
 
   async #invoke(queued: Queued): Promise<void> {
     const { clock, settings } = this;
+    this.invocations++;
     const { controller, entry } = this.#installed.find((each) => each.entry.name === queued.key.controller)!;
     const backstop = new Backstop(queued.churn, entry);
-    const observe: typeof controller.observe = (...args) => {
+    const reading = () => {
       // A message for a change that this pass will see could only hide a missing wake-up.
       queued.nudgeAt = Infinity;
       for (const monitor of this.monitors) monitor.reading?.();
-      return controller.observe(...args);
     };
-    const outcome = await reconcile({ ...controller, observe }, queued.key, {
+    const outcome = await reconcile(controller, queued.key, {
       kube: this.#kube,
       fleet: { connect: async (name) => this.#memberNamed(name).kube },
       settings,
       backstop,
       clock: () => new Date(clock.now),
-      observer: { wrote: (write, { outcome }) => this.#afterWrite(write, outcome, queued) },
+      observer: { reading, wrote: (write, { outcome }) => this.#afterWrite(write, outcome, queued) },
     });
     const isStaged = (error: unknown) =>
       error instanceof Crash ||

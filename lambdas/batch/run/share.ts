@@ -1,0 +1,20 @@
+import { hasEnded } from '../../../shared/api/kusionstack/run.ts';
+import type { Hold } from '../../../shared/api/towpath/history.ts';
+import { isAmount, podsFor } from '../../../shared/workloads/arithmetic.ts';
+import { find } from '../estate.ts';
+import { isOver, type Pass } from './pass.ts';
+
+/** Why the run may not take the step that it is at. */
+export const holdOf = (pass: Pass): Hold | undefined =>
+  pass.status.phase === 'Canceling' || hasEnded(pass) ? undefined : pass.permit.holdAt(shareOf(pass));
+
+/** The canary's weight, or else the largest share of a workload's pods that the step updates. */
+function shareOf({ run: { spec = {} }, status, estate }: Pass): number {
+  const canary = status.canaryStatus && !isOver(status.canaryStatus) ? spec.canary : undefined;
+  const targets = (canary ?? spec.batch?.batches?.[status.batchStatus.currentBatchIndex])?.targets ?? [];
+  const shares = targets.map((target) => {
+    const total = (estate && find(estate, target)?.replicas) ?? 0;
+    return total > 0 && isAmount(target.replicas) ? (100 * podsFor(target.replicas, total)) / total : 0;
+  });
+  return canary?.traffic?.http?.weight ?? Math.max(0, ...shares);
+}

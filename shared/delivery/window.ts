@@ -1,0 +1,43 @@
+import { DateTime, IANAZone } from 'luxon';
+import { type ReleaseWindow, WEEKDAYS } from '../api/towpath/policy.ts';
+
+// A window is open whenever the clock on the wall in its zone shows a time within it. So an hour that daylight saving
+// skips is never open, and one that it repeats is open twice.
+
+const MINUTE = 60_000;
+const DAY_MINUTES = 24 * 60;
+/** Every zone changes its offset on such a boundary. */
+const QUARTER_HOUR = 15 * MINUTE;
+/** A weekly window that daylight saving skips opens a week later. */
+const HORIZON = 15 * DAY_MINUTES * MINUTE;
+
+const minutesOf = (clock: string): number => Number(clock.slice(0, 2)) * 60 + Number(clock.slice(3));
+
+/** Zero if it is open at `time`, and otherwise the milliseconds until the clock next shows its `from`. */
+function waitAt({ days = [...WEEKDAYS], from, to, timeZone }: ReleaseWindow, time: number): number {
+  const { weekday, hour, minute } = DateTime.fromMillis(time, { zone: timeZone });
+  const sinceFrom = hour * 60 + minute - minutesOf(from);
+  const length = (minutesOf(to) - minutesOf(from) + DAY_MINUTES) % DAY_MINUTES || DAY_MINUTES;
+  const [day, elapsed] = sinceFrom < 0 ? [weekday + 5, sinceFrom + DAY_MINUTES] : [weekday - 1, sinceFrom];
+  if (elapsed < length && days.some((name) => name === WEEKDAYS[day % 7])) return 0;
+  return (DAY_MINUTES - elapsed) * MINUTE - (time % MINUTE);
+}
+
+/** The first moment from `now` on at which one of the windows is open. */
+export function nextOpening(windows: ReleaseWindow[], now: Date): Date {
+  let earliestYet = now.getTime() + HORIZON;
+  for (const window of windows) {
+    for (let time = now.getTime(); time < earliestYet;) {
+      const wait = waitAt(window, time);
+      if (wait === 0) earliestYet = time;
+      else
+        time += keepsOffset(window, time, wait) ? wait : Math.min(wait, QUARTER_HOUR - (time % QUARTER_HOUR));
+    }
+  }
+  return new Date(earliestYet);
+}
+
+function keepsOffset({ timeZone }: ReleaseWindow, time: number, ms: number): boolean {
+  const zone = IANAZone.create(timeZone);
+  return zone.offset(time) === zone.offset(time + ms);
+}
