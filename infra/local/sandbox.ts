@@ -4,7 +4,7 @@ import { chooseControllers } from '../../shared/install/controllers.ts';
 import { crdsFor, installCrds } from '../../shared/install/crds.ts';
 import { memberManifests } from '../../shared/install/member.ts';
 import { policiesFor } from '../../shared/install/policies.ts';
-import { groupOf, rbacFor } from '../../shared/install/rbac.ts';
+import { groupOf, peopleRolesFor, rbacFor } from '../../shared/install/rbac.ts';
 import type { Kube } from '../../shared/kube/api.ts';
 import type { NewObject } from '../../shared/kube/object.ts';
 import { type LocalCluster, type LocalClusterOptions, startCluster } from './cluster/index.ts';
@@ -97,6 +97,6 @@ async function install(
   await installCrds(kube, crds);
   if (traefik) await prepareForTraefik(kube);
   await installCrds(kube, crdsFor(entries));
-  for (const { kind, object } of [...rbacFor(entries), ...policiesFor(entries)])
+  for (const { kind, object } of [...rbacFor(entries), ...peopleRolesFor(entries), ...policiesFor(entries)])
     await kube.create(kind, object);
 }

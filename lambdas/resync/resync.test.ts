@@ -1,10 +1,11 @@
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
+import { argoLabels } from '../../shared/api/argo/names.ts';
+import { towpathKinds } from '../../shared/api/towpath/kinds.ts';
 import { sourcesFor } from '../../shared/catalog/intake.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
 import { KubeError } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { DelayedKey } from '../../shared/runtime/queue.ts';
-import { argoLabels } from '../../shared/api/argo/names.ts';
 import { FakeWatchServer, membershipOf } from '../../test/support/fake-watch.ts';
 import { aChildOf, anEntry, anObject } from '../../test/support/intake.ts';
 import { resync } from './resync.ts';
@@ -47,7 +48,18 @@ it('sends each root once, and the owner of a leftover, from metadata alone', asy
     names: ['web', 'gone'],
     delays: [0, 0],
   });
-  expect(cluster.requests.filter(({ metadataOnly }) => !metadataOnly)).toEqual([]);
+  const whole = cluster.requests.filter(({ metadataOnly }) => !metadataOnly);
+  expect(whole.map(({ kind }) => kind.kind).sort()).toEqual(['ClusterReleasePolicy', 'ReleasePolicy']);
+});
+
+it('sends the key of a release that is gone and still has a place under a cap', async () => {
+  const place = (name) => ({
+    uid: name,
+    key: { controller: 'rollout', kind: 'Rollout', namespace: 'shop', name },
+  });
+  const status = { queue: [place('gone'), place('waiting')] };
+  cluster.put(towpathKinds.policy, anObject('cap', { spec: { maxConcurrent: 1 }, status }));
+  expect((await run()).names).toEqual(['web', 'gone']);
 });
 
 it('leaves out other namespaces, other instances and their children', async () => {
@@ -58,7 +70,9 @@ it('leaves out other namespaces, other instances and their children', async () =
   );
   cluster.put(kinds.replicaSet, aChildOf('theirs'));
   expect((await run({ scope: { namespaces: ['shop'] } })).names).toEqual(['web']);
-  expect(cluster.requests.filter(({ namespace }) => namespace !== 'shop')).toEqual([]);
+  expect(cluster.requests.filter(({ kind, namespace }) => kind.namespaced && namespace !== 'shop')).toEqual(
+    [],
+  );
 });
 
 it('spreads a thousand keys thinly, the same way each time', async () => {
@@ -83,6 +97,8 @@ it('names what it had no time for', async () => {
   const { failures } = await run({ signal: AbortSignal.abort(new Error('out of time')) });
   expect(failures.map(({ source }) => source)).toEqual([
     'argoproj.io/v1alpha1/rollouts',
+    'towpath.dev/v1alpha1/clusterreleasepolicies',
+    'towpath.dev/v1alpha1/releasepolicies',
     'argoproj.io/v1alpha1/experiments',
     'argoproj.io/v1alpha1/analysisruns',
     'apps/v1/replicasets',

@@ -62,7 +62,7 @@ export async function resync(options: ResyncOptions, ports: ResyncPorts): Promis
 
   async function sendSource(source: Source, kube: ResyncPorts['kube'], failures: Failure[]): Promise<void> {
     const { id, kind, namespace, labelSelector, interests } = source;
-    const metadataOnly = !interests.some(({ names }) => names);
+    const metadataOnly = !interests.some(({ resyncsNames }) => resyncsNames);
     try {
       signal.throwIfAborted();
       for await (const page of kube.pages(kind, { namespace, labelSelector, metadataOnly })) {
@@ -93,7 +93,7 @@ export async function resync(options: ResyncOptions, ports: ResyncPorts): Promis
   // Roots go first, so that a child of another instance's root is not taken for a leftover.
   const holdsRoots = ({ interests }: Source) => Number(interests.some(isOfRoots));
   const routed = sources.filter(({ interests }) =>
-    interests.some(({ wakes, names }) => wakes.length > 0 || names),
+    interests.some(({ wakes, resyncsNames }) => wakes.length > 0 || resyncsNames),
   );
   for (const source of routed.toSorted((a, b) => holdsRoots(b) - holdsRoots(a)))
     await sendSource(source, ports.kube, outcome.failures);

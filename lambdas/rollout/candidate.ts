@@ -1,5 +1,4 @@
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import type { PauseCondition } from '../../shared/api/argo/rollout-status.ts';
 import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import { culpritIn, hasFailed, verdictOn } from '../../shared/delivery/analysis-gate.ts';
 import {
@@ -41,7 +40,8 @@ export function candidatesIn(snapshot: Snapshot, now: Date): Candidate[] {
       },
       stable: status.stableRS,
       previous: versions.find(({ revision }) => revision < (stable?.revision ?? 0))?.hash,
-      facts: factsOf(snapshot, now).filter((fact) => !!fact),
+      facts: factsOf(snapshot).filter((fact) => !!fact),
+      due: endOfPause(rollout, now),
       isRunning: isUpdating(rollout) && !status.abort,
       isRetreating: isAsSeen && status.abort && !status.promoteFull,
       team: group
@@ -51,7 +51,7 @@ export function candidatesIn(snapshot: Snapshot, now: Date): Candidate[] {
   ];
 }
 
-function factsOf(live: Live, now: Date): (Fact | false | undefined)[] {
+function factsOf(live: Live): (Fact | false | undefined)[] {
   const { rollout } = live;
   const { status = {} } = rollout;
   if (!isUpdating(rollout))
@@ -86,7 +86,6 @@ function factsOf(live: Live, now: Date): (Fact | false | undefined)[] {
       cause: pause.reason,
     },
     status.controllerPause && !pause && advanced(`resumed ${index}`, 'promoted by hand'),
-    pause && isOver(rollout, pause, now) && advanced(`resumed ${index}`, 'promoted by its timer'),
     status.promoteFull && promotionInFull(rollout, step),
   ];
 }
@@ -104,14 +103,19 @@ function promotionInFull(rollout: Rollout, step?: string): Fact {
   };
 }
 
-function isOver({ spec, status }: Rollout, { reason, startTime }: PauseCondition, now: Date): boolean {
+function endOfPause(rollout: Rollout, now: Date): Fact | undefined {
+  const { spec, status = {} } = rollout;
   const { canary, blueGreen } = spec.strategy ?? {};
+  const { currentStepIndex: index = 0, pauseConditions: [pause, another] = [] } = status;
+  if (!pause || another || spec.paused || status.abort || status.promoteFull) return undefined;
   const lengths: Record<string, number | string | undefined> = {
-    CanaryPauseStep: canary?.steps?.[status?.currentStepIndex ?? 0]?.pause?.duration,
+    CanaryPauseStep: canary?.steps?.[index]?.pause?.duration,
     BlueGreenPause: blueGreen?.autoPromotionEnabled === false ? undefined : blueGreen?.autoPromotionSeconds,
   };
-  const length = lengths[reason];
-  return length !== undefined && secondsAfter(startTime, pauseSeconds(length) ?? 0) <= now;
+  const length = lengths[pause.reason];
+  if (length === undefined || now < secondsAfter(pause.startTime, pauseSeconds(length) ?? 0))
+    return undefined;
+  return { id: `resumed ${index}`, what: 'advanced', step: stepOf(rollout), cause: 'promoted by its timer' };
 }
 
 /** A client's abort is seen before it is taken in, and the controller's own only afterwards. */

@@ -1,6 +1,6 @@
 import { podHash } from '../../shared/api/argo/hash.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
-import { CREATE_ERROR } from '../../shared/api/argo/names.ts';
+import { CREATE_ERROR, HELD } from '../../shared/api/argo/names.ts';
 import type { RolloutCondition, RolloutStatus } from '../../shared/api/argo/rollout-status.ts';
 import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import type { Hold } from '../../shared/api/towpath/history.ts';
@@ -83,27 +83,25 @@ function troubleOf(peer: Rollout): { what: string; liftedBy: string } | undefine
     : undefined;
 }
 
-export function groupHold({
-  rollout,
-  status,
-  peers,
-}: Pick<Update, 'rollout' | 'status' | 'peers'>): Hold | undefined {
+/** @param isGoingBack Then it keeps step only with members that are moving, so that no policy on them holds it. */
+export function groupHold({ rollout, status, peers }: Update, isGoingBack: boolean): Hold | undefined {
   const group = groupOf(rollout);
   if (!group) return undefined;
   const source = `group ${group}`;
   const order = orderOf(rollout);
-  if (order === undefined) {
+  if (order === undefined && !isGoingBack) {
     const message = `held, since its annotation ${GROUP_ORDER} is not a whole number`;
     return { kind: 'GroupStuck', source, message, liftedBy: 'whoever may mend the annotation' };
   }
 
   const step = stepsDone(rollout, status);
-  const isEarlier = (peer: Rollout) => (orderOf(peer) ?? 0) < order;
+  const isEarlier = (peer: Rollout) => (orderOf(peer) ?? 0) < (order ?? 0);
   const isBehind = (peer: Rollout) =>
     hasTemplateWaiting(peer) ? step > 0 : peer.status?.abort || stepsDone(peer, peer.status ?? {}) < step;
-  const awaited = peers.filter(
-    (peer) => isUpdatingPeer(peer) && (isEarlier(peer) || ((orderOf(peer) ?? 0) === order && isBehind(peer))),
-  );
+  const isMoving = (peer: Rollout) => !troubleOf(peer) && !isTrue(peer.status, HELD);
+  const awaited = peers
+    .filter((peer) => isUpdatingPeer(peer) && (!isGoingBack || isMoving(peer)))
+    .filter((peer) => ((orderOf(peer) ?? 0) === order ? isBehind(peer) : isEarlier(peer) && !isGoingBack));
   const peer = awaited.find(troubleOf) ?? awaited[0];
   if (!peer) return undefined;
   const { name } = peer.metadata;

@@ -1,6 +1,6 @@
 import type { RolloutStatus } from '../../shared/api/argo/rollout-status.ts';
 import { blockOn } from '../../shared/delivery/blocks.ts';
-import { holdOn } from '../../shared/delivery/hold.ts';
+import { holdOn, isGoingBack } from '../../shared/delivery/hold.ts';
 import type { Edition } from '../../shared/plan/controller.ts';
 import { groupHold } from './group.ts';
 import { isApproved } from './strategies/blue-green.ts';
@@ -20,12 +20,12 @@ export function withStatus(facts: Facts, status: RolloutStatus): Update {
   if (isPromoted(update) || status.abort || isRepair) return update;
 
   const { rollout, current, rules, blocks, now } = update;
+  const applicant = { object: rollout, edition: editionOf(current) };
   const request = {
-    object: rollout,
-    edition: editionOf(current),
+    ...applicant,
     share: shareOf(update),
     block: blockOn(rollout, blocks),
-    group: isFastTracked(update) ? undefined : groupHold(update),
+    group: isFastTracked(update) ? undefined : groupHold(update, isGoingBack(rules, applicant)),
   };
   return { ...update, hold: holdOn(rules, request, now) };
 }

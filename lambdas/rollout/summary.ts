@@ -1,4 +1,4 @@
-import { argoAnnotations } from '../../shared/api/argo/names.ts';
+import { argoAnnotations, HELD } from '../../shared/api/argo/names.ts';
 import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import { conditionOf, isTrue } from '../../shared/delivery/conditions.ts';
 import { heldBy, holdIn, type Summary } from '../../shared/delivery/summary.ts';
@@ -18,9 +18,6 @@ export const isUpdating = ({ status }: Rollout): boolean => status?.currentPodHa
 
 /** The controller adds `abortedAt` when it takes an abort in. */
 export const isAbortPending = ({ status }: Rollout): boolean => Boolean(status?.abort && !status.abortedAt);
-
-/** The condition that is there while a Hold stands. */
-export const HELD = 'Held';
 
 export const storedHoldOf = ({ status }: Rollout): Summary['hold'] =>
   status?.phase === 'Paused' ? holdIn(conditionOf(status, HELD), 'Blocked') : undefined;

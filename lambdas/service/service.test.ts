@@ -210,7 +210,9 @@ it.each([
   ['Ingress', { [OLD_CLAIMS]: 'web:a' }],
 ])("lets resync find a deleted Rollout's %s by %j", (kind, annotations) => {
   const { interests } = sourcesFor([service], {}).find((source) => source.kind.kind === kind)!;
-  expect(keysFor(interests[0]!, { name: 'left', namespace: 'shop', annotations }, {})).toEqual([key]);
+  expect(keysFor(interests[0]!, { metadata: { name: 'left', namespace: 'shop', annotations } }, {})).toEqual([
+    key,
+  ]);
 });
 
 it.each([{ blueGreen: { activeSelector: 'abc' } }, { canary: { weights: {} } }])(

@@ -34,8 +34,8 @@ export function deliveryWatches(controller: string, releases: Kind[], { sharesKe
         wakesNamespace: { only: releases, ...(!kind.namespaced && { everywhereFrom: '' }) },
         fingerprint: ({ metadata }) => metadata.generation,
       },
-      // Resync sends these keys too, so a release whose deletion was missed gives up its place.
-      { kind, wakes: [], names: admitted, fingerprint: () => true },
+      // Through resync, a release whose deletion was missed gives up its place.
+      { kind, wakes: [], names: admitted, resyncsNames: true, fingerprint: () => true },
     ]),
     ...[approval, override].map((kind): Watch => ({
       kind,

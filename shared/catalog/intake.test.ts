@@ -6,7 +6,7 @@ import { intakeAccess, keysFor, sourcesFor } from './intake.ts';
 import { itself, namedByAnnotation, namedByLabel, owner, type WakeRule } from './watch.ts';
 
 const woken = (route: WakeRule, { metadata }: any, scope = {}) =>
-  keysFor({ controller: 'rollout', kind: kinds.job, wakes: [route] }, metadata, scope).map(
+  keysFor({ controller: 'rollout', kind: kinds.job, wakes: [route] }, { metadata }, scope).map(
     (key) => `${key.kind} ${key.namespace}/${key.name}`,
   );
 

@@ -1,12 +1,13 @@
 import { templateRef } from '../analysis/templates.ts';
 import { argoKinds } from '../api/argo/kinds.ts';
-import { argoAnnotations, argoLabels } from '../api/argo/names.ts';
+import { argoAnnotations, argoLabels, HELD } from '../api/argo/names.ts';
 import { analysesOf } from '../api/argo/rollout-analyses.ts';
 import { workloadOf } from '../api/argo/rollout-references.ts';
-import { type Rollout, rolloutSchema } from '../api/argo/rollout.ts';
+import { type Rollout, rolloutSchema, type RolloutStatus } from '../api/argo/rollout.ts';
 import type { ReplicaSet } from '../api/core.ts';
 import { parseObject } from '../api/parse.ts';
 import { GROUP_ORDER, towpathLabels } from '../api/towpath/names.ts';
+import { isTrue } from '../delivery/conditions.ts';
 import { kinds } from '../kube/kinds.ts';
 import { fields, type KubeObject, type Ref } from '../kube/object.ts';
 import { runNews } from './analysis.ts';
@@ -103,6 +104,7 @@ export const rolloutWatches: Watch[] = [
       metadata.labels,
       metadata.annotations?.[GROUP_ORDER],
       fields(status, STANDING_IN_GROUP),
+      isTrue(status as RolloutStatus | undefined, HELD),
     ],
   },
   {

@@ -17,6 +17,8 @@ export interface Watch {
   wakes: WakeRule[];
   /** The roots that its spec or status names. Unlike `wakes`, this needs the whole object. */
   names?: (object: KubeObject) => Ref[];
+  /** Resync sends the keys from `names` too, for roots that may be gone. */
+  resyncsNames?: true;
   /** On a kind of root: also wake the others in the namespace that have the same value of this label. */
   wakesPeersBy?: string;
   /** Also wake the roots whose `references` name the object. */

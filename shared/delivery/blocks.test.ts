@@ -3,22 +3,22 @@ import { OVERRIDE_ANNOTATION } from '../api/shipper/rollout-block.ts';
 import { sourcesFor } from '../catalog/intake.ts';
 import { rollout } from '../catalog/rollout.ts';
 import { neighboursOf } from '../runtime/referrers.ts';
+import { shipperBlockOn } from './blocks.ts';
 
 const blocks = [anObject('sale', { spec: { message: 'Big\nsale' } }), anObject('broken')];
 const overriding = (list: string) =>
   anObject('web', { metadata: { annotations: { [OVERRIDE_ANNOTATION]: list } } });
 
 it.each([
-  ['', 'blocked by RolloutBlock shop/broken; blocked by RolloutBlock shop/sale: "Big\\nsale"', []],
-  ['shop/sale', 'blocked by RolloutBlock shop/broken', ['shop/sale']],
-  ['shop/sale,shop/broken,', '', ['shop/broken', 'shop/sale']],
+  ['', 'blocked by RolloutBlock shop/broken; blocked by RolloutBlock shop/sale: "Big\\nsale"'],
+  ['shop/sale', 'blocked by RolloutBlock shop/broken'],
+  ['shop/sale,shop/broken,', undefined],
   [
     'shop/sale,shop/broken,blog/sale',
     `${OVERRIDE_ANNOTATION} names "blog/sale", but no such block applies here`,
-    ['shop/broken', 'shop/sale'],
   ],
-])('with the overrides "%s"', (list, message, overridden) => {
-  expect(blockageOf(overriding(list), blocks)).toEqual({ blocked: message !== '', message, overridden });
+])('with the overrides "%s"', (list, message) => {
+  expect(shipperBlockOn(overriding(list), blocks)?.message).toBe(message);
 });
 
 it('is watched for Rollouts only beside the release controller, and in the global namespace whatever the scope', () => {

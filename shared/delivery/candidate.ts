@@ -18,6 +18,8 @@ export interface Candidate {
   previous?: string;
   /** What is true of that edition now, in order. The history keeps those that are news. */
   facts: Fact[];
+  /** What time alone has made true. It is recorded only when the planner acts on it. */
+  due?: Fact;
   /** How the edition before it ended, if it was aborted and has left nothing behind that says so. */
   lastAbort?: Fact;
   /** It needs its place under a cap. */

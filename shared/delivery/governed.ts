@@ -17,8 +17,16 @@ import { coversNamespace } from '../plan/scope.ts';
 import type { Settings } from '../plan/settings.ts';
 import { earliest, secondsAfter } from '../plan/time.ts';
 import type { Candidate } from './candidate.ts';
-import { historyIn, historyName, saveHistory, updatedHistory, withHold } from './history.ts';
-import { capsOn, type Rules } from './hold.ts';
+import {
+  historyIn,
+  historyName,
+  noting,
+  saveHistory,
+  updatedHistory,
+  withHold,
+  withLastChapter,
+} from './history.ts';
+import { capsOn, nextRuling, type Rules } from './hold.ts';
 import { listOwnKind, noRules, readRulebook, type Rulebook } from './policies.ts';
 import { keepPlaces, leaveQueues, MAX_QUEUE_LENGTH, queueOf } from './queue.ts';
 import { pruneSignatures, withSignatures } from './signatures.ts';
@@ -144,7 +152,9 @@ function govern<Snapshot, Call, Value>(
       : { writes: notedInTime(plan.writes, notes, (write) => !isOpen(write) || isOfApi(write, entries)) }),
     wakeAt: earliest(
       plan.wakeAt,
-      ...holds.map(({ until }) => (until ? new Date(until) : undefined)),
+      holds.length > 0 || entries.some(({ candidate }) => candidate.isRunning)
+        ? nextRuling(rules, now)
+        : undefined,
       isCrowded ? secondsAfter(now, RETRY_SECONDS) : undefined,
     ),
     trouble: plan.trouble ?? rulebook.problem ?? ledger.trouble,
@@ -183,10 +193,12 @@ function keep(entry: Entry, moment: Moment): { notes: Write[]; queueing: Write[]
   const isKnown = ledger.rulebook && rules.problem === undefined;
   const isQueued = isKnown ? hasPlace || queueing.length > 0 || undefined : before?.isQueued;
   const hold = held?.edition.id === edition?.id ? held?.hold : undefined;
-  const history = {
-    ...(isSettled && queueing.length === 0 ? withHold(entry.history, hold, now) : entry.history),
-    isQueued,
-  };
+  const { due } = candidate;
+  const acted =
+    due && !isSettled && !held
+      ? withLastChapter(entry.history, (each) => noting(each, due, now))
+      : entry.history;
+  const history = { ...(isSettled && queueing.length === 0 ? withHold(acted, hold, now) : acted), isQueued };
 
   // A release that was at rest before there were histories stays so.
   const isWanted = stored ?? (edition && (edition.content !== stable || plan.writes.length > 0)) ?? isQueued;

@@ -51,7 +51,8 @@ export function appended(chapter: Chapter, { at, cause, ...fact }: Fact, now: Da
   return { ...chapter, transitions: all.filter((each) => each !== dropped) };
 }
 
-function noting(chapter: Chapter, fact: Fact, now: Date): Chapter {
+/** Adds the fact, unless the present attempt has it. */
+export function noting(chapter: Chapter, fact: Fact, now: Date): Chapter {
   const attempt = attemptOf(chapter);
   const isRetry = fact.what === 'started' && attempt.some(({ what }) => what === 'aborted');
   return isRetry || attempt.every(({ id }) => id !== fact.id) ? appended(chapter, fact, now) : chapter;

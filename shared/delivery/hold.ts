@@ -2,12 +2,13 @@ import type { History, Hold } from '../api/towpath/history.ts';
 import type { Signature } from '../api/towpath/signature.ts';
 import { type KubeObject, timestamp } from '../kube/object.ts';
 import type { Edition, Holding } from '../plan/controller.ts';
+import { earliest } from '../plan/time.ts';
 import { quote } from './blocks.ts';
 import type { Candidate } from './candidate.ts';
 import { noRules, type Policy, type Rulebook, selects } from './policies.ts';
 import { isAdmitted } from './queue.ts';
 import { isIn, signaturesFor } from './signatures.ts';
-import { nextOpening } from './window.ts';
+import { nextChange, nextOpening } from './window.ts';
 
 // The one question that every planner asks before a step.
 
@@ -36,7 +37,7 @@ export const holding = ({ metadata }: KubeObject, edition: Edition, hold: Hold |
 /** Why the release may not take the step, if it may not. The first of these that objects gives the reason. */
 export function holdOn(rules: Rules, request: StepRequest, now: Date): Hold | undefined {
   const { object, edition, block, group } = request;
-  if (block || isGoingBack(rules, request)) return block;
+  if (block || isGoingBack(rules, request)) return block ?? group;
   if (rules.problem !== undefined) return unreadable(rules.problem);
   const own = rules.policies.filter((policy) => selects(policy, object));
   const binding = own.filter((policy) => !isOverridden(rules, policy, request));
@@ -55,12 +56,24 @@ export function holdOn(rules: Rules, request: StepRequest, now: Date): Hold | un
   );
 }
 
+/** When time alone may next change the answer. */
+export const nextRuling = ({ policies }: Rulebook, now: Date): Date | undefined =>
+  earliest(
+    ...policies.flatMap(({ spec: { freeze, windows = [] } = {} }) => [
+      ...[freeze?.from, freeze?.until].flatMap((time) =>
+        time && new Date(time) > now ? new Date(time) : [],
+      ),
+      ...windows.map((window) => nextChange(window, now)),
+    ]),
+  );
+
 type Applicant = Pick<StepRequest, 'object' | 'edition'>;
 
 const historyOf = ({ releases }: Rules, { metadata }: KubeObject): History =>
   releases.get(metadata.uid)?.history ?? { versions: [] };
 
-function isGoingBack(rules: Rules, { object, edition }: Applicant): boolean {
+/** To the stable version, or to the one that was stable before it. No policy holds that. */
+export function isGoingBack(rules: Rules, { object, edition }: Applicant): boolean {
   const { stable, previous } = historyOf(rules, object);
   return edition.content === stable || edition.content === previous;
 }
@@ -166,4 +179,4 @@ function queued({ releases }: Rules, cap: Policy, { metadata: { uid } }: KubeObj
 }
 
 /** For a plan's `waitingFor`. */
-export const waitFor = ({ liftedBy, message }: Hold): string => `${liftedBy}, since it is ${message}`;
+export const waitFor = ({ message }: Hold): string => `an end to this: it is ${message}`;

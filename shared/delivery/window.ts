@@ -13,28 +13,34 @@ const HORIZON = 15 * DAY_MINUTES * MINUTE;
 
 const minutesOf = (clock: string): number => Number(clock.slice(0, 2)) * 60 + Number(clock.slice(3));
 
-/** Zero if it is open at `time`, and otherwise the milliseconds until the clock next shows its `from`. */
-function waitAt({ days = [...WEEKDAYS], from, to, timeZone }: ReleaseWindow, time: number): number {
+/** Whether it is open at `time`, and the milliseconds until the clock next shows its `to` if so, or else its `from`. */
+function stateAt({ days = [...WEEKDAYS], from, to, timeZone }: ReleaseWindow, time: number) {
   const { weekday, hour, minute } = DateTime.fromMillis(time, { zone: timeZone });
   const sinceFrom = hour * 60 + minute - minutesOf(from);
   const length = (minutesOf(to) - minutesOf(from) + DAY_MINUTES) % DAY_MINUTES || DAY_MINUTES;
   const [day, elapsed] = sinceFrom < 0 ? [weekday + 5, sinceFrom + DAY_MINUTES] : [weekday - 1, sinceFrom];
-  if (elapsed < length && days.some((name) => name === WEEKDAYS[day % 7])) return 0;
-  return (DAY_MINUTES - elapsed) * MINUTE - (time % MINUTE);
+  const isOpen = elapsed < length && days.some((name) => name === WEEKDAYS[day % 7]);
+  return { isOpen, wait: ((isOpen ? length : DAY_MINUTES) - elapsed) * MINUTE - (time % MINUTE) };
+}
+
+function firstMoment(window: ReleaseWindow, now: Date, isWanted: (isOpen: boolean) => boolean): number {
+  let time = now.getTime();
+  while (time < now.getTime() + HORIZON) {
+    const { isOpen, wait } = stateAt(window, time);
+    if (isWanted(isOpen)) break;
+    time += keepsOffset(window, time, wait) ? wait : Math.min(wait, QUARTER_HOUR - (time % QUARTER_HOUR));
+  }
+  return time;
 }
 
 /** The first moment from `now` on at which one of the windows is open. */
-export function nextOpening(windows: ReleaseWindow[], now: Date): Date {
-  let earliestYet = now.getTime() + HORIZON;
-  for (const window of windows) {
-    for (let time = now.getTime(); time < earliestYet;) {
-      const wait = waitAt(window, time);
-      if (wait === 0) earliestYet = time;
-      else
-        time += keepsOffset(window, time, wait) ? wait : Math.min(wait, QUARTER_HOUR - (time % QUARTER_HOUR));
-    }
-  }
-  return new Date(earliestYet);
+export const nextOpening = (windows: ReleaseWindow[], now: Date): Date =>
+  new Date(Math.min(...windows.map((window) => firstMoment(window, now, (isOpen) => isOpen))));
+
+/** When the window next opens or closes. */
+export function nextChange(window: ReleaseWindow, now: Date): Date {
+  const before = stateAt(window, now.getTime()).isOpen;
+  return new Date(firstMoment(window, now, (isOpen) => isOpen !== before));
 }
 
 function keepsOffset({ timeZone }: ReleaseWindow, time: number, ms: number): boolean {

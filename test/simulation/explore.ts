@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { towpathKinds } from '../../shared/api/towpath/kinds.ts';
 import { type Installed, type Timing, World } from './model/world.ts';
 
 /** What a controller supplies to be simulated. Setups and actions are JSON, so that a history can be replayed. */
@@ -6,6 +7,8 @@ export interface Subject<Setup = any, Action = any> {
   name: string;
   /** The controllers to run. Their calls can be answered from the world. */
   install(world: World): Installed[];
+  /** Set if it makes policies of its own. */
+  hasPolicies?: true;
   setups: fc.Arbitrary<Setup>;
   actions: fc.Arbitrary<Action>;
   /** Creates the objects, and adds the subject's own actors and monitors to the world. */
@@ -66,6 +69,15 @@ export function historiesOf({ setups, actions }: Subject): fc.Arbitrary<History>
 /** Plays one history. The world is returned whether or not a promise was broken. */
 export async function play(subject: Subject, history: History): Promise<{ world: World; error?: Error }> {
   const world = new World(history.timing, (world) => subject.install(world));
+  // In half of the histories, each release also keeps its history and takes a place under a cap that is never reached.
+  if (history.timing.seed % 2 === 1) {
+    world.store.hasOwnCrds = true;
+    if (!subject.hasPolicies)
+      world.store.create(towpathKinds.clusterPolicy, {
+        metadata: { name: 'roomy' },
+        spec: { maxConcurrent: 9 },
+      });
+  }
   try {
     const run = await subject.begin(world, history.setup);
     for (const { after, do: action, beforeWrite, crash } of history.steps) {

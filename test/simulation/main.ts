@@ -5,6 +5,8 @@ import { batchSubject } from './batch/subject.ts';
 import { explore, play, type Subject } from './explore.ts';
 import { isbserviceSubject } from './isbservice/subject.ts';
 import { BrokenPromise } from './model/world.ts';
+import { groupSubject } from './policy/group-subject.ts';
+import { policySubjects } from './policy/subjects.ts';
 import { releaseSubject } from './release/subject.ts';
 import { rolloutSubject } from './rollout/subject.ts';
 
@@ -14,6 +16,8 @@ const subjects: Subject[] = [
   batchSubject,
   isbserviceSubject,
   releaseSubject,
+  groupSubject,
+  ...policySubjects,
 ];
 
 const TRACE_LINES = 40;

@@ -79,9 +79,22 @@ describe('files', () => {
       'examples/analysis',
       '-f',
       'examples/experiment.yaml',
+      '-f',
+      'examples/policies',
     );
     expect(json.objects.filter(({ supported }) => !supported)).toEqual([]);
     expect([code, json.objects.length > 15]).toEqual([0, true]);
+  });
+
+  it('finds a misspelt field in a policy', async () => {
+    const { code, json } = await checkFile(
+      readFileSync('examples/policies/freeze.yaml', 'utf8').replace('until', 'untill'),
+    );
+    expect(code).toBe(2);
+    expect(json.objects[0].findings).toContainEqual({
+      level: 'problem',
+      message: expect.stringMatching(/freeze.untill: unknown field/),
+    });
   });
 
   it('names what is not served, even behind a Service that is not among the files', async () => {

@@ -28,6 +28,7 @@ import {
   withStatus,
   type Work,
 } from './pass.ts';
+import { awaitHold } from './share.ts';
 import { onEachTarget, releaseTargets } from './targets.ts';
 
 /** Batches are counted from 1 in words, and from 0 in the status. */
@@ -56,7 +57,7 @@ export function runBatch(start: Pass, estate: Estate): Turn {
         work,
       };
     },
-    Pending: (pass) => ({ pass }),
+    Pending: (pass) => ({ pass, work: awaitHold(pass) }),
     PreBatchStepHook: (pass) => callHooks(pass, 'PreBatchStepHook', review),
     Running: (pass) => ({
       pass: withRecord(pass, 'batch', {

@@ -1,7 +1,6 @@
 import { kusionKinds } from '../../../shared/api/kusionstack/kinds.ts';
 import { kusionFinalizers } from '../../../shared/api/kusionstack/names.ts';
 import type { Run } from '../../../shared/api/kusionstack/run.ts';
-import { waitFor } from '../../../shared/delivery/hold.ts';
 import { timestamp } from '../../../shared/kube/object.ts';
 import { type Plan, type Write, writeId } from '../../../shared/plan/controller.ts';
 import { withFinalizer } from '../../../shared/plan/writes.ts';
@@ -27,7 +26,7 @@ import {
   withRecord,
   withStatus,
 } from './pass.ts';
-import { holdOf } from './share.ts';
+import { awaitHold, holdOf } from './share.ts';
 
 const protect = (run: Run, isWanted: boolean) =>
   withFinalizer(kusionKinds.run, run, kusionFinalizers.protection, isWanted);
@@ -109,8 +108,8 @@ function advance(pass: Pass): Turn {
   if (!estate || problem) return { pass, work: stop(`the run is invalid: ${problem}`) };
   if (!topologies.ok)
     return { pass, work: { waitingFor: `its topologies to be ready: ${topologies.problem}` } };
-  const hold = holdOf(pass);
-  if (hold) return { pass, work: { waitingFor: waitFor(hold) } };
+  const held = awaitHold(pass);
+  if (held) return { pass, work: held };
 
   const canary = status.canaryStatus;
   const hasBegun = (canary ?? status.batchStatus.records[0])?.state;

@@ -1,3 +1,4 @@
+import { HELD } from '../../../shared/api/argo/names.ts';
 import type { RolloutCondition, RolloutStatus } from '../../../shared/api/argo/rollout.ts';
 import {
   conditionOf,
@@ -7,7 +8,6 @@ import {
 } from '../../../shared/delivery/conditions.ts';
 import { withoutStaleCause } from '../group.ts';
 import type { Course } from '../strategies/course.ts';
-import { HELD } from '../summary.ts';
 import { isPaused, isPromoted, type Update } from '../update.ts';
 import { hasProgressed, isUp } from './counts.ts';
 import { deadlineMessage, isPastDeadline, wasOurDelay } from './deadline.ts';

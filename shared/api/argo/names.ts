@@ -20,6 +20,9 @@ export const argoAnnotations = {
 /** The reason of a condition that says that a ReplicaSet could not be created. */
 export const CREATE_ERROR = 'ReplicaSetCreateError';
 
+/** The condition of our own that is there while a Hold stands. */
+export const HELD = 'Held';
+
 /** The reasons of a pause that follows an inconclusive verdict. */
 export const isInconclusivePause = ({ reason }: { reason: string }): boolean =>
   reason === 'InconclusiveAnalysisRun' || reason === 'InconclusiveExperiment';

@@ -4,3 +4,4 @@ import './takeover.ts';
 import './experiment.ts';
 import './analysis-run.ts';
 import './rollout-analysis.ts';
+import './policies.ts';

@@ -44,7 +44,7 @@ export class Metrics {
     const phase = clock.now < this.downUntil ? 'Error' : (this.phases[image] ?? 'Successful');
     if (phase === 'Successful') this.lastSuccessAt.set(image, clock.now);
     const now = timestamp(new Date(clock.now));
-    return { phase, startedAt: now, finishedAt: now };
+    return { phase, value: phase === 'Failed' ? '0.4' : undefined, startedAt: now, finishedAt: now };
   }
 }
 
