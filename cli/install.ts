@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { stringify } from 'yaml';
+import { TOWPATH_GROUP } from '../shared/api/towpath/kinds.ts';
 import { catalog } from '../shared/catalog/index.ts';
 import { COMMAND, contentsOf, install as installInto } from '../shared/install/installation.ts';
 import { memberManifests } from '../shared/install/member.ts';
@@ -36,7 +37,10 @@ export async function install(options: InstallOptions): Promise<void> {
 
   if (options.print) {
     const { crds, objects } = contentsOf(installation, COMMAND);
-    return print([...(options.crds ? crds : []), ...objects.map(({ object }) => object)]);
+    const wanted = crds.filter(
+      ({ metadata }) => options.crds || metadata.name?.endsWith(`.${TOWPATH_GROUP}`),
+    );
+    return print([...wanted, ...objects.map(({ object }) => object)]);
   }
 
   if (!options.crds)

@@ -44,7 +44,7 @@ export function program(name = 'towpath'): Command {
     .option('--kubeconfig <file>', "an administrator's kubeconfig")
     .option('--context <name>', 'the context to use (default: the current one)')
     .option('--print', 'write the manifests to standard output, and touch no cluster')
-    .option('--no-crds', "with --print, leave out the CRDs, as when the cluster has Argo's")
+    .option('--no-crds', "with --print, leave out the CRDs of other projects, as when the cluster has Argo's")
     .option(
       '--webhook-url <url>',
       'also register the webhook, at this URL with its secret path',

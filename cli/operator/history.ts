@@ -48,7 +48,7 @@ const versionJson = ({ version, images, changeCause, transitions }: Chapter) => 
   version,
   images,
   changeCause,
-  transitions: transitions.map(({ id: _, ...rest }) => rest),
+  transitions: transitions.map(({ what, at, step, cause, actor }) => ({ what, at, step, cause, actor })),
 });
 
 const versionNode = ({ version, images, changeCause, transitions }: Chapter, now: Date): Node => ({

@@ -1,12 +1,12 @@
 import type { HookOutcome } from '../../shared/api/kusionstack/run.ts';
 import type { Hold } from '../../shared/api/towpath/history.ts';
-import type { Holding, Results } from '../../shared/plan/controller.ts';
+import type { HeldRelease, Results } from '../../shared/plan/controller.ts';
 
 /** Asks the delivery layer on behalf of one release. */
 export interface Permit {
   holdAt(share: number): Hold | undefined;
   /** For a plan's `holds`. */
-  report(hold: Hold | undefined): Holding[];
+  report(hold: Hold | undefined): HeldRelease[];
 }
 
 /** What a plan rests on, beside its snapshot. */

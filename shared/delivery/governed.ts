@@ -6,7 +6,7 @@ import type { KubeObject } from '../kube/object.ts';
 import {
   type Controller,
   type Edition,
-  type Holding,
+  type HeldRelease,
   type Plan,
   type Results,
   type Write,
@@ -212,7 +212,7 @@ function keep(entry: Entry, moment: Moment): { notes: Write[]; queueing: Write[]
 /** A release joins a queue only once nothing else holds it. It then keeps its place, through any Hold, until it ends. */
 function placesFor(
   candidate: Candidate,
-  held: Holding | undefined,
+  held: HeldRelease | undefined,
   { ledger, rules, isSettled }: Moment,
 ): Write[] {
   const { object, team, isRunning } = candidate;

@@ -1,7 +1,7 @@
 import type { History, Hold } from '../api/towpath/history.ts';
 import type { Signature } from '../api/towpath/signature.ts';
 import { type KubeObject, timestamp } from '../kube/object.ts';
-import type { Edition, Holding } from '../plan/controller.ts';
+import type { Edition, HeldRelease } from '../plan/controller.ts';
 import { earliest } from '../plan/time.ts';
 import { quote } from './blocks.ts';
 import type { Candidate } from './candidate.ts';
@@ -31,7 +31,7 @@ export interface StepRequest {
 }
 
 /** For a plan's `holds`. */
-export const holding = ({ metadata }: KubeObject, edition: Edition, hold: Hold | undefined): Holding[] =>
+export const holding = ({ metadata }: KubeObject, edition: Edition, hold: Hold | undefined): HeldRelease[] =>
   hold ? [{ uid: metadata.uid, edition, hold }] : [];
 
 /** Why the release may not take the step, if it may not. The first of these that objects gives the reason. */

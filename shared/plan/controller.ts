@@ -69,13 +69,13 @@ export interface Plan<Call = never> {
    */
   trouble?: string;
   /** The releases that may not go on, and why. */
-  holds?: Holding[];
+  holds?: HeldRelease[];
   /** Events that belong to no write. Each is recorded once for as long as its `id` stays the same. */
   notices?: Notice[];
 }
 
 /** A Hold, and whom it holds. */
-export interface Holding {
+export interface HeldRelease {
   uid: string;
   edition: Edition;
   hold: Hold;

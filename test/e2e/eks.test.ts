@@ -14,6 +14,7 @@ import { findPrograms } from '../../infra/local/programs.ts';
 import { type Runner, startRunner } from '../../infra/local/runner.ts';
 import { readTemplate } from '../../infra/local/template.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
+import { towpathKinds } from '../../shared/api/towpath/kinds.ts';
 import { CHECK_TYPE, INSTALLATION_TYPE } from '../../shared/install/resources.ts';
 import { WEBHOOK_SECRET_VARIABLE } from '../../shared/install/webhook-secret.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
@@ -128,6 +129,15 @@ const groupsOf = (stack: Synthesized): string[] =>
     .all('AWS::EKS::AccessEntry')
     .flatMap(({ KubernetesGroups = [] }) => KubernetesGroups)
     .sort((a, b) => a.localeCompare(b));
+/** Each function has a role. A stack that releases also has three roles that people can be bound to. */
+const rolesOf = (stack: Synthesized): string[] =>
+  groupsOf(stack)
+    .flatMap((group) =>
+      group.endsWith(':rollout')
+        ? ['rollout', 'approver', 'overrider', 'viewer'].map((role) => group.replace(/rollout$/, role))
+        : [group],
+    )
+    .sort();
 const crds = async () =>
   (await eks.cluster.kube.list(kinds.customResourceDefinition)).map(
     ({ metadata: { name, uid, deletionTimestamp } }) => ({ name, uid, deletionTimestamp }),
@@ -168,7 +178,7 @@ it("installs once its access entry takes effect, and leaves somebody else's CRD 
 
   expect(await creating).toMatchObject(SUCCESS);
   expect(new Set(eks.refusals.splice(0))).toEqual(new Set(['installer has no access entry']));
-  expect(await names()).toEqual(groupsOf(shop));
+  expect(await names()).toEqual(rolesOf(shop));
   expect(await names(kinds.clusterRoleBinding)).toEqual(groupsOf(shop));
   const foreign = await eks.cluster.kube.get({ kind: kinds.customResourceDefinition, name: metadata.name });
   expect(foreign!.metadata.generation).toBe(1);
@@ -183,7 +193,7 @@ it('shares the cluster with a stack of another scope, and refuses one of the sam
   expect(await twin('Create', shop)).toMatchObject(failure('stack/Shop already serves this scope'));
   expect(await twin('Delete', shop)).toMatchObject(SUCCESS);
 
-  expect(await names()).toEqual([...groupsOf(shop), ...groupsOf(bank)].sort());
+  expect(await names()).toEqual([...rolesOf(shop), ...rolesOf(bank)].sort());
   expect(await ours(kinds.validatingWebhookConfiguration)).toMatchObject([
     { webhooks: [{ clientConfig: { url: `${NOWHERE}/${SECRET}` } }] },
   ]);
@@ -193,15 +203,15 @@ it('shares the cluster with a stack of another scope, and refuses one of the sam
 it('takes away what an update drops, and after a change of scope, the old names only when told', async () => {
   const watching = synth({ scope: { namespaces: ['bank'] }, controllers: ['service'] });
   const { PhysicalResourceId: id } = await bankResource('Update', watching);
-  expect(await names()).toEqual([...groupsOf(shop), ...groupsOf(watching)].sort());
+  expect(await names()).toEqual([...rolesOf(shop), ...rolesOf(watching)].sort());
   expect(await names(kinds.validatingWebhookConfiguration)).toEqual([]);
 
   bank = synth({ scope: { instanceId: 'bank' }, controllers: ['service'] });
   expect((await bankResource('Update', bank)).PhysicalResourceId).not.toBe(id);
-  expect(await names()).toEqual([shop, watching, bank].flatMap(groupsOf).sort());
+  expect(await names()).toEqual([shop, watching, bank].flatMap(rolesOf).sort());
   await bankResource('Delete', watching, { id });
   await bankResource('Delete', bank);
-  expect(await names()).toEqual(groupsOf(shop));
+  expect(await names()).toEqual(rolesOf(shop));
 });
 
 it('releases a canary with every function signed in through its access entry', async () => {
@@ -248,12 +258,12 @@ it('answers in time when the cluster is unreachable, silent or gone, and never f
     expect(answer).toMatchObject({ ...SUCCESS, Reason: expect.stringContaining('Nothing more is removed') });
   }
   await silent.stop();
-  expect(await names()).toEqual(groupsOf(shop));
+  expect(await names()).toEqual(rolesOf(shop));
 });
 
 it('removes its RBAC on delete, and no CRD, Rollout or pod', async () => {
   await shopResource('Delete', shop, { id: 'made-up-by-CloudFormation' });
-  expect(await names()).toEqual(groupsOf(shop));
+  expect(await names()).toEqual(rolesOf(shop));
 
   expect(await shopResource('Delete', shop)).not.toHaveProperty('Reason');
 
@@ -279,9 +289,16 @@ it('hands over to towpath install, whose printed manifests are the same', async 
 
   expect(said).toContain('clusteranalysistemplates.argoproj.io: not ours, left alone');
   expect(said).toContain('rollouts.argoproj.io: unchanged');
-  expect(await names()).toEqual(groupsOf(shop));
+  expect(await names()).toEqual(rolesOf(shop));
   const before = await ours(kinds.clusterRole);
   const applied = await kubectl(kubeconfig, ['apply', '--filename', '-', '--output', 'name'], printed);
-  expect(applied.trim().split('\n')).toHaveLength(2 * before.length);
+  const appliedOf = (kind: string) => applied.match(new RegExp(`(?<=^${kind}\\..*/).+`, 'gm'))!.sort();
+  expect(appliedOf('clusterrole')).toEqual(rolesOf(shop));
+  expect(appliedOf('clusterrolebinding')).toEqual(groupsOf(shop));
+  expect(appliedOf('customresourcedefinition')).toEqual(
+    Object.values(towpathKinds)
+      .map(({ plural }) => `${plural}.towpath.dev`)
+      .sort(),
+  );
   expect(await ours(kinds.clusterRole)).toMatchObject(before.map(({ rules }) => ({ rules })));
 });

@@ -1,13 +1,14 @@
 import type { App } from '../simulation/batch/app.ts';
 import {
-  aRelease,
   anUpdate,
+  aRelease,
   command,
   conditionIn,
   deploy,
   recordedAs,
   wait,
 } from '../simulation/batch/scenario.ts';
+import { spoil } from '../simulation/batch/troubles.ts';
 import { aHook, inBatches, stopBefore } from '../support/batches.ts';
 
 it('a run that is in error ends Canceled when it is canceled', async () => {
@@ -118,4 +119,15 @@ describe('a command and a template', () => {
     await wait(app);
     expect([app.images, recordedAs(app, 'CommandRefused').length]).toEqual(['v1 v1 v1 v1 v1', 1]);
   });
+});
+
+it('does not skip the canary of a batch run whose spec was unreadable at first', async () => {
+  const strategy = { batch: { batches: [{ replicas: '100%' }] }, canary: { replicas: 1 } };
+  const app = await aRelease(strategy);
+  let mend: (() => void) | undefined;
+  app.world.admission = () => void (mend ??= app.activeRun && spoil(app, 'shapelessRun'));
+  await deploy(app, 'v2');
+  mend!();
+  await command(app, 'retry');
+  expect([app.status.phase, app.images]).toEqual(['Paused', 'v1 v1 v1 v1 v1']);
 });

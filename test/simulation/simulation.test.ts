@@ -1,15 +1,21 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import fc from 'fast-check';
 import { explore, historiesOf, play, type Subject } from './explore.ts';
 import type { Installed } from './model/world.ts';
+import { groupSubject } from './policy/group-subject.ts';
 import { rolloutSubject } from './rollout/subject.ts';
+import fc from 'fast-check';
 
 it.each([
   [1000, 'rollout'],
   [60, 'analysis'],
   [25, 'release'],
   [40, 'batch'],
+  [60, 'groups'],
+  [15, 'rollout-policies'],
+  [5, 'release-policies'],
+  [10, 'batch-policies'],
+  [6, 'isbservice-policies'],
 ])(
   'keeps every promise through %i random histories of the subject %s',
   async (histories, subject) => {
@@ -71,6 +77,43 @@ describe('the simulation catches a controller that', () => {
     const printed = JSON.parse(JSON.stringify(history));
     expect((await play(subject, printed)).error).toEqual(error);
     expect((await play(rolloutSubject, printed)).error).toBeUndefined();
+  });
+
+  const blindTo = (blind: (snapshot: any) => object) =>
+    planning(
+      (plan) =>
+        (snapshot, ...rest) =>
+          plan({ ...snapshot, ...blind(snapshot) }, ...rest),
+    );
+  const withoutRule = (rule: string) =>
+    blindTo(({ ledger }) => {
+      const policies = ledger.rulebook?.policies.map((each) => ({
+        ...each,
+        spec: each.spec && { ...each.spec, [rule]: undefined },
+      }));
+      return { ledger: { ...ledger, rulebook: policies && { ...ledger.rulebook, policies } } };
+    });
+
+  it.each([
+    ['ignores freezes', withoutRule('freeze'), /^No step passes a Hold: .* freezes/],
+    ['ignores approvals', withoutRule('approvals'), /^No step passes a Hold: .* lacks approvals/],
+    ['ignores caps', withoutRule('maxConcurrent'), /^A cap holds/],
+    ['ignores its group', blindTo(() => ({ peers: [] })), /^A group (steps|aborts) together/],
+    [
+      'takes every other member to be behind it',
+      blindTo(({ peers = [] }) => ({
+        peers: peers.map((peer) => ({ ...peer, status: { ...peer.status, currentStepIndex: 0 } })),
+      })),
+      /^No group deadlocks/,
+    ],
+  ])('%s', async (_, spoil, promise) => {
+    const subject = { ...groupSubject, install: (world) => groupSubject.install(world).map(spoil) };
+    const errors = [];
+    for (const history of fc.sample(historiesOf(subject), { numRuns: 60, seed: 1, unbiased: true })) {
+      errors.push((await play(subject, history)).error?.message ?? '');
+      if (promise.test(errors.at(-1)!)) break;
+    }
+    expect(errors.at(-1)).toMatch(promise);
   });
 
   it('sets no timers', async () => {

@@ -16,7 +16,7 @@ import { kubectlLine, type Session, viewOf } from '../session.ts';
 import { emptyCluster, Sketch } from '../sketch.ts';
 import { kindsOf, reviewCrds } from './crds.ts';
 import { readObjects, type Written } from './files.ts';
-import { type Candidate, checkObject, type CheckResult } from './object.ts';
+import { checkObject, type CheckResult, type Examinee } from './object.ts';
 
 /** Each check makes a dozen requests or so. */
 const AT_ONCE = 4;
@@ -31,7 +31,7 @@ interface CheckOptions {
 }
 
 interface Survey {
-  candidates: Candidate[];
+  examinees: Examinee[];
   reads: Reads;
   findings: Finding[];
 }
@@ -40,14 +40,14 @@ export async function check(session: Session, _words: string[], options: CheckOp
   const { screen } = session;
   const { filename, namespace } = options;
   const overrides = parseOverrides(options.settings);
-  const { candidates, reads, findings } = filename
+  const { examinees, reads, findings } = filename
     ? surveyFiles(await readObjects(filename, options), namespace ?? 'default', session.now())
     : await surveyCluster(session, options.allNamespaces ? undefined : namespace);
   const installations = filename ? [] : await readInstallations(reads);
 
-  const checked: (Candidate & CheckResult)[] = [];
-  for (let first = 0; first < candidates.length; first += AT_ONCE) {
-    const batch = candidates.slice(first, first + AT_ONCE);
+  const checked: (Examinee & CheckResult)[] = [];
+  for (let first = 0; first < examinees.length; first += AT_ONCE) {
+    const batch = examinees.slice(first, first + AT_ONCE);
     checked.push(
       ...(await Promise.all(
         batch.map(async (each) => ({ ...each, ...(await checkObject(each, installations, overrides)) })),
@@ -88,17 +88,17 @@ async function surveyCluster(session: Session, namespace?: string): Promise<Surv
         .map((object) => ({ api, kind, object, view: viewOf(session) }));
     }),
   );
-  const candidates = (await Promise.all(lists)).flat();
+  const examinees = (await Promise.all(lists)).flat();
   if (findings.length === lists.length)
     throw new Error('You may list none of the kinds that Towpath serves. Try -n with a namespace of yours.');
-  return { candidates, reads: session.kube, findings };
+  return { examinees, reads: session.kube, findings };
 }
 
 /** Each object finds the others as if all were applied, with those of its own file winning a clash of names. */
 function surveyFiles(written: Written[], namespace: string, now: Date): Survey {
   const everything = new Sketch(emptyCluster, now);
   const byFile = new Map<string, Sketch>();
-  const candidates = written.flatMap(({ file, object: given }) => {
+  const examinees = written.flatMap(({ file, object: given }) => {
     const kind = kindOf(given);
     const metadata = {
       ...given.metadata,
@@ -127,7 +127,7 @@ function surveyFiles(written: Written[], namespace: string, now: Date): Survey {
     level: 'warning',
     message: `None of the ${count(written.length, 'object')} is of a kind that Towpath serves`,
   };
-  return { candidates, reads: everything, findings: candidates.length === 0 ? [none] : [] };
+  return { examinees, reads: everything, findings: examinees.length === 0 ? [none] : [] };
 }
 
 const KNOWN_KINDS = [...apis.flatMap(kindsOf), ...Object.values(kinds)];
@@ -137,7 +137,7 @@ function kindOf({ apiVersion, kind: name }: Written['object']): Kind {
   return KNOWN_KINDS.find(({ group, kind }) => group === guess.group && kind === name) ?? guess;
 }
 
-const objectJson = ({ kind, object: { metadata }, file, findings, writes }: Candidate & CheckResult) => ({
+const objectJson = ({ kind, object: { metadata }, file, findings, writes }: Examinee & CheckResult) => ({
   apiVersion: apiVersionOf(kind),
   kind: kind.kind,
   namespace: metadata.namespace,
@@ -149,7 +149,7 @@ const objectJson = ({ kind, object: { metadata }, file, findings, writes }: Cand
 });
 
 function objectLines(
-  { kind, object, file, findings, writes }: Candidate & CheckResult,
+  { kind, object, file, findings, writes }: Examinee & CheckResult,
   width: number,
 ): Line[] {
   const place = file ?? object.metadata.namespace;

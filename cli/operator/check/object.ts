@@ -13,7 +13,7 @@ import { plannerFor, summarizeWrite, type WriteSummary } from '../planner.ts';
 import { rehearse } from '../rehearse.ts';
 
 /** An object of one of the APIs, and the cluster as it would find it. */
-export interface Candidate {
+export interface Examinee {
   api: Api;
   kind: Kind;
   object: KubeObject;
@@ -29,11 +29,11 @@ export interface CheckResult {
 }
 
 export async function checkObject(
-  candidate: Candidate,
+  examinee: Examinee,
   installations: Installations,
   overrides: Partial<PublishedSettings>,
 ): Promise<CheckResult> {
-  const { api, kind, object, view, file } = candidate;
+  const { api, kind, object, view, file } = examinee;
   const refuse = (message: string): CheckResult => ({ findings: [{ level: 'problem', message }] });
   if (api.unserved.includes(kind))
     return refuse(`Towpath does not serve ${kind.kind}s, so nothing would act on it`);
@@ -47,7 +47,7 @@ export async function checkObject(
   const { settings } = chosen;
 
   const [own, reviewed = []] = await Promise.all([
-    plan(candidate, settings).catch((error: unknown): CheckResult => {
+    plan(examinee, settings).catch((error: unknown): CheckResult => {
       if (mayPass(error)) throw error;
       return { findings: [{ level: 'problem', message: `It could not be checked: ${messageOf(error)}` }] };
     }),
@@ -61,7 +61,7 @@ export async function checkObject(
 
 const warning = (message: string): Finding => ({ level: 'warning', message });
 
-async function plan({ api, kind, object, view, file }: Candidate, settings: Settings): Promise<CheckResult> {
+async function plan({ api, kind, object, view, file }: Examinee, settings: Settings): Promise<CheckResult> {
   const subject = api.subjects.find((each) => each.kind === kind);
   if (!subject) {
     const schema = api.supporting.find((each) => each.kind === kind)?.schema;

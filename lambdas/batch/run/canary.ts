@@ -28,8 +28,12 @@ import { onEachTarget, releaseTargets } from './targets.ts';
 /** Routes, Services and pods are not watched, so a canary with traffic is looked at this often. */
 const RECHECK_SECONDS = 30;
 
-export const hasCanaryToTend = ({ spec, status }: Run): boolean =>
-  status?.canaryStatus ? !isOver(status.canaryStatus) : !!spec?.canary && !status?.batchStatus;
+/** A run whose spec could not be read at first has a status, and has still to begin. */
+export const hasCanaryToBegin = ({ spec, status }: Run): boolean =>
+  !!spec?.canary && !status?.canaryStatus && !status?.batchStatus?.records?.some(({ state }) => state);
+
+export const hasCanaryToTend = (run: Run): boolean =>
+  run.status?.canaryStatus ? !isOver(run.status.canaryStatus) : hasCanaryToBegin(run);
 
 /** Whether the canary has been found good enough to serve, and has not yet been told to go. */
 export const isOnTrial = ({ status }: Pass, { state, finishTime }: StepRecord) =>

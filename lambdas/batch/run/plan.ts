@@ -9,7 +9,7 @@ import type { HookCall } from '../perform.ts';
 import type { RunView } from '../snapshot.ts';
 import { sitesOf } from '../traffic/site.ts';
 import { finalize, runBatch } from './batches.ts';
-import { removeCanary, restartedIfSpent, runCanary, tendCanary } from './canary.ts';
+import { hasCanaryToBegin, removeCanary, restartedIfSpent, runCanary, tendCanary } from './canary.ts';
 import { carryOut, type Mailbox, nextCommand, refuseCommands } from './commands.ts';
 import { conclude } from './conclude.ts';
 import { endIdleGates, gateProblem } from './gate.ts';
@@ -67,7 +67,7 @@ function begin(view: RunView, occasion: Occasion): Pass {
     ...saved,
     phase: isPaused ? 'Paused' : saved.phase === 'Canceling' ? saved.phase : 'Progressing',
     batchStatus: { currentBatchIndex, records },
-    ...(spec.canary && !saved.batchStatus && { canaryStatus: {} }),
+    ...(hasCanaryToBegin(view.run) && { canaryStatus: {} }),
   };
   const sites = sitesOf(view);
   const pass = {

@@ -203,6 +203,17 @@ describe.each(APIS)('under the $name controller', (api) => {
     expect(driver.shareOf('v2')).toBe(api.first);
   });
 
+  it('with no policy, reads only its history when it has nothing to do', async () => {
+    const { world, release } = await deployed(api);
+    await release('v2');
+    const read: string[] = [];
+    world.onRead = ({ group, kind }) => {
+      if (group === 'towpath.dev') read.push(kind);
+    };
+    await world.resync();
+    expect(read).toEqual(['ReleaseHistory']);
+  });
+
   it('tells the same history whichever write an invocation dies after', async () => {
     async function story(crashAfter?: number) {
       const { world, office, driver, wait, release, promote } = await deployed(api);
