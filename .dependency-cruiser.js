@@ -6,9 +6,11 @@ const FLOORS = [
   'api',
   'plan',
   'analysis',
+  'template',
   'traffic',
   'workloads',
   'delivery',
+  'notify',
   'catalog',
   'members',
   'install',
@@ -34,7 +36,7 @@ export default {
     {
       name: 'planners-do-not-import-the-runtime',
       severity: 'error',
-      from: { path: '^lambdas/(?!watcher|webhook|resync|installer)', pathNot: '/handler\\.ts$' },
+      from: { path: '^lambdas/(?!watcher|webhook|resync|installer|notifier)', pathNot: '/handler\\.ts$' },
       to: { path: '^shared/(runtime|install|members)/' },
     },
     {

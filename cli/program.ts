@@ -1,9 +1,10 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import type { Outbound } from '../shared/http/outbound.ts';
 import { chooseControllers } from '../shared/install/controllers.ts';
 import { CHART_SCOPES, INTAKES, outboundSchema } from '../shared/plan/settings.ts';
 import { DNS_LABEL, parseNamespace } from './arguments.ts';
 import type { InstallOptions } from './install.ts';
+import { monitoringFiles } from './metrics/print.ts';
 import { addOperatorCommands } from './operator/program.ts';
 import type { RunOptions } from './run.ts';
 import type { UpOptions } from './up.ts';
@@ -63,6 +64,12 @@ export function program(name = 'towpath'): Command {
     .option('--token', 'add a ServiceAccount with those rights, and a Secret that receives its token')
     .action(async (options: { token?: boolean }) => (await import('./install.ts')).printMemberRbac(options));
 
+  towpath
+    .command('metrics')
+    .description('print a file for monitoring each release, and touch no cluster')
+    .addArgument(new Argument('<file>', 'which one').choices(Object.keys(monitoringFiles)))
+    .action((file: keyof typeof monitoringFiles) => void process.stdout.write(monitoringFiles[file]()));
+
   return towpath;
 }
 
@@ -88,7 +95,7 @@ function withServeOptions(command: Command): Command {
     .option('--no-holding-webhook', 'hold batch workloads between runs, instead of with a webhook')
     .option(
       '--allow-host <host>',
-      'let metrics and charts reach only this host or *.suffix; repeat for more (default: any)',
+      'let metrics, charts and notifications reach only this host or *.suffix; repeat for more (default: any)',
       addHost,
     )
     .option(
@@ -99,9 +106,10 @@ function withServeOptions(command: Command): Command {
     .option('--prometheus-address <url>', 'for Prometheus metrics that give no address', parseAddress)
     .option(
       '--argo-namespace <name>',
-      "where metric providers' Secrets are (default: argo-rollouts)",
+      "where metric providers' Secrets and the setup of notifications are (default: argo-rollouts)",
       parseNamespace,
     )
+    .option('--self-service-notifications', "also use a namespace's own notification ConfigMap and Secret")
     .addOption(
       new Option('--chart-scope <scope>', 'where a chart may install objects (default: namespace)').choices(
         CHART_SCOPES,

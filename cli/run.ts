@@ -30,13 +30,11 @@ export async function run(options: RunOptions): Promise<void> {
   const kube = await connect({ signIn: 'kubeconfig', ...kubeconfig });
   await serve(options, async (shared) => {
     const entries = chooseControllers(options.controllers);
-    await installPatiently(() => install(kube, entries, shared.scope), shared.signal).finally(() =>
-      kube.close(),
-    );
+    await installPatiently(() => install(kube, entries, shared.scope), shared.signal);
     const wantsHolding = shared.holdingWebhook && entries.includes(batch);
     const obstacle = wantsHolding ? await obstacleToHolding(kubeconfig, shared) : undefined;
     if (obstacle) warn(`batch workloads are held between runs, and not by a webhook: ${obstacle}`);
-    return startRunner({
+    const runner = await startRunner({
       ...shared,
       holdingWebhook: wantsHolding && !obstacle,
       verifyTargetGroups: options.awsVerifyTargetGroup,
@@ -45,7 +43,8 @@ export async function run(options: RunOptions): Promise<void> {
       kubeconfigFor: async () => kubeconfig,
       administrator: async () => kubeconfig,
     });
-  });
+    return { kube, stop: () => runner.stop() };
+  }).finally(() => kube.close());
 }
 
 async function install(kube: Kube, entries: ControllerEntry[], scope?: Scope): Promise<void> {

@@ -2,8 +2,10 @@ import { EventEmitter, once } from 'node:events';
 import type { RunnerEvents } from '../infra/local/events.ts';
 import { formatLog, plainText } from '../infra/local/log-format.ts';
 import type { RunnerOptions } from '../infra/local/runner.ts';
+import type { Reads } from '../shared/kube/api.ts';
 import type { ChartScope, Intake } from '../shared/plan/settings.ts';
-import { serveMetrics } from './metrics.ts';
+import { releaseSamples } from './metrics/series.ts';
+import { serveMetrics } from './metrics/server.ts';
 
 export interface ServeOptions {
   controllers?: string[];
@@ -16,6 +18,7 @@ export interface ServeOptions {
   prometheusAddress?: string;
   argoNamespace?: string;
   chartScope?: ChartScope;
+  selfServiceNotifications?: boolean;
   metricsPort: number;
 }
 
@@ -29,11 +32,12 @@ type Start = (
     | 'outbound'
     | 'argoNamespace'
     | 'chartScope'
+    | 'selfServiceNotifications'
     | 'events'
   > & {
     signal: AbortSignal;
   },
-) => Promise<{ stop(): Promise<void> }>;
+) => Promise<{ kube: Reads; stop(): Promise<void> }>;
 
 /** What `up` and `run` share: start, print logs, serve metrics, and stop everything on a signal. */
 export async function serve(options: ServeOptions, start: Start): Promise<void> {
@@ -46,6 +50,7 @@ export async function serve(options: ServeOptions, start: Start): Promise<void> 
     outbound: { allow, overrides, prometheusAddress },
     argoNamespace,
     chartScope: options.chartScope,
+    selfServiceNotifications: options.selfServiceNotifications,
   };
   const events: RunnerEvents = new EventEmitter();
   events.on('log', (line) => console.log(formatLog(line)));
@@ -57,6 +62,7 @@ export async function serve(options: ServeOptions, start: Start): Promise<void> 
   });
   try {
     const running = await start({ controllers, ...chosen, events, signal });
+    metrics?.addReleases(() => releaseSamples(running.kube, chosen.scope));
     if (metrics) console.log(`metrics: ${metrics.url}`);
     console.log('towpath is ready');
     if (!signal.aborted) await once(signal, 'abort');

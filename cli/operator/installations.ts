@@ -13,6 +13,7 @@ import type { Reads } from '../../shared/kube/api.ts';
 import { hasStatus } from '../../shared/kube/errors.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import type { Kind, KubeObject } from '../../shared/kube/object.ts';
+import { NOTIFIER } from '../../shared/notify/bulletin.ts';
 import { inScope } from '../../shared/plan/scope.ts';
 import type { Settings } from '../../shared/plan/settings.ts';
 import { duration } from '../terminal/text.ts';
@@ -104,9 +105,10 @@ export function chooseSettings(
   const defaults: PublishedSettings = {
     scope: { instanceId: object.metadata.labels?.[argoLabels.instanceId] },
     controllers: catalog.map(({ name }) => name),
+    hasNotifier: true,
   };
   const published = { ...(installation?.settings ?? defaults), ...overrides };
-  const { controllers, stack: _stack, ...chosen } = published;
+  const { controllers, stack: _stack, hasNotifier, ...chosen } = published;
 
   let unserved: string | undefined;
   if (!runs(published)) unserved = `the ${controller} controller is not enabled`;
@@ -119,7 +121,13 @@ export function chooseSettings(
   const queues = Object.fromEntries(controllers.map((name) => [name, '']));
   return {
     // A planner never signs in or queues anything itself. It reads only the names of the queues.
-    settings: { ...chosen, cluster: { signIn: 'kubeconfig', path: '' }, table: '', queues },
+    settings: {
+      ...chosen,
+      cluster: { signIn: 'kubeconfig', path: '' },
+      table: '',
+      queues,
+      notifierQueue: hasNotifier ? NOTIFIER : undefined,
+    },
     description: `${source}${changed}${differences(chosen)}`,
     installation,
     unserved,

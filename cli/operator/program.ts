@@ -103,6 +103,16 @@ export function addOperatorCommands(
   ).argument('<name...>', NAME);
 
   add(
+    'notify',
+    "show what a release's subscribers would be sent",
+    async () => (await import('./notify.ts')).notify,
+  )
+    .argument('<name...>', NAME)
+    .requiredOption('--dry-run', 'send nothing, which is all that it can do')
+    .option('--trigger <name>', 'only this one, such as on-rollout-aborted')
+    .addOption(settings());
+
+  add(
     'reconcile',
     "do the controller's work from this machine",
     async () => (await import('./reconcile.ts')).reconcile,

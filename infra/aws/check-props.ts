@@ -24,6 +24,7 @@ const chosenSchema = settingsSchema.pick({
   chartScope: true,
   verifyTargetGroups: true,
   ignoreArgoLease: true,
+  selfServiceNotifications: true,
 });
 
 /** For an app in JavaScript, where nothing else would notice a misspelt `permissionsBoundary`. */
@@ -31,6 +32,7 @@ const KNOWN = Object.keys({
   ...chosenSchema.shape,
   clusterName: true,
   controllers: true,
+  notifications: true,
   concurrency: true,
   resyncPeriod: true,
   reconcilerTimeout: true,
@@ -100,6 +102,8 @@ export function checkProps(props: TowpathProps): CheckedProps {
       `chartRepositories must list whole ARNs of ECR repositories, not ${JSON.stringify(notRepository)}`,
     );
   }
+  if (props.selfServiceNotifications && props.notifications === false)
+    throw new Error('selfServiceNotifications is set, but notifications are off');
   if (props.network) checkNetwork(props.network);
 
   return {

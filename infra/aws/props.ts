@@ -53,12 +53,22 @@ export interface TowpathProps {
    */
   readonly verifyTargetGroups?: boolean;
   /**
-   * Where metric providers may connect, and addresses to use in place of those that templates name.
+   * Send the notifications that releases subscribe to, from a function of its own.
+   * @default true
+   */
+  readonly notifications?: boolean;
+  /**
+   * Let a namespace have a notification ConfigMap and Secret of its own, beside those in `argoNamespace`.
+   * @default false
+   */
+  readonly selfServiceNotifications?: boolean;
+  /**
+   * Where metric providers and notifications may connect, and addresses to use in place of those that templates name.
    * @default anywhere but loopback and link-local addresses; Services through the API server's proxy
    */
   readonly outbound?: Outbound;
   /**
-   * The namespace that holds the Secrets of metric providers, such as `datadog`.
+   * The namespace that holds the Secrets of metric providers, such as `datadog`, and the setup of notifications.
    * @default argo-rollouts
    */
   readonly argoNamespace?: string;

@@ -1,5 +1,5 @@
 import type { IKey } from 'aws-cdk-lib/aws-kms';
-import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
+import { Queue, QueueEncryption, type QueueProps } from 'aws-cdk-lib/aws-sqs';
 import { Duration } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
 import type { TowpathFunction } from './function.ts';
@@ -15,12 +15,11 @@ interface KeyQueueProps {
   encryptionKey?: IKey;
 }
 
-/** A controller's queues of keys, and their dead-letter queue. */
+/** A function's queue of keys, and its dead-letter queue. */
 export class KeyQueue extends Construct {
   readonly queue: Queue;
-  /** Resync's keys wait apart, so that no number of them stands in front of a change. */
-  readonly resyncQueue: Queue;
   readonly deadLetters: Queue;
+  protected readonly ofKeys: QueueProps;
 
   constructor(scope: Construct, id: string, { reconcilerTimeout, encryptionKey }: KeyQueueProps) {
     super(scope, id);
@@ -31,20 +30,28 @@ export class KeyQueue extends Construct {
     };
     // A dead letter expires by the time it was first sent, so this queue must keep messages for longer.
     this.deadLetters = new Queue(this, 'DeadLetters', { ...secured, retentionPeriod: Duration.days(14) });
-    const ofKeys = {
+    this.ofKeys = {
       ...secured,
       retentionPeriod: Duration.days(4),
       visibilityTimeout: Duration.seconds(reconcilerTimeout.toSeconds() * VISIBILITY_IN_TIMEOUTS),
       deadLetterQueue: { queue: this.deadLetters, maxReceiveCount: MAX_RECEIVES },
     };
-    this.queue = new Queue(this, 'Keys', ofKeys);
-    this.resyncQueue = new Queue(this, 'Resync', ofKeys);
+    this.queue = new Queue(this, 'Keys', this.ofKeys);
   }
 
   /** Hands `reconciler` one key per invocation, and lets it send itself timers and retries. */
   deliverTo(reconciler: TowpathFunction, maxConcurrency: number): void {
     reconciler.allow(['sqs:SendMessage'], [this.queue.queueArn]);
     deliver(this.queue, reconciler, maxConcurrency);
+  }
+}
+
+export class ControllerQueues extends KeyQueue {
+  /** Resync's keys wait apart, so that no number of them stands in front of a change. */
+  readonly resyncQueue: Queue = new Queue(this, 'Resync', this.ofKeys);
+
+  override deliverTo(reconciler: TowpathFunction, maxConcurrency: number): void {
+    super.deliverTo(reconciler, maxConcurrency);
     deliver(this.resyncQueue, reconciler, RESYNC_CONCURRENCY);
   }
 }

@@ -1,6 +1,9 @@
 import { PermissionsBoundary } from 'aws-cdk-lib/aws-iam';
 import { Stack } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
+import { isReleaser } from '../../shared/catalog/delivery.ts';
+import { NOTIFIER_CONCURRENCY, tellsNotifier } from '../../shared/catalog/notifier.ts';
+import { NOTIFIER } from '../../shared/notify/bulletin.ts';
 import { type Settings, SETTINGS_VARIABLE } from '../../shared/plan/settings.ts';
 import { grantAwsAccess } from './aws-access.ts';
 import { checkProps } from './check-props.ts';
@@ -14,7 +17,7 @@ import { Monitoring } from './monitoring/index.ts';
 import { placeIn } from './network.ts';
 import { outputNextSteps } from './outputs.ts';
 import type { TowpathProps } from './props.ts';
-import { KeyQueue } from './queue.ts';
+import { ControllerQueues, KeyQueue } from './queue.ts';
 import { scratchTable } from './table.ts';
 import { addWebhook } from './webhook.ts';
 
@@ -30,14 +33,19 @@ export class Towpath extends Construct {
     const table = scratchTable(this, encryptionKey);
     const lanes = props.controllers.map((entry) => ({
       entry,
-      keys: new KeyQueue(this, `${entry.name}-queue`, { reconcilerTimeout, encryptionKey }),
+      keys: new ControllerQueues(this, `${entry.name}-queue`, { reconcilerTimeout, encryptionKey }),
     }));
+    const mail =
+      props.notifications !== false && props.controllers.some(isReleaser)
+        ? new KeyQueue(this, `${NOTIFIER}-queue`, { reconcilerTimeout, encryptionKey })
+        : undefined;
     const queueArns = lanes.map(({ keys }) => keys.queue.queueArn);
     const settings: Settings = {
       cluster: props.cluster,
       ...props.chosen,
       table: table.tableName,
       queues: Object.fromEntries(lanes.map(({ entry, keys }) => [entry.name, keys.queue.queueUrl])),
+      notifierQueue: mail?.queue.queueUrl,
     };
     const functions = new Functions(this, {
       environment: { [SETTINGS_VARIABLE]: Stack.of(this).toJsonString(settings) },
@@ -62,8 +70,15 @@ export class Towpath extends Construct {
       reconciler.allow(['dynamodb:GetItem', 'dynamodb:UpdateItem'], [table.tableArn]);
       grantAwsAccess(reconciler, entry, given);
       keys.deliverTo(reconciler, entry.concurrency);
+      if (mail && tellsNotifier(entry)) reconciler.allow(['sqs:SendMessage'], [mail.queue.queueArn]);
       return { entry, keys, reconciler };
     });
+    const notifier = mail && {
+      keys: mail,
+      sender: access.admit(functions.add(NOTIFIER, { timeout: reconcilerTimeout, memorySize: 512 })),
+    };
+    notifier?.sender.allow(['dynamodb:GetItem', 'dynamodb:UpdateItem'], [table.tableArn]);
+    notifier?.keys.deliverTo(notifier.sender, NOTIFIER_CONCURRENCY);
     const watcher = intake === 'webhook' ? undefined : access.admit(addWatcher(functions, queueArns, table));
     const queues = Object.fromEntries(lanes.map(({ entry, keys }) => [entry.name, keys.resyncQueue]));
     const resync = access.admit(addResync(functions, { queues, settings, period: resyncPeriod }));
@@ -75,7 +90,7 @@ export class Towpath extends Construct {
       for (const fn of [...inMembers, watcher, resync]) fn?.allow(['sts:AssumeRole'], [...props.memberRoles]);
     }
 
-    const subjects = { controllers, watcher, webhook: webhook?.handler, resync, resyncPeriod };
+    const subjects = { controllers, notifier, watcher, webhook: webhook?.handler, resync, resyncPeriod };
     new Monitoring(this, 'Monitoring', { ...subjects, alarmTopic: props.alarmTopic });
 
     outputNextSteps(this, { props, access, resync, webhook });

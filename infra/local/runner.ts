@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { analysis } from '../../shared/catalog/analysis.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
 import { WEBHOOK_SECRET_LENGTH, WEBHOOK_SECRET_VARIABLE } from '../../shared/install/webhook-secret.ts';
+import { NOTIFIER } from '../../shared/notify/bulletin.ts';
 import { HELM_VARIABLE, readSettings } from '../../shared/plan/settings.ts';
 import { BOOTSTRAP } from '../bundles.ts';
 import { createWorkspace } from './cluster/tether.ts';
@@ -59,6 +60,7 @@ export interface Runner {
   /** Fires a schedule now, and resolves when that invocation ends. The options go over the template's. */
   fire(name: string, options?: { event?: object; timeoutSeconds?: number }): Promise<InvocationOutcome>;
   controller(name: string): RunningController;
+  notifier(): Lane & { deadLetters: Queue };
   iam: Pick<Iam, 'revoke'>;
   /** Where the leases and checkpoints are. */
   dynamoDb: { endpoint: string; tables: string[] };
@@ -165,12 +167,14 @@ async function assemble(options: RunnerOptions, undo: (() => unknown)[]): Promis
   /** The queue to which `sender` sends the keys of a controller. */
   const queueOf = (sender: string, controller: string) =>
     readSettings(named(specs, sender).environment((id) => id)).queues[controller];
-  function controller(name: string): RunningController {
-    const queue = queueOf(name, name);
+  function laneOf(queue?: string) {
     const redrive = blueprint.queues.find((each) => each.name === queue)?.redrive;
-    const resync = named(lanes, queueOf('resync', name));
-    return { ...named(lanes, queue), deadLetters: named(sqs.queues, redrive?.queue), resync };
+    return { ...named(lanes, queue), deadLetters: named(sqs.queues, redrive?.queue) };
   }
+  const controller = (name: string): RunningController => ({
+    ...laneOf(queueOf(name, name)),
+    resync: named(lanes, queueOf('resync', name)),
+  });
 
   const inputs = new Map(blueprint.schedules.map((schedule) => [schedule.function, schedule.input]));
   const fire: Runner['fire'] = (name, { event, timeoutSeconds } = {}) =>
@@ -192,6 +196,7 @@ async function assemble(options: RunnerOptions, undo: (() => unknown)[]): Promis
     kill: (name) => named(pools, name).kill(),
     fire,
     controller,
+    notifier: () => laneOf(blueprint.mappings.find((spec) => spec.function === NOTIFIER)?.queue),
     iam,
     dynamoDb: { endpoint: dynamoDb.endpoint, tables: blueprint.tables.map(({ TableName }) => TableName) },
   };

@@ -19,6 +19,7 @@ export interface StackOptions extends Pick<
   | 'argoNamespace'
   | 'chartScope'
   | 'ignoreArgoLease'
+  | 'selfServiceNotifications'
 > {
   /** Shorten it to see a killed invocation's lease and message come back sooner. */
   reconcilerTimeoutSeconds?: number;
@@ -51,6 +52,7 @@ export async function synthesize(directory: string, options: StackOptions): Prom
     argoNamespace: options.argoNamespace,
     chartScope: options.chartScope,
     ignoreArgoLease: options.ignoreArgoLease,
+    selfServiceNotifications: options.selfServiceNotifications,
     installer: false,
   });
   app.synth();

@@ -16,7 +16,7 @@ import { revisionsOf } from './rollout/trigger.ts';
 import { pendingOn } from './run/commands.ts';
 import { ANALYSIS_FAILED } from './run/gate.ts';
 import type { Snapshot } from './snapshot.ts';
-import { isSameRevisions, latestOf, stepOf } from './summary.ts';
+import { isSameRevisions, latestOf, stepOf, summarizeRollout, summarizeRun } from './summary.ts';
 
 // The release is a Rollout, or a run that has none. Its edition is the set of revisions that its workloads ask for.
 
@@ -56,7 +56,13 @@ export function candidatesIn(snapshot: Snapshot): Candidate[] {
     // A Rollout speaks for its own runs.
     const statuses = snapshot.run.status?.targetStatuses ?? [];
     const edition = { ...editionOf(statuses), images: [] };
-    const own = { kind: kusionKinds.run, object: snapshot.run, edition, stable: edition.content };
+    const own = {
+      kind: kusionKinds.run,
+      object: snapshot.run,
+      summary: summarizeRun(snapshot.run),
+      edition,
+      stable: edition.content,
+    };
     return controllerOf(snapshot.run) ? [] : [{ ...own, facts: factsOf(snapshot.run), isRunning: false }];
   }
   if (snapshot.state !== 'rollout' && snapshot.state !== 'run') return [];
@@ -75,6 +81,10 @@ export function candidatesIn(snapshot: Snapshot): Candidate[] {
     {
       kind,
       object,
+      summary:
+        snapshot.state === 'run'
+          ? summarizeRun(snapshot.run)
+          : summarizeRollout(snapshot.rollout, snapshot.runs),
       edition: isKnown
         ? {
             ...edition,

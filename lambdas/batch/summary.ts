@@ -60,6 +60,7 @@ export function summarizeRun(run: Run, pending = pendingOn(run)): Summary {
     return {
       ...common,
       state: 'failed',
+      fault: 'stuck',
       phase: 'Error',
       message: error.message || error.reason,
       next: [{ verb: 'retry' }, abort],
@@ -92,7 +93,7 @@ export function summarizeRollout(rollout: Rollout, runs: Run[]): Summary {
   const fault = ['Available', 'Trigger']
     .map((type) => conditionOf(status, type))
     .find((each) => each?.status === 'False');
-  if (fault) return { ...as('failed', fault.message), phase: fault.reason };
+  if (fault) return { ...as('failed', fault.message), phase: fault.reason, fault: 'invalid' };
 
   const { [kusionAnnotations.trigger]: trigger, [kusionAnnotations.nextRun]: next } =
     metadata.annotations ?? {};

@@ -9,7 +9,7 @@ import { comparePipeline } from './pipeline/define.ts';
 import { compareService } from './service/define.ts';
 import { riderChanges } from './service/riders.ts';
 import type { NumaRollout, PipelineRollout, ServiceRollout, Snapshot } from './snapshot.ts';
-import { isForced } from './summary.ts';
+import { isForced, summarize } from './summary.ts';
 
 /** The service's rollout and those of its pipelines, as the delivery layer sees them. They wait for each other. */
 export function candidatesIn(snapshot: Snapshot): Candidate[] {
@@ -51,7 +51,8 @@ function candidateOf(
   isStable: boolean,
 ): Candidate {
   const edition = editionOf(object);
-  const { trial } = familyOf(object, children);
+  const family = familyOf(object, children);
+  const { trial } = family;
   const isSeen = status.observedGeneration === object.metadata.generation;
   const record = status.progressiveStatus?.[side.upgrading];
   const hasFailed =
@@ -73,6 +74,7 @@ function candidateOf(
   return {
     kind: side.kind,
     object,
+    summary: summarize(side, { metadata: object.metadata, status }, family),
     edition: intent && { ...edition, images: imagesOf(object.spec), changeCause: changeCauseOf(object) },
     stable: isStable ? edition.content : undefined,
     facts: facts.filter((fact) => !!fact),

@@ -32,7 +32,7 @@ export function summarize(
   const condition = (type: string) => conditionOf(status, type);
   if (status.observedGeneration !== metadata.generation)
     return { ...as('moving', 'Towpath has yet to act on the latest spec'), phase: 'Pending' };
-  if (phase === 'Failed') return as('failed', status.message);
+  if (phase === 'Failed') return { ...as('failed', status.message), fault: 'invalid' };
   const hold = holdIn(condition(DEPLOYED), BLOCKED);
   if (hold) return { phase, ...heldBy(hold) };
   if (condition(DEPLOYED)?.status === 'False') return as('held', condition(DEPLOYED)?.message);
@@ -40,7 +40,8 @@ export function summarize(
     const health = condition(HEALTHY);
     // A pipeline that its owner has paused is reported as unknown, and is as it should be.
     if (health?.status !== 'False') return as('done');
-    return as(CHILD_FAILURES.includes(health.reason) ? 'failed' : 'moving', health.message);
+    if (CHILD_FAILURES.includes(health.reason)) return { ...as('failed', health.message), fault: 'stuck' };
+    return as('moving', health.message);
   }
 
   const back = side === sides.service && upgradeInProgress ? [{ verb: 'abort' } as const] : [];

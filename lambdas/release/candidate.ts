@@ -12,11 +12,13 @@ import { conditionOf } from '../../shared/delivery/conditions.ts';
 import type { Edition } from '../../shared/plan/controller.ts';
 import { markedGeneration } from './application/mark.ts';
 import type { TargetedRelease } from './lineage.ts';
+import { lineupIn } from './lineup.ts';
 import { footingOf } from './members/anchor.ts';
 import type { Observed, Snapshot } from './snapshot.ts';
 import { runName } from './strategy/analysis.ts';
 import { progressOf } from './strategy/annotations.ts';
 import { stepsOf } from './strategy/course.ts';
+import { summarizeApplication } from './summary.ts';
 
 export const editionOf = ({ name, release }: TargetedRelease): Edition => ({
   id: name,
@@ -26,7 +28,7 @@ export const editionOf = ({ name, release }: TargetedRelease): Edition => ({
 /** The Application as the delivery layer sees it. Its edition is its newest Release. */
 export function candidatesIn(snapshot: Snapshot): Candidate[] {
   if (snapshot.state === 'gone') return [];
-  const { application, lineage } = snapshot;
+  const { application, lineage, spec } = snapshot;
   const newest = lineage.versions.at(-1);
   const [stable, previous] = lineage.versions
     .filter(({ isComplete }) => isComplete)
@@ -40,6 +42,9 @@ export function candidatesIn(snapshot: Snapshot): Candidate[] {
     {
       kind: shipperKinds.application,
       object: application,
+      summary: spec.ok
+        ? summarizeApplication(lineupIn({ ...application, spec: spec.value }, lineage))
+        : { state: 'failed', fault: 'invalid', phase: 'Failed', message: spec.problem, next: [] },
       edition: newest && {
         ...editionOf(newest),
         images: imagesOf(newest, snapshot),

@@ -21,11 +21,15 @@ export function lineupOf(
   releases: KubeObject[],
   targets: Parameters<typeof lineageOf>[2] = { installations: [], capacities: [], traffics: [] },
 ): Lineup {
-  const lineage = lineageOf(application, releases, targets);
+  const hasLostRelease = releases.some(
+    (release) => isUnrecorded(release) && release.metadata.deletionTimestamp,
+  );
+  return lineupIn(application, lineageOf(application, releases, targets), hasLostRelease);
+}
+
+export function lineupIn(application: Application, lineage: Lineage, hasLostRelease = false): Lineup {
   const newest = lineage.versions.at(-1);
-  const isAbortPending =
-    markedGeneration(application) > (newest?.generation ?? -1) ||
-    releases.some((release) => isUnrecorded(release) && release.metadata.deletionTimestamp);
+  const isAbortPending = markedGeneration(application) > (newest?.generation ?? -1) || hasLostRelease;
   const isEdited =
     !newest ||
     environmentHash(application.spec.template) !== environmentHash(newest.release.spec.environment);

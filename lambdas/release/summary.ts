@@ -33,7 +33,7 @@ export function summarizeApplication({
   if (abort?.status === 'True') return as('moving', 'Aborting', abort.message);
 
   const fault = faultAmong(conditions, ['ReleaseSynced', 'ValidHistory', 'RollingOut']);
-  if (fault) return as('failed', 'Failed', fault.message);
+  if (fault) return { ...as('failed', 'Failed', fault.message), fault: 'invalid' };
   if (isEdited || !newest) {
     const hold = holdAmong(conditions);
     return hold
@@ -61,7 +61,8 @@ export function summarizeRelease({ spec, status = {} }: Release): Summary {
   const step = `${spec.targetStep + 1}/${steps.length}`;
   const abort = { verb: 'abort' } as const;
   const fault = faultAmong(conditions, ['Scheduled', 'StrategyExecuted']);
-  if (fault) return { state: 'failed', phase: 'Failed', step, message: fault.message, next: [abort] };
+  if (fault)
+    return { state: 'failed', fault: 'stuck', phase: 'Failed', step, message: fault.message, next: [abort] };
   const hold = holdAmong(conditions);
   // A block refuses even an abort.
   if (hold) return { phase: 'Blocked', step, ...heldBy(hold, hold.kind === 'Blocked' ? [] : [abort]) };

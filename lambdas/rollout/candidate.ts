@@ -16,7 +16,7 @@ import { editionOf } from './permission.ts';
 import { isKnownToRun } from './revisions/identify.ts';
 import type { Live, Snapshot } from './snapshot.ts';
 import { pauseSeconds } from './strategies/steps.ts';
-import { isSeen, isUpdating, stepOf } from './summary.ts';
+import { isSeen, isUpdating, stepOf, summarize } from './summary.ts';
 import { newestFirst, versionOf } from './version.ts';
 
 /** The Rollout as the delivery layer sees it. */
@@ -33,6 +33,14 @@ export function candidatesIn(snapshot: Snapshot, now: Date): Candidate[] {
     {
       kind: argoKinds.rollout,
       object: rollout,
+      summary: summarize(rollout, workload),
+      filled:
+        workload && snapshot.state === 'observed'
+          ? {
+              ...rollout,
+              spec: { ...rollout.spec, template: snapshot.template, selector: snapshot.selector },
+            }
+          : undefined,
       edition: current && {
         ...editionOf(current),
         images: imagesIn(current.replicaSet.spec.template),

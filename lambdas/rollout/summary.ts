@@ -60,16 +60,16 @@ function pendingCommand(object: Rollout): string | undefined {
   return (isResumed && !storedHoldOf(object)) || isOverruled ? 'a promotion' : undefined;
 }
 
-function standing(object: Rollout): Pick<Summary, 'state' | 'phase' | 'message' | 'hold' | 'next'> {
+function standing(object: Rollout): Pick<Summary, 'state' | 'fault' | 'phase' | 'message' | 'hold' | 'next'> {
   const { spec, status = {} } = object;
   const { phase = 'Progressing', message } = status;
   const as = (state: Summary['state'], ...next: Summary['next']) => ({ state, phase, message, next });
   const back = isUpdating(object) && status.stableRS ? [{ verb: 'abort' } as const] : [];
 
   if (phase === 'Healthy') return as('done');
-  if (isInvalid(object)) return as('failed');
+  if (isInvalid(object)) return { ...as('failed'), fault: 'invalid' };
   if (status.abort) return as('failed', { verb: 'retry' }, { verb: 'undo' });
-  if (phase === 'Degraded') return as('failed', ...back);
+  if (phase === 'Degraded') return { ...as('failed', ...back), fault: 'stuck' };
   const hold = storedHoldOf(object);
   if (hold) return { phase, ...heldBy(hold, back) };
   if (spec.paused) return as('held', { verb: 'resume' }, ...back);

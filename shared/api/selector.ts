@@ -49,3 +49,19 @@ function satisfies({ operator, values = [] }: Requirement, value: string | undef
       return value === undefined;
   }
 }
+
+const REQUIREMENT = /^(!?)\s*([\w./-]+)\s*(?:(==?|!=)\s*([\w.-]*)|\s(in|notin)\s*\(([\w.,\s-]*)\))?$/;
+
+/** From the text form. Absent if it is not one. */
+export function parseSelector(text: string): LabelSelector | undefined {
+  const matchExpressions: Requirement[] = [];
+  for (const part of text.trim() ? text.split(/,(?![^(]*\))/) : []) {
+    const [, not, key, sign, value, word, list] = REQUIREMENT.exec(part.trim()) ?? [];
+    const values = (value ?? list)?.split(',').map((each) => each.trim());
+    if (!key || (not && values)) return undefined;
+    const isNegated = not || sign === '!=' || word === 'notin';
+    const [yes, no] = values ? (['In', 'NotIn'] as const) : (['Exists', 'DoesNotExist'] as const);
+    matchExpressions.push({ key, operator: isNegated ? no : yes, values });
+  }
+  return { matchExpressions };
+}

@@ -1,3 +1,4 @@
+import { NOTIFICATION_CONFIG_MAP } from '../api/argo/notifications.ts';
 import { towpathKinds } from '../api/towpath/kinds.ts';
 import type { StoredPolicy } from '../api/towpath/policy.ts';
 import { signatureGuardName } from '../delivery/names.ts';
@@ -46,7 +47,15 @@ export function deliveryWatches(controller: string, releases: Kind[], { sharesKe
   ];
 }
 
+export const setupAccess: Access = {
+  kind: kinds.configMap,
+  verbs: ['get'],
+  names: [NOTIFICATION_CONFIG_MAP],
+  why: 'see who subscribes to notifications',
+};
+
 export const deliveryAccess: Access[] = [
+  setupAccess,
   ...[policy, clusterPolicy].flatMap((kind): Access[] => [
     { kind, verbs: ['list'], why: 'obey policies' },
     { kind, subresource: 'status', verbs: ['patch'], why: 'queue under a cap' },

@@ -4,6 +4,7 @@ import { kinds } from '../kube/kinds.ts';
 import { fields } from '../kube/object.ts';
 import { runNews } from './analysis.ts';
 import { argoLeaseAccess } from './argo-lease.ts';
+import { setupAccess } from './delivery.ts';
 import type { ControllerEntry } from './entry.ts';
 import { itself, owner } from './watch.ts';
 
@@ -63,6 +64,7 @@ export const experiment: ControllerEntry = {
     { kind: argoKinds.analysisTemplate, verbs: ['get'], why: 'build an AnalysisRun' },
     { kind: argoKinds.clusterAnalysisTemplate, verbs: ['get'], why: 'build an AnalysisRun' },
     argoLeaseAccess,
+    setupAccess,
     { kind: kinds.event, verbs: ['create'], why: 'report transitions' },
   ],
 };

@@ -3,6 +3,7 @@ import type { Transition } from '../api/towpath/history.ts';
 import { CHANGE_CAUSE } from '../api/towpath/names.ts';
 import { type Kind, type KubeObject, managersOf } from '../kube/object.ts';
 import type { Edition } from '../plan/controller.ts';
+import type { Summary } from './summary.ts';
 
 /** A transition that the stored objects show. `at` is absent if they do not say when. */
 export type Fact = Omit<Transition, 'at'> & { at?: string };
@@ -11,6 +12,9 @@ export type Fact = Omit<Transition, 'at'> & { at?: string };
 export interface Candidate {
   kind: Kind;
   object: KubeObject;
+  summary: Summary;
+  /** The object with what it refers to filled in, if templates expect that. */
+  filled?: KubeObject;
   /** Absent while there is no telling. */
   edition?: Edition & { images: string[]; changeCause?: string };
   /** The `content` that is stable, and the one that seems to have been before it. Each is absent if it is not known. */

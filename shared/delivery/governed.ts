@@ -30,6 +30,7 @@ import { capsOn, nextRuling, type Rules } from './hold.ts';
 import { listOwnKind, noRules, readRulebook, type Rulebook } from './policies.ts';
 import { keepPlaces, leaveQueues, MAX_QUEUE_LENGTH, queueOf } from './queue.ts';
 import { pruneSignatures, withSignatures } from './signatures.ts';
+import type { Newsworthy } from './standing.ts';
 
 // Puts a controller under policies, and keeps the history of its releases. The planner asks `holdOn` before each step
 // and reports the Holds that it met. Reading the rules, queues, timers and the history are all done here.
@@ -63,7 +64,7 @@ const ANY_TIME = new Date(0);
 
 export function governed<Snapshot extends object, Call, Value>(
   releaser: Releaser<Snapshot, Call, Value>,
-): Controller<Governed<Snapshot>, Call, Value> {
+): Controller<Governed<Snapshot>, Call, Value> & Newsworthy<Governed<Snapshot>> {
   const withRulebook = async (snapshot: Governed<Snapshot>, reads: Reads, { scope }: Settings) => ({
     ...snapshot,
     ledger: { ...snapshot.ledger, rulebook: await readRulebook(reads, scope, snapshot.ledger.key.namespace) },
@@ -86,6 +87,12 @@ export function governed<Snapshot extends object, Call, Value>(
       return isNeeded ? withRulebook(snapshot, reads, settings) : snapshot;
     },
     plan: (snapshot, now, results) => govern(releaser, snapshot, now, results),
+    standingsIn: (snapshot, now) =>
+      entriesIn(releaser.candidatesIn(snapshot, now), snapshot.ledger, now).map(({ candidate, history }) => {
+        const { kind, object, filled = object, summary } = candidate;
+        const whole = summary.hold && summary.hold.kind === history.hold?.kind ? history.hold : summary.hold;
+        return { kind, object: filled, summary: { ...summary, hold: whole }, versions: history.versions };
+      }),
   };
 }
 
@@ -110,6 +117,18 @@ interface Entry {
   history: History;
 }
 
+function entriesIn(candidates: Candidate[], ledger: Ledger, now: Date): Entry[] {
+  const { rulebook = noRules } = ledger;
+  return candidates.map((candidate): Entry => {
+    const stored = ledger.histories?.find(
+      ({ metadata }) => metadata.name === historyName(candidate.kind, candidate.object),
+    );
+    const before = historyIn(stored);
+    const history = withSignatures(updatedHistory(before, candidate, now), rulebook, candidate.object, now);
+    return { candidate, stored, before, history };
+  });
+}
+
 function govern<Snapshot, Call, Value>(
   releaser: Releaser<Snapshot, Call, Value>,
   snapshot: Governed<Snapshot>,
@@ -118,14 +137,7 @@ function govern<Snapshot, Call, Value>(
 ): Plan<Call> {
   const { ledger } = snapshot;
   const { rulebook = noRules } = ledger;
-  const entries = releaser.candidatesIn(snapshot, now).map((candidate): Entry => {
-    const stored = ledger.histories?.find(
-      ({ metadata }) => metadata.name === historyName(candidate.kind, candidate.object),
-    );
-    const before = historyIn(stored);
-    const history = withSignatures(updatedHistory(before, candidate, now), rulebook, candidate.object, now);
-    return { candidate, stored, before, history };
-  });
+  const entries = entriesIn(releaser.candidatesIn(snapshot, now), ledger, now);
   const releases = entries.map(
     ({ candidate: { object, team }, history }) => [object.metadata.uid, { history, team }] as const,
   );
@@ -193,12 +205,18 @@ function keep(entry: Entry, moment: Moment): { notes: Write[]; queueing: Write[]
   const isKnown = ledger.rulebook && rules.problem === undefined;
   const isQueued = isKnown ? hasPlace || queueing.length > 0 || undefined : before?.isQueued;
   const hold = held?.edition.id === edition?.id ? held?.hold : undefined;
-  const { due } = candidate;
+  const { due, summary } = candidate;
+  // Not moving and done, which would cost two writes at each change of size.
+  const state = summary.state === 'held' || summary.state === 'failed' ? summary.state : undefined;
   const acted =
     due && !isSettled && !held
       ? withLastChapter(entry.history, (each) => noting(each, due, now))
       : entry.history;
-  const history = { ...(isSettled && queueing.length === 0 ? withHold(acted, hold, now) : acted), isQueued };
+  const history = {
+    ...(isSettled && queueing.length === 0 ? withHold(acted, hold, now) : acted),
+    isQueued,
+    state,
+  };
 
   // A release that was at rest before there were histories stays so.
   const isWanted = stored ?? (edition && (edition.content !== stable || plan.writes.length > 0)) ?? isQueued;

@@ -8,6 +8,8 @@ import type { ConditionValue } from './conditions.ts';
 export interface Summary {
   /** The same four for every API. `held` needs a person; `moving` includes timed pauses. */
   state: 'done' | 'moving' | 'held' | 'failed';
+  /** For one that has failed, but not by an abort or an analysis: its spec is refused, or it cannot get on. */
+  fault?: 'invalid' | 'stuck';
   /** In the API's own word. */
   phase: string;
   /** As in `2/5`. */

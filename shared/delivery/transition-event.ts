@@ -16,4 +16,12 @@ export interface TransitionDetail {
   /** From the Kubernetes Event that reports the same thing. */
   reason: string;
   message: string;
+  /** Of the whole release, even if `object` is a part of it. Absent if that could not be read. */
+  release?: {
+    version?: string;
+    images: string[];
+    step?: string;
+    labels: Record<string, string>;
+    cause: string;
+  };
 }

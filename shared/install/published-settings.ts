@@ -6,9 +6,10 @@ export const SETTINGS_ANNOTATION = 'towpath.dev/settings';
 
 /** The settings that can change a plan, and where the stack is. New fields must be optional. */
 export const publishedSettingsSchema = settingsSchema
-  .omit({ cluster: true, table: true, queues: true })
+  .omit({ cluster: true, table: true, queues: true, notifierQueue: true })
   .extend({
     controllers: z.array(z.string()),
+    hasNotifier: z.boolean().optional(),
     /** Absent when the functions sign in with a kubeconfig, as under `towpath run`. */
     stack: z.object({ clusterName: z.string(), region: z.string().optional() }).optional(),
   });
@@ -22,6 +23,7 @@ export function publishedSettings(settings: Settings, region?: string): Publishe
   return publishedSettingsSchema.parse({
     ...settings,
     controllers: Object.keys(queues),
+    hasNotifier: settings.notifierQueue ? true : undefined,
     stack: cluster.signIn === 'eks' ? { clusterName: cluster.name, region } : undefined,
     outbound: outbound && {
       allow: outbound.allow,

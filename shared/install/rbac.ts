@@ -2,11 +2,13 @@ import { towpathKinds } from '../api/towpath/kinds.ts';
 import { isReleaser } from '../catalog/delivery.ts';
 import type { Access, ControllerEntry } from '../catalog/entry.ts';
 import { intakeAccess, memberSourcesFor } from '../catalog/intake.ts';
+import { notifierAccess } from '../catalog/notifier.ts';
 import { together } from '../catalog/together.ts';
 import { installationName } from '../delivery/names.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { Kind } from '../kube/object.ts';
 import { registryAccess } from '../members/access.ts';
+import { NOTIFIER } from '../notify/bulletin.ts';
 import type { Scope } from '../plan/settings.ts';
 import { heartbeatAccess } from './heartbeat.ts';
 import { type Manifest, manifest } from './manifest.ts';
@@ -26,6 +28,7 @@ export function accessByFunction(
   return {
     watcher: [...intake, ...both],
     resync: [...intake.map((access): Access => ({ ...access, verbs: ['list'] })), ...both],
+    ...(entries.some(isReleaser) && { [NOTIFIER]: notifierAccess(entries) }),
     ...Object.fromEntries(
       together(entries).map(({ name, access, memberAccess }) => [
         name,

@@ -63,6 +63,10 @@ export const settingsSchema = z.object({
   table: z.string(),
   /** The queue URL of each enabled controller, by controller name. */
   queues: z.record(z.string(), z.string()),
+  /** The notifier's queue URL. Absent when notifications are off. */
+  notifierQueue: z.string().optional(),
+  /** A namespace's own notification ConfigMap and Secret count too. */
+  selfServiceNotifications: z.boolean().optional(),
   /** Count an ALB's weights and targets as changed only once AWS reports them so. */
   verifyTargetGroups: z.boolean().optional(),
   /** Work even while Argo's own controller is running, as when the two have different instance ids. */

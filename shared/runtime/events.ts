@@ -3,7 +3,14 @@ import type { Kube } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { kinds } from '../kube/kinds.ts';
 import { apiVersionOf, type NewObject, timestamp } from '../kube/object.ts';
-import { type KubeEvent, MAX_MESSAGE_LENGTH } from '../plan/controller.ts';
+import { type KubeEvent, MAX_MESSAGE_LENGTH, type Write } from '../plan/controller.ts';
+
+/** The write's guard makes it unique. */
+export const eventId = (write: Write, index: number): string =>
+  createHash('sha256')
+    .update(JSON.stringify([write, index]))
+    .digest('hex')
+    .slice(0, 32);
 
 /** Records Kubernetes Events in the background, in order. A failure is reported and goes no further. */
 export class EventRecorder {

@@ -227,11 +227,11 @@ describe('a write whose Events include a transition', () => {
     expect(metrics).not.toHaveProperty('LostTransitions');
   });
 
-  it('succeeds even if EventBridge never takes it, and logs what was lost', async () => {
+  it('succeeds even if EventBridge does not take it, logs that, and comes back later', async () => {
     busFailures = Array(3).fill('ThrottlingException');
-    const { failed, queued, published, logs, metrics } = await invoke(keyFor('web'), aborting('web'));
+    const { failed, queued, published, logs, metrics } = await invoke(keyFor('unheard'), aborting('unheard'));
 
-    expect([failed, queued]).toEqual([[], []]);
+    expect([failed, queued]).toMatchObject([[], [{ MessageBody: timerFor('unheard') }]]);
     expect(logs.at(-1)).toMatchObject({ detail: published[0], cause: expect.stringContaining('Throttling') });
     expect(metrics).toMatchObject({ LostTransitions: 1 });
     expect(metrics).not.toHaveProperty('Errors');

@@ -1,34 +1,29 @@
-import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
-import { ChangeMessageVisibilityCommand } from '@aws-sdk/client-sqs';
-import middy from '@middy/core';
-import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
+import type { Context } from 'aws-lambda';
 import { catalogEntry } from '../catalog/index.ts';
+import type { Newsworthy, Standing } from '../delivery/standing.ts';
 import type { Kube } from '../kube/api.ts';
 import { connect } from '../kube/connect.ts';
 import { Registry } from '../members/registry.ts';
+import type { Controller } from '../plan/controller.ts';
+import type { Key } from '../plan/key.ts';
+import { readSettings } from '../plan/settings.ts';
 import { dynamodb, sqs } from './aws.ts';
 import { Backstop } from './backstop.ts';
-import type { Controller } from '../plan/controller.ts';
 import { followUp } from './follow-up.ts';
-import { type Key, keyId } from '../plan/key.ts';
+import { Herald } from './herald.ts';
+import { heraldsFor } from './heralds.ts';
+import { keyHandler } from './key-handler.ts';
 import { tableLease } from './lease-table.ts';
-import { withLease } from './lease.ts';
+import { sendFor, withLease } from './lease.ts';
 import { type Message, parseMessage } from './message.ts';
 import { METRICS } from './metrics.ts';
+import { notesIn } from './notes.ts';
 import { Queues } from './queue.ts';
 import { type Observer, type Outcome, reconcile, type ReconcileOptions } from './reconcile.ts';
 import { neighboursOf, referrersOf, withRecheck } from './referrers.ts';
-import {
-  describeError,
-  loggingObserver,
-  reportLostTransition,
-  reportOutcome,
-  reportSlowed,
-} from './report.ts';
+import { describeError, loggingObserver, reportOutcome, reportSlowed } from './report.ts';
 import { withinBudget } from './runaway.ts';
-import { readSettings } from '../plan/settings.ts';
 import { createTelemetry } from './telemetry.ts';
-import { TransitionPublisher, transitionsIn } from './transitions.ts';
 
 /**
  * The Lambda handler for the catalog's controller of this name. A reconcile that fails is retried by a new, delayed
@@ -36,52 +31,66 @@ import { TransitionPublisher, transitionsIn } from './transitions.ts';
  */
 export function reconcilerHandler<Snapshot, Call, Value>(
   name: string,
-  controller: Controller<Snapshot, Call, Value>,
+  controller: Controller<Snapshot, Call, Value> & Partial<Newsworthy<Snapshot>>,
 ) {
   const entry = catalogEntry(name);
   const settings = readSettings();
   const queues = new Queues(sqs, settings.queues);
   const telemetry = createTelemetry(name);
   const { logger } = telemetry;
-  const publisher = new TransitionPublisher((detail, error) =>
-    reportLostTransition(telemetry, detail, error),
-  );
   const logging = loggingObserver(telemetry);
-  const observer: Observer = {
-    ...logging,
-    wrote(write, result) {
-      logging.wrote?.(write, result);
-      if (result.outcome !== 'applied') return;
-      for (const detail of transitionsIn(write, entry, settings.cluster)) publisher.publish(detail);
-    },
-  };
   let kube: Kube | undefined;
   let fleet: Registry | undefined;
+  const cluster = async () => (kube ??= await connect(settings.cluster));
+  const heraldOf = heraldsFor(entry, settings, telemetry, cluster);
+
+  const observerWith = (herald: Herald): Observer => ({
+    ...logging,
+    planned(plan, snapshot) {
+      logging.planned?.(plan, snapshot);
+      let standings: Standing[] | undefined;
+      herald.planned(
+        plan,
+        () => (standings ??= controller.standingsIn?.(snapshot as Snapshot, new Date()) ?? []),
+      );
+    },
+    writing: (write) => herald.writing(write),
+    wrote(write, result) {
+      logging.wrote?.(write, result);
+      herald.wrote(write, result);
+    },
+  });
 
   async function attempt(
     key: Key,
-    options: Pick<ReconcileOptions, 'timeLimit' | 'backstop'>,
+    options: Pick<ReconcileOptions, 'timeLimit' | 'backstop' | 'observer'>,
   ): Promise<Outcome> {
     try {
-      kube ??= await connect(settings.cluster);
+      kube = await cluster();
     } catch (error) {
       return { end: 'failed', error };
     }
     if (entry.memberAccess) fleet ??= new Registry(kube);
-    return reconcile(controller, key, { kube, fleet, settings, observer, ...options });
+    return reconcile(controller, key, { kube, fleet, settings, ...options });
   }
 
   async function handleKey({ key, dueAt }: Message, context: Context): Promise<void> {
     const start = Date.now();
     const deadline = start + context.getRemainingTimeInMillis();
-    const lease = tableLease(dynamodb, settings.table, key);
+    const herald = heraldOf(key);
+    const lease = tableLease(dynamodb, settings.table, key, (row) => herald.inherit(notesIn(row)));
     const send = (delaySeconds: number, at: number) => queues.send(key, delaySeconds, at);
     const guard = { now: Date.now, onSlowed: (until: number) => reportSlowed(telemetry, until) };
 
     const work = withinBudget(guard, async (failures, churn) => {
       const began = Date.now();
       const backstop = new Backstop(churn, entry);
-      const outcome = await attempt(key, { timeLimit: { start, end: deadline }, backstop });
+      await herald.verify();
+      const outcome = await attempt(key, {
+        timeLimit: { start, end: deadline },
+        backstop,
+        observer: observerWith(herald),
+      });
       const now = Date.now();
       const next = withRecheck(followUp(outcome, failures, now), outcome, {
         entry,
@@ -89,17 +98,20 @@ export function reconcilerHandler<Snapshot, Call, Value>(
         now,
       });
       reportOutcome(telemetry, outcome, next, Date.now() - began);
-      return { ...next, churn: backstop.memory };
+      const times = [next.at, await herald.settle()].filter((time) => time !== undefined);
+      return { ...next, at: times.length > 0 ? Math.min(...times) : undefined, churn: backstop.memory };
     });
     const result = await withLease({ lease, send, dueAt, now: Date.now, deadline }, work);
     if (result === 'left-to-holder') logger.debug('left to the holder of the lease');
+    // Only now, with the lease released, so that a slow EventBridge holds up no key.
+    const retryAt = await herald.finish();
+    if (retryAt) await sendFor({ send, now: Date.now }, retryAt);
   }
 
   /** Not retried: the webhook sends each key several times, and resync comes after that. */
   async function wake(find: typeof referrersOf | typeof neighboursOf, target: Key): Promise<void> {
     try {
-      kube ??= await connect(settings.cluster);
-      const referrers = await find(target, entry, kube, settings.scope);
+      const referrers = await find(target, entry, await cluster(), settings.scope);
       await queues.sendAll(referrers.map((key) => ({ key })));
     } catch (error) {
       logger.error('cannot wake referrers', describeError(error));
@@ -107,45 +119,16 @@ export function reconcilerHandler<Snapshot, Call, Value>(
     }
   }
 
-  /** Whether the message may be acknowledged. */
-  async function handleRecord(record: SQSRecord, context: Context): Promise<boolean> {
-    const message = parseMessage(record.body, entry);
-    if ('key' in message) {
-      logger.appendKeys({ key: keyId(message.key) });
-      const isRoot = entry.roots.some(({ kind }) => kind === message.key.kind);
-      if (settings.intake === 'webhook') await wake(neighboursOf, message.key);
-      await (isRoot ? handleKey(message, context) : wake(referrersOf, message.key));
-      return true;
-    }
-    logger.error('malformed message', { messageId: record.messageId, cause: message.problem });
-    telemetry.record(METRICS.malformedMessages);
-    // It moves to the dead-letter queue after a number of receives, which would otherwise be minutes apart.
-    // It may have come from the resync queue, whose URL differs from our own only in the name.
-    const QueueUrl = new URL(record.eventSourceARN.replace(/.*:/, ''), queues.urlOf(name)).href;
-    const receipt = { QueueUrl, ReceiptHandle: record.receiptHandle };
-    await sqs.send(new ChangeMessageVisibilityCommand({ ...receipt, VisibilityTimeout: 1 }));
-    return false;
+  async function handle(message: Message, context: Context): Promise<void> {
+    const isRoot = entry.roots.some(({ kind }) => kind === message.key.kind);
+    if (settings.intake === 'webhook') await wake(neighboursOf, message.key);
+    await (isRoot ? handleKey(message, context) : wake(referrersOf, message.key));
   }
 
-  async function handleEvent({ Records }: SQSEvent, context: Context): Promise<SQSBatchResponse> {
-    const batchItemFailures = [];
-    for (const record of Records) {
-      const done = await handleRecord(record, context).catch((error) => {
-        logger.error('message returned to the queue', describeError(error));
-        telemetry.record(METRICS.errors);
-        return false;
-      });
-      logger.resetKeys();
-      if (!done) batchItemFailures.push({ itemIdentifier: record.messageId });
-    }
-    // Only now, with the lease released, so that a slow EventBridge holds up no key.
-    await publisher.finish();
-    return { batchItemFailures };
-  }
-
-  // Middy's early time-out would answer while work goes on, and that work could thaw after its lease has expired.
-  return middy<SQSEvent, SQSBatchResponse>({ timeoutEarlyInMillis: 0 })
-    .use(injectLambdaContext(logger))
-    .after(() => telemetry.flush())
-    .handler(handleEvent);
+  return keyHandler({
+    telemetry,
+    queueUrl: queues.urlOf(name),
+    parse: (body) => parseMessage(body, entry),
+    handle,
+  });
 }

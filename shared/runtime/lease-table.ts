@@ -14,13 +14,28 @@ const KEEP_ROW_SECONDS = 86_400;
 
 type Item = Record<string, AttributeValue>;
 
-/** The lease on `key`, for an owner that no other call shares. */
-export function tableLease(dynamodb: DynamoDBClient, TableName: string, key: Key): Lease {
-  const row = { TableName, Key: { id: { S: `lease/${keyId(key)}` } } };
+export const leaseRowId = (key: Key): string => `lease/${keyId(key)}`;
+
+/**
+ * The lease on `key`, for an owner that no other call shares.
+ * @param onAcquired Given the whole row, which others may keep notes on.
+ */
+export function tableLease(
+  dynamodb: DynamoDBClient,
+  TableName: string,
+  key: Key,
+  onAcquired?: (item: Item) => void,
+): Lease {
+  const row = { TableName, Key: { id: { S: leaseRowId(key) } } };
   const me = { S: randomUUID() };
 
   /** The row as written, or undefined if the condition did not hold. */
-  async function update(UpdateExpression: string, ConditionExpression: string | undefined, values: Item) {
+  async function update(
+    UpdateExpression: string,
+    ConditionExpression: string | undefined,
+    values: Item,
+    onWritten?: (item: Item) => void,
+  ) {
     const names = `${UpdateExpression} ${ConditionExpression}`.match(/#\w+/g) ?? [];
     const command = new UpdateItemCommand({
       ...row,
@@ -31,7 +46,9 @@ export function tableLease(dynamodb: DynamoDBClient, TableName: string, key: Key
       ReturnValues: 'ALL_NEW',
     });
     try {
-      return toRow((await dynamodb.send(command)).Attributes);
+      const { Attributes: item = {} } = await dynamodb.send(command);
+      onWritten?.(item);
+      return toRow(item);
     } catch (error) {
       if (error instanceof ConditionalCheckFailedException) return undefined;
       throw error;
@@ -50,6 +67,7 @@ export function tableLease(dynamodb: DynamoDBClient, TableName: string, key: Key
           ':expiresAt': number(expiresAt),
           ':ttl': ttl(),
         },
+        onAcquired,
       ),
 
     read: async () => toRow((await dynamodb.send(new GetItemCommand({ ...row, ConsistentRead: true }))).Item),

@@ -118,7 +118,7 @@ async function setTimer(ports: LeasePorts, at: number, pending: number): Promise
   return wakeAt;
 }
 
-function sendFor(ports: LeasePorts, dueAt: number): Promise<void> {
+export function sendFor(ports: Pick<LeasePorts, 'send' | 'now'>, dueAt: number): Promise<void> {
   const delay = Math.min(Math.max(dueAt - ports.now(), 0) + PAD_MS, MAX_DELAY_MS);
   return ports.send(Math.ceil(delay / 1000), dueAt);
 }

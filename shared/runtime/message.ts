@@ -15,8 +15,8 @@ export interface Message {
   dueAt?: number;
 }
 
-/** The key in a message body, or why this controller could never reconcile it. */
-export function parseMessage(body: string, entry: ControllerEntry): Message | { problem: string } {
+/** The key in a message body, or why the function of this name could do nothing with it. */
+export function parseBody(body: string, name: string): Message | { problem: string } {
   if (body.length > MAX_BODY_LENGTH) return { problem: `the body is over ${MAX_BODY_LENGTH} characters` };
   let json: unknown;
   try {
@@ -27,18 +27,26 @@ export function parseMessage(body: string, entry: ControllerEntry): Message | { 
   const { data, error } = messageSchema.safeParse(json);
   if (error) return { problem: `the body is not a key: ${z.prettifyError(error)}` };
   const { dueAt, ...key } = data;
+  return key.controller === name
+    ? { key, dueAt }
+    : { problem: `the key is for ${key.controller}, not ${name}` };
+}
+
+/** The same, for a key that this controller can reconcile. */
+export function parseMessage(body: string, entry: ControllerEntry): Message | { problem: string } {
+  const message = parseBody(body, entry.name);
+  if ('problem' in message) return message;
+  const { key } = message;
 
   // The webhook also names an object that roots may refer to.
   const referred = possibleWatches(entry)
     .filter(({ wakesReferrers, wakesNamespace }) => wakesReferrers ?? wakesNamespace)
     .map(({ kind }) => kind);
   const named = [...entry.roots, ...referred].find(({ kind }) => kind === key.kind);
-  if (key.controller !== entry.name)
-    return { problem: `the key is for ${key.controller}, not ${entry.name}` };
   if (!named) return { problem: `the ${entry.name} controller does not reconcile the kind ${key.kind}` };
   if (!isPathSegment(key.name)) return { problem: `no object can be named "${key.name}"` };
   if (named.namespaced ? !isPathSegment(key.namespace) : key.namespace !== '') {
     return { problem: `no ${key.kind} can be in the namespace "${key.namespace}"` };
   }
-  return { key, dueAt };
+  return message;
 }

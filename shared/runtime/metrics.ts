@@ -19,8 +19,11 @@ export const METRICS = {
   stalls: 'Stalls',
   /** Reconciles that the runaway guard put off. */
   slowed: 'Slowed',
-  /** Transitions that EventBridge was not seen to accept. */
+  /** Tries at sending a transition that EventBridge was not seen to accept. */
   lostTransitions: 'LostTransitions',
+  notificationsSent: 'NotificationsSent',
+  /** Messages that have been given up on. */
+  notificationsFailed: 'NotificationsFailed',
   malformedMessages: 'MalformedMessages',
   /** Keys that the watcher or resync has queued. */
   keysSent: 'KeysSent',

@@ -17,7 +17,7 @@ import type { Settings } from '../plan/settings.ts';
 import { applyWrite, type WriteResult } from './apply.ts';
 import { Backstop } from './backstop.ts';
 import { Calls } from './calls.ts';
-import { EventRecorder } from './events.ts';
+import { eventId, EventRecorder } from './events.ts';
 import { type Fleet, MemberVisits, noFleet } from './members.ts';
 import { noting, Readings, type Seen } from './reads.ts';
 import { alteredWarning, backstopWarning, unknownFieldWarnings } from './warnings.ts';
@@ -34,7 +34,9 @@ const DEFAULT_TIME_LIMIT_MS = 60_000;
 export interface Observer {
   /** A pass is about to read afresh. */
   reading?(): void;
-  planned?(plan: Plan<unknown>): void;
+  planned?(plan: Plan<unknown>, snapshot: unknown): void;
+  /** The write waits for this. If it rejects, the reconcile fails. */
+  writing?(write: Write): Promise<void>;
   wrote?(write: Write, result: WriteResult): void;
   eventLost?(event: KubeEvent, error: unknown): void;
 }
@@ -162,14 +164,14 @@ class Loop<Snapshot, Call, Value> {
     const recalled = this.#knowsResult ? await this.#observeAndPlan(true) : undefined;
     this.#knowsResult = false;
     const willDo = recalled && recalled.unanswered.length === 0 && recalled.plan.writes.every(isReport);
-    const { plan, seen, unanswered } = willDo ? recalled : await this.#observeAndPlan(false);
+    const { plan, seen, unanswered, snapshot } = willDo ? recalled : await this.#observeAndPlan(false);
     this.#root = seen.find(({ kind, object }) => isNamedBy(this.#key, refTo(kind, object)));
     backstop.observed(seen, this.#root);
     // Only beside a write, so that an object at rest costs no request. One such pass in a reconcile is enough.
     if (plan.writes.length > 0 && !this.#plan?.writes.length)
       this.#notify(unknownFieldWarnings(seen, this.#controller.schemas));
     this.#plan = plan;
-    observer.planned?.(plan);
+    observer.planned?.(plan, snapshot);
     this.#notify(plan.notices ?? []);
     return { plan, unanswered };
   }
@@ -194,7 +196,12 @@ class Loop<Snapshot, Call, Value> {
     const planFrom = (snapshot: Snapshot) => {
       const results = { calls: new Map(this.#calls.results), refusals: this.#allRefusals() };
       const plan = controller.plan(snapshot, clock(), results);
-      return { plan, seen, unanswered: (plan.calls ?? []).filter(({ id }) => !results.calls.has(id)) };
+      return {
+        plan,
+        seen,
+        snapshot,
+        unanswered: (plan.calls ?? []).filter(({ id }) => !results.calls.has(id)),
+      };
     };
 
     const snapshot = await controller.observe(this.#key, reads, settings, members);
@@ -261,6 +268,7 @@ class Loop<Snapshot, Call, Value> {
     const { kube, clock, observer, backstop } = this.#options;
     if (this.#isPast(UNTIL.startWrites)) return false;
     const { cluster } = write;
+    await observer.writing?.(write);
     const result = await (cluster === undefined
       ? applyWrite(kube, write)
       : this.#members.write(cluster, write));
@@ -281,7 +289,7 @@ class Loop<Snapshot, Call, Value> {
     // An eviction that may have happened after all must be seen before the next is tried.
     if (result.outcome === 'refused') return write.op === 'evict' && !result.refusal.mayPass;
     if (refusal || result.outcome === 'conflict') return false;
-    write.events?.forEach((event, n) => this.#events.record(event, JSON.stringify([write, n]), clock()));
+    write.events?.forEach((event, n) => this.#events.record(event, eventId(write, n), clock()));
     return true;
   }
 

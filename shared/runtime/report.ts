@@ -3,7 +3,6 @@ import type { FollowUp } from './lease.ts';
 import { METRICS } from './metrics.ts';
 import type { Observer, Outcome } from './reconcile.ts';
 import type { Telemetry } from './telemetry.ts';
-import type { TransitionDetail } from '../delivery/transition-event.ts';
 
 // Logs give reasons and names, never objects: a pod template may hold secrets.
 
@@ -89,11 +88,6 @@ export function reportSlowed(telemetry: Telemetry, until: number): void {
 }
 
 /** The line holds the whole event, so that it can be sent by hand. */
-export function reportLostTransition(telemetry: Telemetry, detail: TransitionDetail, error: unknown): void {
-  telemetry.record(METRICS.lostTransitions);
-  telemetry.logger.warn('transition not published', { detail, cause: String(error) });
-}
-
 /** A stack helps only with a fault in our own code; the client's errors already say what happened. */
 export function describeError(error: unknown): { cause: string; stack?: string } {
   if (!(error instanceof Error)) return { cause: String(error) };

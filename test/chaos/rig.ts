@@ -5,9 +5,11 @@ import { SQS } from '@aws-sdk/client-sqs';
 import type { RunnerEvents } from '../../infra/local/events.ts';
 import { clientConfigFor } from '../../infra/local/local-aws.ts';
 import { type Sandbox, type SandboxOptions, startSandbox } from '../../infra/local/sandbox.ts';
-import { keyId } from '../../shared/plan/key.ts';
+import { leaseRowId } from '../../shared/runtime/lease-table.ts';
+import { notesIn } from '../../shared/runtime/notes.ts';
 import { until } from '../support/until.ts';
 import { Customers } from './customers.ts';
+import { Subscribers } from './subscribers.ts';
 import { Wires } from './wires.ts';
 
 const TICK_MS = 500;
@@ -23,6 +25,7 @@ export class Rig {
   readonly events: RunnerEvents = new EventEmitter();
   sandbox!: Sandbox;
   customers!: Customers;
+  subscribers!: Subscribers;
   /** Invocations that ended in an exception or a dead process. */
   readonly crashes: string[] = [];
   redriven = 0;
@@ -59,6 +62,7 @@ export class Rig {
       },
     });
     this.customers = new Customers(this.sandbox.kube, this.sandbox.traefik!.url, stuckMs);
+    this.subscribers = await Subscribers.start(this.sandbox.kube, events);
     this.#timer = setInterval(() => this.#hurry(), TICK_MS);
   }
 
@@ -67,10 +71,11 @@ export class Rig {
   }
 
   get lanes() {
-    return this.controllers.flatMap((name) => {
-      const controller = this.runner.controller(name);
-      return [controller, controller.resync];
-    });
+    return [...this.#workers, ...this.controllers.map((name) => this.runner.controller(name).resync)];
+  }
+
+  get #workers() {
+    return [...this.controllers.map((name) => this.runner.controller(name)), this.runner.notifier()];
   }
 
   /** Shortens two waits of minutes: for the watcher's next run, and for a failed message to become visible. */
@@ -105,7 +110,7 @@ export class Rig {
   /** Sends every dead letter back, as an operator would. Says how many there were. */
   async redrive(): Promise<number> {
     const before = this.redriven;
-    for (const { queue, deadLetters } of this.controllers.map((name) => this.runner.controller(name))) {
+    for (const { queue, deadLetters } of this.#workers) {
       while ((await deadLetters.inspect()).ready.length > 0) {
         for (const message of await deadLetters.receive(10)) {
           await queue.send(message.Body);
@@ -128,7 +133,7 @@ export class Rig {
     const pausing = this.lanes.map(({ mapping }) => mapping.pause());
     await Promise.all([
       ...pausing,
-      ...['watcher', 'resync', ...this.controllers].map((name) => this.runner.kill(name)),
+      ...['watcher', 'resync', 'notifier', ...this.controllers].map((name) => this.runner.kill(name)),
     ]);
     await sleep(ms);
     for (const { mapping } of this.lanes) mapping.resume();
@@ -142,16 +147,18 @@ export class Rig {
   }
 
   wipeTable(): Promise<void> {
-    return this.#deleteRows(() => true);
+    return this.#inTable(async (dynamodb, TableName) => {
+      const { Items } = await dynamodb.scan({ TableName });
+      const deleting = Items!.map(({ id }) =>
+        dynamodb.deleteItem({ TableName, Key: { id }, ReturnValues: 'ALL_OLD' }),
+      );
+      for (const { Attributes } of await Promise.all(deleting)) this.subscribers.excuse(notesIn(Attributes));
+    });
   }
 
-  async #deleteRows(isChosen: (id: string) => boolean): Promise<void> {
+  async #inTable(work: (dynamodb: DynamoDB, table: string) => Promise<unknown>): Promise<void> {
     const dynamodb = new DynamoDB(clientConfigFor(this.wires.endpoints.dynamodb!));
-    const [TableName] = (await dynamodb.listTables()).TableNames!;
-    const { Items } = await dynamodb.scan({ TableName });
-    const ids = Items!.map(({ id }) => id!.S!).filter(isChosen);
-    await Promise.all(ids.map((S) => dynamodb.deleteItem({ TableName, Key: { id: { S } } })));
-    dynamodb.destroy();
+    await work(dynamodb, this.runner.dynamoDb.tables[0]!).finally(() => dynamodb.destroy());
   }
 
   /** From now on, the lease of a killed invocation ends with it, and nobody has to wait that out. */
@@ -159,8 +166,12 @@ export class Rig {
     this.events.on('finished', ({ event, outcome }) => {
       const [record] = (event as any).Records ?? [];
       if (outcome.ok || !record) return;
-      const id = `lease/${keyId(JSON.parse(record.body))}`;
-      this.#deleteRows((row) => row === id).catch(() => {});
+      const ending = {
+        Key: { id: { S: leaseRowId(JSON.parse(record.body)) } },
+        UpdateExpression: 'REMOVE #owner, expiresAt, guardAt, wakeAt, failures',
+        ExpressionAttributeNames: { '#owner': 'owner' },
+      };
+      this.#inTable((dynamodb, TableName) => dynamodb.updateItem({ TableName, ...ending })).catch(() => {});
     });
   }
 
@@ -174,6 +185,7 @@ export class Rig {
     await this.customers?.closeAll();
     await this.stopFunctions();
     await this.sandbox?.stop();
+    await this.subscribers?.stop();
     this.wires.close();
   }
 }

@@ -3,9 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { LogLine } from '../../infra/local/events.ts';
 import { formatLog } from '../../infra/local/log-format.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
+import { until } from '../support/until.ts';
 import { Dice } from './dice.ts';
 import { type Fault, outage, restart, smallFaults } from './faults.ts';
-import { judge, readHistory } from './history.ts';
+import { judge, readHistory, type Revision } from './history.ts';
 import type { ChaosOptions } from './options.ts';
 import { Rig } from './rig.ts';
 import { type KindOfRelease, MEMBER, patient, type Releases, Tenant } from './tenant.ts';
@@ -26,6 +27,8 @@ export interface Report {
   faults: Record<string, number>;
   deadLettersRedriven: number;
   revisionsJudged: number;
+  /** Those that the stored revisions show, and those of them whose only record went with a wiped table. */
+  transitions: { judged: number; wiped: number };
   /** A blackout lasts from a restart of the API server until Traefik has caught up. Any other loss is a problem. */
   requests: { sent: number; lostInBlackouts: number; blackoutSeconds: number };
   /** Broken promises, stuck releases and crashes. */
@@ -57,6 +60,7 @@ export class ChaosRun {
     faults: {},
     deadLettersRedriven: 0,
     revisionsJudged: 0,
+    transitions: { judged: 0, wiped: 0 },
     problems: [],
   };
   #seats: Seat[] = [];
@@ -224,7 +228,6 @@ export class ChaosRun {
 
   async #judgeHistory(): Promise<void> {
     await Promise.all(this.#shared.splice(0).map((each) => each.stop()));
-    await this.#rig.stopFunctions();
     const watched = new Map(
       this.#kinds.flatMap(({ history }) => history).map((kind) => [`${kind.group}/${kind.kind}`, kind]),
     );
@@ -235,6 +238,18 @@ export class ChaosRun {
       if (broken) this.#complain(`In ${tenant.namespace}: ${broken}`);
       this.#report.revisionsJudged += own.length;
     }
+    await this.#judgeTransitions(history);
+    await this.#rig.stopFunctions();
+  }
+
+  /** One whose invocation was killed is sent again after a delay. */
+  async #judgeTransitions(history: Revision[]): Promise<void> {
+    const { subscribers } = this.#rig;
+    const isSettled = () => subscribers.judge(history).problems.length === 0;
+    await until('every transition is delivered', isSettled, { timeoutMs: 60_000 }).catch(() => {});
+    const { problems, ...counts } = subscribers.judge(history);
+    for (const problem of problems) this.#complain(problem);
+    this.#report.transitions = counts;
   }
 
   async #inEachSeat(work: (seat: Seat) => Promise<unknown>): Promise<void> {

@@ -85,6 +85,7 @@ describe('towpath up', () => {
         const text = await (await fetch(metricsUrl!)).text();
         return /^towpath_reconciles_total\{service="rollout"\} [1-9]/m.test(text) && text;
       });
+      expect(metrics).toMatch(/^rollout_info\{namespace="default",name="\w+",strategy="canary"/m);
       expect(metrics).toMatch(/^towpath_duration_seconds_count\{service="rollout"\} [1-9]/m);
       expect(await processesUsing(temporary)).not.toEqual([]);
 

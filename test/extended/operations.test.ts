@@ -99,6 +99,13 @@ it("publishes each transition once, and the example's rule sends the bad ones to
     },
     reason: 'RolloutAborted',
     message: expect.stringContaining('aborted update to revision 3'),
+    release: {
+      version: expect.any(String),
+      images: ['shop:v3'],
+      step: '1/1',
+      labels: {},
+      cause: expect.stringContaining('check'),
+    },
   });
 
   const example = await exampleTemplate();

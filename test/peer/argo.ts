@@ -15,6 +15,7 @@ const SETTINGS = {
   ARGO_CHECKOUT: "a checkout of Argo Rollouts' source",
   ARGO_CONTROLLER: "Argo Rollouts' controller",
   ARGO_PLUGIN: 'kubectl-argo-rollouts',
+  KUBE_STATE_METRICS: 'kube-state-metrics',
   ARGO_SUITE: "Argo Rollouts' compiled end-to-end suite",
 };
 

@@ -110,8 +110,11 @@ describe('files', () => {
     expect(code).toBe(2);
     expect(json.objects[0].findings).toMatchObject([
       { level: 'unchecked', message: expect.stringContaining('Service "a" not found') },
-      { level: 'warning', message: expect.stringContaining('on-rollout-aborted.slack will notify nobody') },
       { level: 'problem', message: expect.stringContaining('appMesh') },
+      {
+        level: 'unchecked',
+        message: expect.stringMatching(/^on-rollout-aborted to slack "ops" needs ConfigMap/),
+      },
     ]);
   });
 

@@ -11,6 +11,7 @@ import { messageOf } from '../exit.ts';
 import { chooseSettings, type Installations } from '../installations.ts';
 import { plannerFor, summarizeWrite, type WriteSummary } from '../planner.ts';
 import { rehearse } from '../rehearse.ts';
+import { reviewSubscriptions } from './subscriptions.ts';
 
 /** An object of one of the APIs, and the cluster as it would find it. */
 export interface Examinee {
@@ -46,17 +47,19 @@ export async function checkObject(
     return { findings: [{ level: 'warning', message: `Towpath would leave it alone: ${chosen.unserved}` }] };
   const { settings } = chosen;
 
-  const [own, reviewed = []] = await Promise.all([
+  const surroundings = { reads: view.reads, settings, isOffline: file !== undefined };
+  const [own, reviewed = [], subscribed = []] = await Promise.all([
     plan(examinee, settings).catch((error: unknown): CheckResult => {
       if (mayPass(error)) throw error;
       return { findings: [{ level: 'problem', message: `It could not be checked: ${messageOf(error)}` }] };
     }),
-    api.review?.(kind, object, { reads: view.reads, settings, isOffline: file !== undefined }),
+    api.review?.(kind, object, surroundings),
+    subject && reviewSubscriptions({ subject, object }, surroundings, view.now),
   ]);
   const isNews = ({ message }: Finding) => !own.findings.some((finding) => finding.message.includes(message));
   const schema = schemaOf(kind);
   const unknown = schema ? unknownFieldsOf(schema, object).map(warning) : [];
-  return { ...own, findings: [...own.findings, ...[...unknown, ...reviewed].filter(isNews)] };
+  return { ...own, findings: [...own.findings, ...[...unknown, ...reviewed].filter(isNews), ...subscribed] };
 }
 
 const warning = (message: string): Finding => ({ level: 'warning', message });

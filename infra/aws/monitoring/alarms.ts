@@ -20,7 +20,14 @@ export interface AlarmSpec extends AlarmProps {
 }
 
 /** Periods are 5 minutes unless said otherwise. docs/operations.md says what to do about each. */
-export function alarmsFor({ controllers, watcher, webhook, resync, resyncPeriod }: Subjects): AlarmSpec[] {
+export function alarmsFor({
+  controllers,
+  notifier,
+  watcher,
+  webhook,
+  resync,
+  resyncPeriod,
+}: Subjects): AlarmSpec[] {
   return [
     ...controllers.flatMap((controller) => [
       deadLetters(controller),
@@ -34,6 +41,7 @@ export function alarmsFor({ controllers, watcher, webhook, resync, resyncPeriod 
       : [silentResync(resync, resyncPeriod)]),
     ...(webhook ? [errors(webhook, Duration.minutes(5), 1), runawayInvocations(webhook)] : []),
     errors(resync, resyncPeriod, 2),
+    ...(notifier ? [errors(notifier.sender, Duration.minutes(5), 3), undelivered(notifier)] : []),
   ];
 }
 
@@ -72,6 +80,21 @@ const errors = (source: TowpathFunction, period: Duration, evaluationPeriods: nu
   }),
   threshold: 1,
   evaluationPeriods,
+});
+
+const undelivered = ({ sender, keys }: NonNullable<Subjects['notifier']>): AlarmSpec => ({
+  id: `${sender.name}-Undelivered`,
+  alarmDescription:
+    "A notification has been given up on. The release's Events and the notifier's log give the cause.",
+  metric: new MathExpression({
+    expression: 'failed + dead',
+    usingMetrics: {
+      failed: metricOf(sender, METRICS.notificationsFailed),
+      dead: keys.deadLetters.metricApproximateNumberOfMessagesVisible(),
+    },
+  }),
+  threshold: 1,
+  evaluationPeriods: 1,
 });
 
 const runawayKey = (reconciler: TowpathFunction): AlarmSpec => ({

@@ -3,11 +3,12 @@ import type { Duration } from 'aws-cdk-lib/core';
 import type { ControllerEntry } from '../../../shared/catalog/entry.ts';
 import { type MetricName, METRICS_NAMESPACE } from '../../../shared/runtime/metrics.ts';
 import type { TowpathFunction } from '../function.ts';
-import type { KeyQueue } from '../queue.ts';
+import { ControllerQueues, type KeyQueue } from '../queue.ts';
 
 /** What there is to monitor. */
 export interface Subjects {
-  controllers: { entry: ControllerEntry; reconciler: TowpathFunction; keys: KeyQueue }[];
+  controllers: { entry: ControllerEntry; reconciler: TowpathFunction; keys: ControllerQueues }[];
+  notifier?: { sender: TowpathFunction; keys: KeyQueue };
   watcher?: TowpathFunction;
   webhook?: TowpathFunction;
   resync: TowpathFunction;

@@ -61,6 +61,7 @@ const status = z.object({
   stable: z.string().optional().describe('A hash of the stable version.'),
   previous: z.string().optional().describe('A hash of the one that was stable before it.'),
   hold: hold.optional(),
+  state: z.enum(['held', 'failed']).optional().describe('Present while it needs a person.'),
   isQueued: z.boolean().optional().describe("It may have a place in a policy's queue."),
 });
 

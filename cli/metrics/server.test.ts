@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
-import { reportLine, type RunnerEvents } from '../infra/local/events.ts';
-import { serveMetrics } from './metrics.ts';
+import { reportLine, type RunnerEvents } from '../../infra/local/events.ts';
+import { serveMetrics } from './server.ts';
 
 it('sums counts, keeps the last level and turns durations into seconds', async () => {
   const events: RunnerEvents = new EventEmitter();

@@ -2,22 +2,27 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { EmittedMetric, RunnerEvents } from '../infra/local/events.ts';
-import { LOOPBACK } from '../infra/local/local-aws.ts';
-import { METRICS } from '../shared/runtime/metrics.ts';
+import type { EmittedMetric, RunnerEvents } from '../../infra/local/events.ts';
+import { LOOPBACK } from '../../infra/local/local-aws.ts';
+import { METRICS } from '../../shared/runtime/metrics.ts';
+import { RELEASE_SERIES } from './argo-names.ts';
+import type { SeriesSample } from './series.ts';
 
 export interface MetricsServer {
   url: string;
+  /** From now on, each scrape also has these. */
+  addReleases(read: () => Promise<SeriesSample[]>): void;
   close(): void;
 }
 
-/** Serves what CloudWatch would hold: the functions' own metrics, and Lambda's count of invocations. */
+/** Serves what CloudWatch would hold: the functions' own metrics, and Lambda's count of invocations. And the series of each release. */
 export async function serveMetrics(events: RunnerEvents, port: number): Promise<MetricsServer> {
   const registry = new Registry();
+  let readReleases = () => Promise.resolve<SeriesSample[]>([]);
   const server = createServer((request, response) => {
     if (request.url?.split('?')[0] !== '/metrics') return void response.writeHead(404).end('Try /metrics\n');
-    void registry
-      .metrics()
+    void releaseRegistry(readReleases())
+      .then((releases) => Registry.merge([registry, releases]).metrics())
       .then((text) => response.writeHead(200, { 'content-type': registry.contentType }).end(text));
   });
   await once(server.listen(port, LOOPBACK), 'listening');
@@ -35,8 +40,34 @@ export async function serveMetrics(events: RunnerEvents, port: number): Promise<
 
   return {
     url: `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/metrics`,
+    addReleases: (read) => void (readReleases = read),
     close: () => server.close().closeAllConnections(),
   };
+}
+
+/** A cluster that cannot be read must not take the functions' own metrics with it. */
+async function releaseRegistry(reading: Promise<SeriesSample[]>): Promise<Registry> {
+  const registry = new Registry();
+  const registers = [registry];
+  const isRead = new Gauge({
+    name: 'towpath_releases_read',
+    help: 'Whether this scrape could list the releases',
+    registers,
+  });
+  try {
+    const gauges = new Map<string, Gauge>();
+    for (const [name, labels, value] of await reading) {
+      const gauge =
+        gauges.get(name) ??
+        new Gauge({ name, help: RELEASE_SERIES[name], labelNames: Object.keys(labels), registers });
+      gauges.set(name, gauge);
+      gauge.set(labels, value);
+    }
+    isRead.set(1);
+  } catch {
+    isRead.set(0);
+  }
+  return registry;
 }
 
 const SECONDS_IN: Record<string, number> = { Seconds: 1, Milliseconds: 0.001 };

@@ -1,0 +1,81 @@
+import type { Newsworthy, Standing } from '../../shared/delivery/standing.ts';
+import { titleOfSubscription } from '../../shared/notify/subscriptions.ts';
+import type { Settings } from '../../shared/plan/settings.ts';
+import type { Target, View } from '../apis/api.ts';
+import { toned } from '../terminal/text.ts';
+import { identityOf } from './describe.ts';
+import { EXIT, type ExitCode } from './exit.ts';
+import { find, rootOf, titleOf } from './find.ts';
+import { parseOverrides, readInstallations } from './installations.ts';
+import { plannerFor, settingsFor, withDependents } from './planner.ts';
+import { type Session, viewOf } from './session.ts';
+import { type Preview, previewMessages } from './subscribers.ts';
+
+interface NotifyOptions {
+  trigger?: string;
+  settings?: string;
+  output?: 'json';
+}
+
+export async function notify(session: Session, words: string[], options: NotifyOptions): Promise<ExitCode> {
+  const { screen } = session;
+  const view = viewOf(session);
+  const { reads, now } = view;
+  const target = await rootOf(session, await find(session, words));
+  const { settings } = settingsFor(await readInstallations(reads), target, parseOverrides(options.settings));
+  const standing = await standingOf(target, view, settings);
+  if (!standing)
+    throw new Error(
+      `${titleOf(target)} is not a release that Towpath is running, so it has no notifications.`,
+    );
+  if (!settings.notifierQueue) screen.warn('The installation has no notifier, so none of this is sent.');
+
+  const { previews: all, problems } = await previewMessages(standing, reads, settings, now);
+  const previews = all.filter(({ subscription: { trigger } }) => trigger === (options.trigger ?? trigger));
+  for (const problem of problems) screen.warn(problem);
+  if (options.output) screen.json({ ...identityOf(target), messages: previews.map(previewJson) });
+  else if (previews.length > 0) screen.print(previews.flatMap(previewLines).slice(0, -1));
+  else
+    screen.say(`Nobody subscribes to ${options.trigger ? `${options.trigger} of ` : ''}${titleOf(target)}.`);
+  return problems.length > 0 || previews.some(({ problem }) => problem) ? EXIT.failed : EXIT.ok;
+}
+
+/** It may be reconciled under the key of something that it depends on, as a pipeline is under its service's. */
+async function standingOf(target: Target, view: View, settings: Settings): Promise<Standing | undefined> {
+  for (const each of await withDependents(target, view)) {
+    const { controller, key } = await plannerFor(each);
+    const snapshot = await controller.observe(key, view.reads, settings, view.members);
+    const standings = (controller as Partial<Newsworthy<unknown>>).standingsIn?.(snapshot, view.now) ?? [];
+    const standing = standings.find(({ object }) => object.metadata.uid === target.object.metadata.uid);
+    if (standing) return standing;
+  }
+  return undefined;
+}
+
+const previewJson = ({
+  subscription: { trigger, service, recipient },
+  condition,
+  letter,
+  problem,
+}: Preview) => ({
+  trigger,
+  service,
+  recipient,
+  condition,
+  type: letter?.type,
+  content: letter?.content,
+  problem,
+});
+
+const previewLines = ({ subscription, condition, letter, problem }: Preview) => [
+  [toned('strong', titleOfSubscription(subscription))],
+  ...(condition
+    ? [[`  when ${condition.when}, which ${condition.holds ? 'holds' : 'does not hold'} now`]]
+    : []),
+  ...(problem
+    ? [[toned('bad', `  It could not be sent: ${problem}`)]]
+    : JSON.stringify(letter?.content, undefined, 2)
+        .split('\n')
+        .map((line) => [`  ${line}`])),
+  [],
+];
