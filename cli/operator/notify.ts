@@ -1,4 +1,4 @@
-import type { Newsworthy, Standing } from '../../shared/delivery/standing.ts';
+import type { Newsworthy, ReleaseStanding } from '../../shared/delivery/standing.ts';
 import { titleOfSubscription } from '../../shared/notify/subscriptions.ts';
 import type { Settings } from '../../shared/plan/settings.ts';
 import type { Target, View } from '../apis/api.ts';
@@ -41,7 +41,11 @@ export async function notify(session: Session, words: string[], options: NotifyO
 }
 
 /** It may be reconciled under the key of something that it depends on, as a pipeline is under its service's. */
-async function standingOf(target: Target, view: View, settings: Settings): Promise<Standing | undefined> {
+async function standingOf(
+  target: Target,
+  view: View,
+  settings: Settings,
+): Promise<ReleaseStanding | undefined> {
   for (const each of await withDependents(target, view)) {
     const { controller, key } = await plannerFor(each);
     const snapshot = await controller.observe(key, view.reads, settings, view.members);

@@ -1,4 +1,4 @@
-import type { Standing } from '../../shared/delivery/standing.ts';
+import type { ReleaseStanding } from '../../shared/delivery/standing.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { factsIn } from '../../shared/notify/bulletin.ts';
 import { evaluateOn } from '../../shared/notify/expression.ts';
@@ -21,7 +21,12 @@ export interface Preview {
 }
 
 /** Writes every subscriber's messages from the release as it stands. It reads no Secret, and sends nothing. */
-export async function previewMessages(standing: Standing, reads: Reads, settings: Settings, now: Date) {
+export async function previewMessages(
+  standing: ReleaseStanding,
+  reads: Reads,
+  settings: Settings,
+  now: Date,
+) {
   const { object } = standing;
   const setups = await readSetups(reads, settings, object.metadata.namespace ?? '');
   const { subscriptions, problems } = subscriptionsOf(object.metadata, setups);

@@ -3,7 +3,7 @@ import type { Kind, KubeObject } from '../kube/object.ts';
 import type { Summary } from './summary.ts';
 
 /** How one release stands in a snapshot, for those who are to be told. */
-export interface Standing {
+export interface ReleaseStanding {
   kind: Kind;
   object: KubeObject;
   summary: Summary;
@@ -16,5 +16,5 @@ export interface Standing {
 /** What a controller adds if people can subscribe to its Events. */
 export interface Newsworthy<Snapshot> {
   /** Pure. */
-  standingsIn(snapshot: Snapshot, now: Date): Standing[];
+  standingsIn(snapshot: Snapshot, now: Date): ReleaseStanding[];
 }

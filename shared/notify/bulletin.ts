@@ -1,5 +1,5 @@
 import type { Transition } from '../api/towpath/history.ts';
-import type { Standing } from '../delivery/standing.ts';
+import type { ReleaseStanding } from '../delivery/standing.ts';
 import type { Summary } from '../delivery/summary.ts';
 import type { TransitionName } from '../delivery/transition-event.ts';
 import { apiVersionOf, type KubeObject } from '../kube/object.ts';
@@ -55,7 +55,7 @@ const ENDINGS: Partial<Record<TransitionName, Transition['what'][]>> = {
 };
 
 export function factsIn(
-  { kind, object, summary, versions }: Standing,
+  { kind, object, summary, versions }: ReleaseStanding,
   transition?: TransitionName,
 ): ReleaseFacts {
   const { namespace = '', name, uid, labels = {} } = object.metadata;
@@ -81,7 +81,7 @@ export function factsIn(
 }
 
 /** Only the release as it stands afterwards names the version and the cause. An abort has wiped out the step by then. */
-export function withOutcome(bulletin: Bulletin, after: Standing): Bulletin {
+export function withOutcome(bulletin: Bulletin, after: ReleaseStanding): Bulletin {
   const facts = factsIn(after, bulletin.transition);
   const steps = [bulletin.release?.step, facts.step];
   const isOfNewStep = bulletin.transition === 'started' || bulletin.transition === 'paused';

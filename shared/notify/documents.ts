@@ -17,6 +17,11 @@ export function caseless<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.preprocess(renamed, z.object(shape));
 }
 
+/** The longest list of triggers, conditions, templates or recipients. */
+export const MAX_LISTED = 100;
+
+export const nameList = z.array(z.string()).max(MAX_LISTED).default([]);
+
 /** Gives names and places, never values, which may be a Secret's. */
 export function parseWith<T>(schema: z.ZodType<T>, value: unknown): Parsed<T> {
   const { data, error } = schema.safeParse(value);
@@ -28,11 +33,12 @@ export function parseWith<T>(schema: z.ZodType<T>, value: unknown): Parsed<T> {
 }
 
 export function parseYaml<T>(schema: z.ZodType<T>, text: string): Parsed<T> {
-  const [document] = yamlDocuments(text);
-  const [error] = document?.errors ?? [];
-  if (error) return { ok: false, problem: `not YAML: ${error.code} at line ${error.linePos?.[0].line}` };
   try {
-    return parseWith(schema, document?.toJS() ?? undefined);
+    const [document] = yamlDocuments(text);
+    const [error] = document?.errors ?? [];
+    if (error) return { ok: false, problem: `not YAML: ${error.code} at line ${error.linePos?.[0].line}` };
+    // Through JSON, which refuses an alias that holds itself.
+    return parseWith(schema, JSON.parse(JSON.stringify(document?.toJS() ?? null)) ?? undefined);
   } catch (cause) {
     return { ok: false, problem: `not YAML: ${(cause as Error).message}` };
   }

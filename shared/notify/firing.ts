@@ -32,14 +32,14 @@ export function conditionsOf({ setup, trigger }: Subscription): TriggerCondition
   return parsed.ok ? parsed.value : parsed.problem;
 }
 
-export interface Occasion {
+export interface FiringContext {
   story: Story;
   variablesFor(subscription: Subscription): StoryVariables;
   settings: Settings;
 }
 
-export function fire(subscriptions: Subscription[], before: Recollection, occasion: Occasion) {
-  const { story, settings } = occasion;
+export function fire(subscriptions: Subscription[], before: Recollection, context: FiringContext) {
+  const { story, settings } = context;
   const { release, event, at } = story;
   const mark = JSON.stringify([release.version, release.state, release.phase, release.step, release.pods]);
   const isStill = before.progress?.mark === mark && !story.isTimed;
@@ -54,7 +54,7 @@ export function fire(subscriptions: Subscription[], before: Recollection, occasi
     if (event && !triggersOf(story).includes(trigger)) continue;
     const conditions = conditionsOf(subscription);
     if (typeof conditions === 'string') problems.push(conditions);
-    const valueOf = (source: string) => evaluateOn(source, occasion.variablesFor(subscription), new Date(at));
+    const valueOf = (source: string) => evaluateOn(source, context.variablesFor(subscription), new Date(at));
 
     for (const [index, { when, oncePer, send }] of (typeof conditions === 'string'
       ? []

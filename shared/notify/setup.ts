@@ -7,10 +7,9 @@ import type { Reads } from '../kube/api.ts';
 import { kinds } from '../kube/kinds.ts';
 import type { KubeObject } from '../kube/object.ts';
 import type { Settings } from '../plan/settings.ts';
-import { caseless, parseYaml } from './documents.ts';
+import { caseless, MAX_LISTED, nameList, parseYaml } from './documents.ts';
 import { syntaxErrorIn } from './expression.ts';
 
-const names = z.array(z.string()).default([]);
 const expression = z.coerce
   .string()
   .superRefine((source, context) => {
@@ -18,17 +17,24 @@ const expression = z.coerce
     if (error) context.addIssue(error);
   })
   .default('');
-const conditions = z.array(caseless({ when: expression, oncePer: expression, send: names })).default([]);
+const conditions = z
+  .array(caseless({ when: expression, oncePer: expression, send: nameList }))
+  .max(MAX_LISTED)
+  .default([]);
 const fields = z.record(z.string(), z.unknown()).default({});
 const selector = z
   .string()
+  .max(4096, { abort: true })
   .default('')
   .transform((text, context) => {
     const parsed = parseSelector(text);
     if (!parsed) context.addIssue('must be a label selector');
     return parsed ?? {};
   });
-const defaultSubscriptions = z.array(caseless({ recipients: names, triggers: names, selector })).default([]);
+const defaultSubscriptions = z
+  .array(caseless({ recipients: nameList, triggers: nameList, selector }))
+  .max(10 * MAX_LISTED)
+  .default([]);
 
 export type TriggerCondition = z.infer<typeof conditions>[number];
 
@@ -72,7 +78,7 @@ export function parseSetup(namespace: string, data: Record<string, string> = {})
       setup.services.set(rest.at(-1) ?? '', { type: rest[0] ?? '', options: read(fields) });
     if (what === 'template') setup.templates.set(name, read(fields));
     if (what === 'trigger') setup.triggers.set(name, read(conditions));
-    if (what === 'defaultTriggers') setup.defaultTriggers.set(name, listed(read(names)));
+    if (what === 'defaultTriggers') setup.defaultTriggers.set(name, listed(read(nameList)));
     if (key === 'subscriptions') setup.subscriptions = listed(read(defaultSubscriptions));
   }
   return setup;

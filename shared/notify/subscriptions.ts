@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { notificationAnnotations } from '../api/argo/notifications.ts';
 import { matchesSelector } from '../api/selector.ts';
 import type { NewMeta } from '../kube/object.ts';
-import { caseless, parseYaml } from './documents.ts';
+import { caseless, nameList, parseYaml } from './documents.ts';
 import type { Setup } from './setup.ts';
 
 /** The most subscriptions that one release may have. */
@@ -16,11 +16,10 @@ export interface Subscription {
   recipient: string;
 }
 
-const names = z.array(z.string()).default([]);
 const listSchema = z.array(
   caseless({
-    trigger: names,
-    destinations: z.array(caseless({ service: z.string(), recipients: names })).default([]),
+    trigger: nameList,
+    destinations: z.array(caseless({ service: z.string(), recipients: nameList })).default([]),
   }),
 );
 

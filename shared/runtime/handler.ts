@@ -1,6 +1,6 @@
 import type { Context } from 'aws-lambda';
 import { catalogEntry } from '../catalog/index.ts';
-import type { Newsworthy, Standing } from '../delivery/standing.ts';
+import type { Newsworthy, ReleaseStanding } from '../delivery/standing.ts';
 import type { Kube } from '../kube/api.ts';
 import { connect } from '../kube/connect.ts';
 import { Registry } from '../members/registry.ts';
@@ -48,7 +48,7 @@ export function reconcilerHandler<Snapshot, Call, Value>(
     ...logging,
     planned(plan, snapshot) {
       logging.planned?.(plan, snapshot);
-      let standings: Standing[] | undefined;
+      let standings: ReleaseStanding[] | undefined;
       herald.planned(
         plan,
         () => (standings ??= controller.standingsIn?.(snapshot as Snapshot, new Date()) ?? []),

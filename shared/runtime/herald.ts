@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { Standing } from '../delivery/standing.ts';
+import type { ReleaseStanding } from '../delivery/standing.ts';
 import type { TransitionName } from '../delivery/transition-event.ts';
 import { abortable } from '../kube/abortable.ts';
 import { type KubeObject, type Ref, refTo } from '../kube/object.ts';
@@ -66,7 +66,7 @@ export class Herald {
     bus: Promise.resolve(),
     notifier: Promise.resolve(),
   };
-  #standings: () => Standing[] = () => [];
+  #standings: () => ReleaseStanding[] = () => [];
   #lastPlan: Plan<unknown> | undefined;
   /** The last snapshot is later than every write. */
   #isCurrent = false;
@@ -89,7 +89,7 @@ export class Herald {
     await Promise.allSettled(this.#checks(() => true));
   }
 
-  planned(plan: Plan<unknown>, standings: () => Standing[]): void {
+  planned(plan: Plan<unknown>, standings: () => ReleaseStanding[]): void {
     [this.#lastPlan, this.#standings, this.#isCurrent] = [plan, standings, true];
     if (plan.writes.length === 0) this.#dispatch();
   }
@@ -160,7 +160,7 @@ export class Herald {
   }
 
   /** An Event about a part, such as a Release of an Application, is news of the whole. */
-  #standingOf(uid: string | undefined): Standing | undefined {
+  #standingOf(uid: string | undefined): ReleaseStanding | undefined {
     const standings = this.#standings();
     const [only, another] = standings;
     return (
@@ -261,7 +261,7 @@ const isSameObject = (a: Ref, b: Ref): boolean =>
   a.kind.kind === b.kind.kind && a.namespace === b.namespace && a.name === b.name;
 
 /** As Argo's templates see it: with a new revision, but with the status from before. */
-const asAmended = ({ kind, object }: Standing, write: Write): KubeObject =>
+const asAmended = ({ kind, object }: ReleaseStanding, write: Write): KubeObject =>
   write.op === 'patch' && !write.subresource && isSameObject(write.target, refTo(kind, object))
     ? merged(object, write.patch)
     : object;

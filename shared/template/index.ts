@@ -7,8 +7,14 @@ import { print } from '../analysis/expr/print.ts';
 import { isDictionary, isList, kindOf, lookUp, type Value } from '../analysis/expr/value.ts';
 import { type TemplateContext, isEmpty, sortedEntries } from './conversions.ts';
 import { templateFunctions } from './functions.ts';
-import { MAX_OUTPUT, Output } from './output.ts';
-import { type Operand, type ParsedTemplate, parseTemplate, type Piece, type Pipeline } from './parse.ts';
+import { MAX_OUTPUT, TemplateOutput } from './output.ts';
+import {
+  type Operand,
+  type ParsedTemplate,
+  parseTemplate,
+  type Piece,
+  type TemplatePipeline,
+} from './parse.ts';
 
 const MAX_SOURCE = MAX_OUTPUT;
 
@@ -46,7 +52,7 @@ type Variables = { name: string; value: Value }[];
 class Rendering {
   readonly #defined: ParsedTemplate['defined'];
   readonly #context: TemplateContext;
-  readonly #output = new Output();
+  readonly #output = new TemplateOutput();
   #depth = 0;
 
   constructor(defined: ParsedTemplate['defined'], now: Date) {
@@ -119,7 +125,7 @@ class Rendering {
     }
   }
 
-  #assigning(pipeline: Pipeline, variables: Variables): Value {
+  #assigning(pipeline: TemplatePipeline, variables: Variables): Value {
     const value = this.#pipeline(pipeline, variables);
     for (const name of pipeline.variables) {
       if (pipeline.declares) variables.push({ name, value });
@@ -128,7 +134,7 @@ class Rendering {
     return value;
   }
 
-  #pipeline({ commands }: Pipeline, variables: Variables): Value {
+  #pipeline({ commands }: TemplatePipeline, variables: Variables): Value {
     let piped: Value[] = [];
     for (const [head, ...operands] of commands) {
       const given = [

@@ -6,7 +6,7 @@ const OPENS_JSON = /^\s*(\{\s*"|\[\s*[{["])/;
 const FITS_IN_STRING = /^(?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*$/u;
 
 /** What a template has written. Where that is JSON, a value inside a string can neither break it nor leave it. */
-export class Output {
+export class TemplateOutput {
   text = '';
   /** Enough of the beginning to tell JSON by, with no space. */
   #head = '';

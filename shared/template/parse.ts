@@ -7,10 +7,10 @@ export type Operand = { fields: string[] } & (
   /** The dot is the variable `.`. */
   | { is: 'variable'; name: string }
   | { is: 'function'; name: string }
-  | { is: 'group'; pipeline: Pipeline }
+  | { is: 'group'; pipeline: TemplatePipeline }
 );
 
-export interface Pipeline {
+export interface TemplatePipeline {
   /** With `:=`, or else with `=`. */
   declares?: boolean;
   variables: string[];
@@ -19,9 +19,9 @@ export interface Pipeline {
 
 export type Piece = { at: number } & (
   | { is: 'text'; text: string }
-  | { is: 'action'; pipeline: Pipeline }
-  | { is: 'if' | 'with' | 'range'; pipeline: Pipeline; body: Piece[]; otherwise: Piece[] }
-  | { is: 'template'; name: string; pipeline?: Pipeline }
+  | { is: 'action'; pipeline: TemplatePipeline }
+  | { is: 'if' | 'with' | 'range'; pipeline: TemplatePipeline; body: Piece[]; otherwise: Piece[] }
+  | { is: 'template'; name: string; pipeline?: TemplatePipeline }
   | { is: 'break' | 'continue' }
 );
 
@@ -135,7 +135,7 @@ export function parseTemplate(source: string, isFunction: (name: string) => bool
     return { is: 'group', pipeline: inner, fields: chained() };
   }
 
-  function pipeline(depth: number): Pipeline {
+  function pipeline(depth: number): TemplatePipeline {
     checkDepth(depth, at);
     const sign = [1, 3].find(
       (index) => /^:?=$/.test(tokens[index]?.text ?? '') && tokens[0]?.type === 'variable',
@@ -151,7 +151,7 @@ export function parseTemplate(source: string, isFunction: (name: string) => bool
     return { declares: head.at(-1)?.text === ':=', variables, commands };
   }
 
-  function wholePipeline(): Pipeline {
+  function wholePipeline(): TemplatePipeline {
     const whole = pipeline(0);
     return tokens[0] ? fail(`unexpected ${quote(tokens[0].text)}`, at) : whole;
   }

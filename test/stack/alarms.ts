@@ -9,7 +9,13 @@ const alarmsOf = ({ all }: Synthesized): Record<string, any> =>
 
 const ofController = (name: string) =>
   ['DeadLetters', 'QueueAge', 'Errors', 'RunawayKey', 'RunawayInvocations'].map((alarm) => name + alarm);
-const OF_THE_REST = ['webhookErrors', 'webhookRunawayInvocations', 'resyncErrors'];
+const OF_THE_REST = [
+  'webhookErrors',
+  'webhookRunawayInvocations',
+  'resyncErrors',
+  'notifierErrors',
+  'notifierUndelivered',
+];
 
 describe('the alarms', () => {
   it('take silence for trouble only in the watcher, and tell the topic of every change', () => {

@@ -39,7 +39,7 @@ describe('the app in a clone', () => {
     const made = Template.fromStack(stackWith({ controllers: 'rollout,service', intake: 'webhook' }));
 
     expect(made.toJSON().Parameters.ClusterName).not.toHaveProperty('Default');
-    made.resourceCountIs('AWS::Lambda::EventSourceMapping', 4);
+    made.resourceCountIs('AWS::Lambda::EventSourceMapping', 5);
     made.resourceCountIs('AWS::Lambda::Url', 1);
   });
 

@@ -25,7 +25,7 @@ function grants(name: string): string[] {
 describe('the default stack', () => {
   it('runs every function on Node 24 and arm64, free to requeue itself and reserving nothing', () => {
     const functions = all('Lambda::Function');
-    expect(functions).toHaveLength(controllers.length + 3);
+    expect(functions).toHaveLength(controllers.length + 4);
     for (const properties of functions) {
       expect(properties).toMatchObject({
         Runtime: 'nodejs24.x',
@@ -88,6 +88,7 @@ describe('the default stack', () => {
       ...['ChangeMessageVisibility', 'DeleteMessage', 'GetQueueAttributes', 'ReceiveMessage'].flatMap(
         (action) => [`sqs:${action} on rolloutqueueKeys`, `sqs:${action} on rolloutqueueResync`],
       ),
+      'sqs:SendMessage on notifierqueueKeys',
       'sqs:SendMessage on rolloutqueueKeys',
     ]);
   });

@@ -3,6 +3,7 @@ import { KEY_ACTIONS } from '../../infra/aws/encryption.ts';
 import { NETWORK_ACTIONS } from '../../infra/aws/network.ts';
 import type { AwsAccess, ControllerEntry } from '../../shared/catalog/entry.ts';
 import { catalog } from '../../shared/catalog/index.ts';
+import { tellsNotifier } from '../../shared/catalog/notifier.ts';
 
 // The IAM table of docs/security.md. It is written apart from the construct, and review.ts compares the two.
 
@@ -19,7 +20,7 @@ function resourceOf({ on }: AwsAccess): string {
 }
 
 function rows(): Row[] {
-  const signingIn = [EVERY_CONTROLLER, 'watcher', 'resync'];
+  const signingIn = [EVERY_CONTROLLER, 'notifier', 'watcher', 'resync'];
   const [rendering, inMembers] = [those((entry) => entry.needsHelm), those((entry) => entry.memberAccess)];
   const readers = those(({ awsAccess }) =>
     awsAccess?.some(({ actions }) => actions[0]?.startsWith('cloudwatch:')),
@@ -28,10 +29,11 @@ function rows(): Row[] {
   return [
     [[...signingIn, 'webhook', 'installer'], of('logs', 'CreateLogStream', 'PutLogEvents'), 'Its own log group', 'logs, which also carry the metrics'],
     [[...signingIn, 'installer'], ['eks:DescribeCluster'], 'The cluster', 'its endpoint and certificate authority'],
-    [[EVERY_CONTROLLER], of('sqs', 'ReceiveMessage', 'DeleteMessage', 'GetQueueAttributes', 'ChangeMessageVisibility'), 'Its own queues', 'take keys'],
-    [[EVERY_CONTROLLER], ['sqs:SendMessage'], 'Its own queue', 'timers and retries'],
+    [[EVERY_CONTROLLER, 'notifier'], of('sqs', 'ReceiveMessage', 'DeleteMessage', 'GetQueueAttributes', 'ChangeMessageVisibility'), 'Its own queues', 'take keys'],
+    [[EVERY_CONTROLLER, 'notifier'], ['sqs:SendMessage'], 'Its own queue', 'timers and retries'],
+    [those(tellsNotifier), ['sqs:SendMessage'], "The notifier's queue", 'wake it for a subscriber'],
     [['watcher', 'resync', 'webhook'], ['sqs:SendMessage'], 'One queue of each controller', 'send keys'],
-    [[EVERY_CONTROLLER], of('dynamodb', 'GetItem', 'UpdateItem'), 'The table', 'leases'],
+    [[EVERY_CONTROLLER, 'notifier'], of('dynamodb', 'GetItem', 'UpdateItem'), 'The table', 'leases, and news that has yet to be sent'],
     [['watcher'], of('dynamodb', 'GetItem', 'PutItem'), 'The table', 'checkpoints'],
     [those((entry) => entry.transitions), ['events:PutEvents'], 'The default bus, as the source towpath', 'publish [transitions](operations.md#transition-events)'],
     ...catalog.flatMap(({ name, awsAccess = [] }) => awsAccess.map((access): Row => [[name], access.actions, resourceOf(access), access.why])),

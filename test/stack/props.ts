@@ -147,6 +147,7 @@ it('gives the props on scope and timing to the functions, mappings and schedules
     cluster: { signIn: 'eks', name: 'prod' },
     scope: { namespaces: ['shop'], instanceId: 'blue' },
     intake: 'webhook',
+    notifierQueue: expect.stringContaining('notifierqueue'),
     table: `ref:${blueprint.tables[0]!.TableName}`,
     queues: { rollout: `ref:${mapping!.queue}` },
   });
@@ -158,4 +159,11 @@ it('gives the props on scope and timing to the functions, mappings and schedules
     periodMs: 180_000,
     input: { spreadSeconds: 120, heartbeatSeconds: 11 * 60 },
   });
+});
+
+it('leaves the notifier out when notifications are off, and then refuses self-service', () => {
+  expect(JSON.stringify(synth({ notifications: false }).template.toJSON())).not.toMatch(/notifier/i);
+  expect(() => synth({ notifications: false, selfServiceNotifications: true })).toThrow(
+    'notifications are off',
+  );
 });

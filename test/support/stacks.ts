@@ -90,6 +90,8 @@ export const fullest = (stack: Stack) =>
     memberRoles: ['arn:aws:iam::777788889999:role/member'],
     analysisRoles: ['arn:aws:iam::111122223333:role/metrics'],
     ignoreArgoLease: true,
+    notifications: true,
+    selfServiceNotifications: true,
     network: { vpc: aVpc(stack) },
     installer: true,
     accessEntries: true,
