@@ -105,8 +105,8 @@ it('tells of all that happened and of nothing else, each under one id, through a
         const heard = world.heard.filter((each) => each.listener === listener);
         const byId = new Map(heard.map(({ id, message }) => [id, message]));
         expect([...byId.values()].sort()).toEqual(world.happened.toSorted());
-        if (all.flat().every((fault) => fault === 'none' || fault === 'conflict'))
-          expect(heard).toHaveLength(byId.size);
+        const hasFault = all.flat().some((fault) => fault !== 'none' && fault !== 'conflict');
+        expect(hasFault || heard.length === byId.size).toBe(true);
       }
       expect(world.notes.row.size).toBe(0);
     }),

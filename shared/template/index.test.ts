@@ -55,7 +55,8 @@ it('keeps any value inside the JSON string that it is put in', () => {
     fc.property(text, (value) => {
       const parsed = JSON.parse(render(' [{"a": "\\"{{.}}", "b": {{toJson .}}, "c": 1}]', value));
       expect(parsed).toEqual([{ a: expect.stringMatching(/^"/), b: value, c: 1 }]);
-      if (!value.includes('\\')) expect(parsed[0].a).toBe(`"${value}`);
+      // A value that is escaped already is left as it is.
+      expect(value.includes('\\') || parsed[0].a === `"${value}`).toBe(true);
     }),
     { seed: 1, numRuns: 300 },
   );
@@ -65,14 +66,13 @@ it('keeps any value inside the JSON string that it is put in', () => {
 it('gives text or a TemplateError, whatever the template', () => {
   const words = fc.constantFrom(...templateCases.flatMap(([source]) => source.split(/(\{\{|\}\}| )/)));
   const action = fc.array(words, { maxLength: 5 }).map((some) => `{{${some.join(' ')}}}`);
-  fc.assert(
-    fc.property(action, (source) => {
-      try {
-        return typeof render(source) === 'string';
-      } catch (error) {
-        return error instanceof TemplateError;
-      }
-    }),
-    { seed: 1, numRuns: 5000 },
-  );
+  const outcomeOf = (source: string) => {
+    try {
+      return typeof render(source);
+    } catch (error) {
+      return error instanceof TemplateError ? 'refused' : `${source}: ${String(error)}`;
+    }
+  };
+  const outcomes = fc.sample(action, { seed: 1, numRuns: 5000 }).map(outcomeOf);
+  expect(new Set(outcomes)).toEqual(new Set(['string', 'refused']));
 });

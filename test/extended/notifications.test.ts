@@ -39,7 +39,7 @@ beforeAll(() => installSetup(t.kube, configMap.data, { secrets: secret.stringDat
 beforeEach(() => {
   [outside.requests.length, isSilent] = [0, false];
 });
-afterAll(() => Promise.all([outside.stop(), wires.close()]));
+afterAll(() => outside.stop().then(() => wires.close()));
 
 const heard = (path: string) =>
   outside.requests.filter(({ url }) => url === path).map(({ body }) => JSON.parse(body));
