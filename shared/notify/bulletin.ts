@@ -3,7 +3,7 @@ import type { ReleaseStanding } from '../delivery/standing.ts';
 import type { Summary } from '../delivery/summary.ts';
 import type { TransitionName } from '../delivery/transition-event.ts';
 import { apiVersionOf, type KubeObject } from '../kube/object.ts';
-import type { KubeEvent } from '../plan/controller.ts';
+import { type KubeEvent, MAX_MESSAGE_LENGTH } from '../plan/controller.ts';
 import type { Key } from '../plan/key.ts';
 
 // Stored in the table: new fields must be optional.
@@ -38,6 +38,9 @@ export interface Bulletin {
   isTimed?: boolean;
 }
 
+/** Bulletins share a row with a lease, so nothing in one may grow without bound. */
+const MAX_LABELS_LENGTH = 4000;
+
 export const NOTIFIER = 'notifier';
 
 /** Two APIs have a kind named Rollout, so the group is part of the kind. */
@@ -70,8 +73,9 @@ export function factsIn(
     namespace,
     name,
     uid,
-    labels,
+    labels: JSON.stringify(labels).length > MAX_LABELS_LENGTH ? {} : labels,
     ...summary,
+    message: summary.message?.slice(0, MAX_MESSAGE_LENGTH),
     step: recorded?.step ?? summary.step,
     version: chapter?.version,
     images: chapter?.images ?? [],

@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { notesInMemory } from '../../test/support/notifier-bench.ts';
 import { kinds } from '../kube/kinds.ts';
 import { eventAbout, merged, patchStatus } from '../plan/writes.ts';
 import { Herald, MAX_NOTES } from './herald.ts';
+import { packed } from './notes.ts';
 
 const FAULTS = [
   'none',
@@ -116,6 +118,8 @@ it('tells of all that happened and of nothing else, each under one id, through a
 
 it('asks to be woken while the bus is down, and keeps the row small', async () => {
   const world = rig();
+  world.object.metadata.labels = Object.fromEntries(Array.from({ length: 2000 }, () => [randomUUID(), '']));
   expect(await world.invoke(Array(100).fill('bus down'))).toBe(10_000);
   expect(world.notes.row.size).toBe(MAX_NOTES);
+  expect(packed([...world.notes.row]).length).toBeLessThan(20_000);
 });

@@ -6,7 +6,7 @@ import { abortable } from '../kube/abortable.ts';
 import { type KubeObject, type Ref, refTo } from '../kube/object.ts';
 import { type Bulletin, factsIn, type ReleaseFacts, withOutcome } from '../notify/bulletin.ts';
 import { triggersOf } from '../notify/triggers.ts';
-import type { KubeEvent, Plan, Write } from '../plan/controller.ts';
+import { type KubeEvent, MAX_MESSAGE_LENGTH, type Plan, type Write } from '../plan/controller.ts';
 import { merged } from '../plan/writes.ts';
 import type { WriteResult } from './apply.ts';
 import type { Interests } from './audience.ts';
@@ -18,7 +18,7 @@ import { hasHappened, type Proof, proofOf } from './proof.ts';
 // row before its write is sent, and the note goes once all have it. docs/architecture.md has the steps.
 
 /** With the next, this keeps the row well under DynamoDB's 400 KB, past which the lease itself would fail. */
-export const MAX_NOTES = 20;
+export const MAX_NOTES = 16;
 const MAX_OBJECT_BYTES = 12_000;
 /** The most that the lease waits for sending, which then goes on without it. */
 const GRACE_MS = 500;
@@ -46,7 +46,7 @@ export interface HeraldPorts {
   /** Absent if nobody subscribes. */
   interestsIn(object: KubeObject): Promise<Interests | undefined>;
   send(listener: Listener, bulletin: Bulletin): Promise<void>;
-  /** Wakes the notifier if it has mail of this release. */
+  /** Wakes the notifier if it has mail of this release. Never rejects. */
   remind(release: ReleaseFacts): Promise<void>;
   /** For an Event whose invocation died before it could be recorded. */
   record(event: KubeEvent, id: string): Promise<void>;
@@ -153,14 +153,21 @@ export class Herald {
       if (to.length === 0) continue;
       const release = standing && factsIn(standing);
       const object = standing && isWanted ? keepable(asAmended(standing, write)) : undefined;
-      const bulletin = { id: eventId(write, index), at: this.#tick(), event, transition, release, object };
+      const bulletin = {
+        id: eventId(write, index),
+        at: this.#tick(),
+        event: { ...event, message: event.message.slice(0, MAX_MESSAGE_LENGTH) },
+        transition,
+        release,
+        object,
+      };
       all.push({ bulletin, to, proof: proofOf(write) });
     }
     return all;
   }
 
   /** An Event about a part, such as a Release of an Application, is news of the whole. */
-  #standingOf(uid: string | undefined): ReleaseStanding | undefined {
+  #standingOf(uid: string): ReleaseStanding | undefined {
     const standings = this.#standings();
     const [only, another] = standings;
     return (
@@ -177,8 +184,8 @@ export class Herald {
       if (age > GIVE_UP_MS || owed.proof || this.#tried.has(id) || (owed.retryAt ?? 0) > now) continue;
       // A later snapshot would tell the outcome better, and is worth a short wait.
       if (!this.#isCurrent && !(isLast && age >= MIN_RETRY_MS)) continue;
-      const after =
-        owed.retryAt === undefined && this.#isCurrent && this.#standingOf(owed.bulletin.release?.uid);
+      const isAbout = ({ object }: ReleaseStanding) => object.metadata.uid === owed.bulletin.release?.uid;
+      const after = owed.retryAt === undefined && this.#isCurrent && this.#standings().find(isAbout);
       const bulletin = after ? withOutcome(owed.bulletin, after) : owed.bulletin;
       this.#tried.add(id);
       this.#owed.set(id, {

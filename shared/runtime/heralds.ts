@@ -63,7 +63,11 @@ export function heraldsFor(
       },
       async remind(release) {
         const to = notifierKey(release);
-        if ((await mailboxOf(dynamodb, settings.table, to).read()).size > 0) await queues.send(to);
+        try {
+          if ((await mailboxOf(dynamodb, settings.table, to).read()).size > 0) await queues.send(to);
+        } catch (error) {
+          telemetry.logger.warn('notifier not reminded', { cause: String(error) });
+        }
       },
       record(event, id) {
         events.record(event, id, new Date());

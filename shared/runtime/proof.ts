@@ -15,6 +15,8 @@ export interface Proof {
   marks: [path: string[], hash: string][];
 }
 
+const MAX_MARKS = 30;
+
 const isMap = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
@@ -46,10 +48,9 @@ export function proofOf(write: Write): Proof {
   const changes = changesIn(write);
   // Others remove fields too, as a promotion does a pause. So removals count only where there is nothing else.
   const values = changes.filter(([, value]) => value !== null);
-  const marks = (values.length > 0 ? values : changes).map(([path, value]): Proof['marks'][0] => [
-    path,
-    hashOf(value),
-  ]);
+  const marks = (values.length > 0 ? values : changes)
+    .slice(0, MAX_MARKS)
+    .map(([path, value]): Proof['marks'][0] => [path, hashOf(value)]);
   return {
     target: write.target,
     cluster: write.cluster,

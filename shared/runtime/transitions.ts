@@ -10,7 +10,6 @@ import { abortable } from '../kube/abortable.ts';
 import { apiVersionOf } from '../kube/object.ts';
 import type { ClusterSettings } from '../kube/sign-in.ts';
 import type { Bulletin } from '../notify/bulletin.ts';
-import { MAX_MESSAGE_LENGTH } from '../plan/controller.ts';
 
 const ATTEMPTS = 3;
 /** The most that an unreachable EventBridge adds to an invocation, once its work is done. */
@@ -22,7 +21,7 @@ export function transitionIn(
 ): TransitionDetail | undefined {
   if (!event || !transition) return undefined;
   const { kind, namespace, name, uid } = event.about;
-  const message = event.message.slice(0, MAX_MESSAGE_LENGTH);
+  const { message } = event;
   return {
     version: 1,
     id,
