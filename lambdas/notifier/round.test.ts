@@ -104,7 +104,7 @@ describe('a subscription', () => {
     [{ 'service.webhook.a': 'url: [' }, /service.webhook.a in ConfigMap .*: not YAML/],
     [{ 'service.webhook.a': 'url: &a [*a]' }, /not YAML/],
     [{ 'service.webhook.a': '['.repeat(50_000) }, /not YAML/],
-    [{ 'trigger.on-rollout-paused': Array(101).fill({ send: [] }) }, /<=100/],
+    [{ 'trigger.on-rollout-paused': Array.from({ length: 101 }, () => ({ send: [] })) }, /<=100/],
     [{ 'service.webhook.a': {} }, /the service a in .*: url/],
     [{ 'trigger.on-rollout-paused': [{ send: ['none'] }] }, /no template named none/],
     [{ 'trigger.on-rollout-paused': [{ when: '1 +', send: [] }] }, /trigger.on-rollout-paused in .*when/],

@@ -162,7 +162,7 @@ it('gives the props on scope and timing to the functions, mappings and schedules
 });
 
 it('leaves the notifier out when notifications are off, and then refuses self-service', () => {
-  expect(JSON.stringify(synth({ notifications: false }).template.toJSON())).not.toMatch(/notifier/i);
+  expect(JSON.stringify(synth({ notifications: false }).template)).not.toMatch(/notifier/i);
   expect(() => synth({ notifications: false, selfServiceNotifications: true })).toThrow(
     'notifications are off',
   );
