@@ -10,22 +10,28 @@ export interface Link {
   cut: () => void;
   /** Undoes either. */
   resume: () => void;
+  /** The connections that are open now swallow every byte, as those that died unannounced do. New ones work. */
+  deaden: () => void;
+  /** How many bytes the far end has sent. */
+  bytesRead: () => number;
   close: () => void;
 }
 
 /** `delayMs` is added to each round trip. */
 export async function startLink(target: string, delayMs = 0): Promise<Link> {
   const sockets = new Set<Socket>();
+  const dead = new WeakSet<Socket>();
+  let bytesRead = 0;
   let state: 'open' | 'paused' | 'cut' = 'open';
 
   function relay(from: Socket, to: Socket, ms: number): void {
     const forward = (step: () => unknown) => (ms > 0 ? setTimeout(step, ms) : step());
     sockets.add(from);
-    from.on('data', (chunk) => forward(() => to.write(chunk)));
+    from.on('data', (chunk) => dead.has(from) || forward(() => to.write(chunk)));
     from.on('error', () => to.destroy());
     from.on('close', () => {
       sockets.delete(from);
-      forward(() => to.end());
+      if (!dead.has(from)) forward(() => to.end());
     });
     if (state === 'paused') from.pause();
   }
@@ -34,6 +40,7 @@ export async function startLink(target: string, delayMs = 0): Promise<Link> {
     const far = connect({ host: '127.0.0.1', port: Number(new URL(target).port), noDelay: true });
     relay(near, far, delayMs);
     relay(far, near, 0);
+    far.on('data', (chunk) => (bytesRead += chunk.length));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
 
@@ -47,6 +54,8 @@ export async function startLink(target: string, delayMs = 0): Promise<Link> {
     pause: enter('paused', 'pause'),
     cut,
     resume: enter('open', 'resume'),
+    deaden: () => sockets.forEach((socket) => dead.add(socket)),
+    bytesRead: () => bytesRead,
     close() {
       server.close();
       cut();

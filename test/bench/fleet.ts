@@ -77,7 +77,7 @@ export class Fleet {
   }
 }
 
-async function inTurns(names: string[], work: (name: string) => Promise<void>): Promise<void> {
+export async function inTurns<T>(names: T[], work: (name: T) => Promise<unknown>): Promise<void> {
   const queue = names.values();
   const worker = async () => {
     for (const name of queue) await work(name);

@@ -3,6 +3,7 @@ import type { Kube } from '../../shared/kube/api.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { QUICK_SETTLING } from '../support/rollouts.ts';
 import { Fleet, isIn, PODS } from './fleet.ts';
+import { addIngress, addServices } from './shapes.ts';
 import { median, percentile, repeat } from './statistics.ts';
 
 /** Samples take turns among this many Rollouts, so that each command finds its own at rest. */
@@ -24,19 +25,12 @@ async function timed(work: () => Promise<unknown>): Promise<number> {
 
 async function behindNginx(rollout, fleet: Fleet): Promise<void> {
   const { name } = rollout.metadata;
-  const [stableService, canaryService] = [`${name}-stable`, `${name}-canary`];
-  for (const service of [stableService, canaryService]) {
-    const spec = { selector: { app: name }, ports: [{ port: 80 }] };
-    await fleet.create(kinds.service, { metadata: { name: service }, spec });
-  }
-  const backend = { service: { name: stableService, port: { number: 80 } } };
-  const rules = [{ http: { paths: [{ path: '/', pathType: 'Prefix', backend }] } }];
-  await fleet.create(kinds.ingress, { metadata: { name }, spec: { rules } });
+  const services = await addServices(rollout, fleet);
+  await addIngress(name, services.stableService, fleet);
   // Only the abort is timed, and that waits for no proxy.
   rollout.metadata.annotations = QUICK_SETTLING;
   rollout.spec.strategy.canary = {
-    stableService,
-    canaryService,
+    ...services,
     trafficRouting: { nginx: { stableIngress: name } },
     steps: [{ setWeight: 50 }, { pause: {} }],
   };

@@ -8,6 +8,7 @@ import { STEPS } from './fleet.ts';
 import { bundleLoad, peakMegabytes } from './footprint.ts';
 import { type Latencies, latencyProbe } from './latency.ts';
 import { duringEndlessResync, fireResync } from './resync.ts';
+import { routedWithAnalysis } from './shapes.ts';
 import { argo, DELAYS, type Side, towpath, using } from './sides.ts';
 import { medians, repeat, sum } from './statistics.ts';
 import { releaseOnce, type Throughput, throughput } from './throughput.ts';
@@ -37,47 +38,64 @@ const flat = (latencies: Latencies) =>
     ]),
   );
 
-const perStep = ({ invocations, ...rest }: Throughput) => ({
-  ...rest,
+const isOfProfile = (name: string) => name.includes(' ');
+const only = (row: object, isKept: (name: string) => boolean) =>
+  Object.fromEntries(Object.entries(row).filter(([name]) => isKept(name)));
+
+const perStep = ({ seconds, writes, requests, invocations }: Throughput) => ({
+  seconds,
+  writes,
+  requests,
   ...(invocations > 0 && { 'invocations a step': invocations / STEPS.length }),
 });
 
-/** Measures each side in turn, and adds Towpath's ratio to each of Argo's rows. */
-async function compare(
-  title: string,
-  measure: (side: Side) => Promise<Record<string, number>>,
-  lifted = false,
-) {
-  const { peer } = options;
-  const rows = {
-    Towpath: await using(towpath(), measure),
-    'Towpath, with delays': await using(towpath({ delayed: true }), measure),
-  };
-  const peers = peer ? { Argo: [], ...(lifted && { 'Argo, unlimited': UNLIMITED }) } : {};
-  for (const [name, flags] of Object.entries<string[]>(peers)) {
-    rows[name] = await using(argo(peer, flags), measure);
-    rows[`Towpath ÷ ${name}`] = ratio(rows.Towpath, rows[name]);
+const SIDES: Record<string, () => Promise<Side>> = {
+  towpath: () => towpath(),
+  delayed: () => towpath({ delayed: true }),
+  argo: () => argo(options.peer),
+  'argo-unlimited': () => argo(options.peer, UNLIMITED),
+};
+
+async function measureEach<Row>(measure: (side: Side) => Promise<Row>): Promise<Record<string, Row>> {
+  const rows = {};
+  for (const name of options.sides) {
+    if (options.peer || !name.startsWith('argo')) rows[name] = await using(SIDES[name]!(), measure);
   }
-  table(title, rows);
+  return rows;
+}
+
+/** Adds Towpath's ratio to each of Argo's rows. */
+function compare(title: string, rows: Record<string, Record<string, number>>): void {
+  const peers = rows.towpath ? Object.keys(rows).filter((name) => name.startsWith('argo')) : [];
+  const ratios = peers.map((name) => [`towpath ÷ ${name}`, ratio(rows.towpath!, rows[name]!)]);
+  table(title, { ...rows, ...Object.fromEntries(ratios) });
+}
+
+async function compareFleets(what: string, shape?: typeof routedWithAnalysis): Promise<void> {
+  const rows = await measureEach((side) => throughput(side, FLEET, options.runs, shape?.(side.metricUrl)));
+  const sides = Object.entries(rows);
+  const totals = Object.fromEntries(sides.map(([name, row]) => [name, perStep(row)]));
+  compare(`${FLEET} ${what} at once. Counts are for one release.`, totals);
+  const sorts = new Set(sides.flatMap(([, row]) => Object.keys(only(row, isOfProfile))).sort());
+  const counts = (sort: string) => Object.fromEntries(sides.map(([name, row]) => [name, row[sort] ?? 0]));
+  table('Its requests.', Object.fromEntries([...sorts].map((sort) => [sort, counts(sort)])));
 }
 
 const parts = {
-  fleet: () =>
-    compare(
-      `${FLEET} canaries at once. Counts are for one release.`,
-      async (side) => perStep(await throughput(side, FLEET, options.runs)),
-      true,
-    ),
+  fleet: () => compareFleets('canaries'),
+  routed: () => compareFleets('routed canaries with analysis', routedWithAnalysis),
 
-  latency: () =>
-    compare('One command at a time, in milliseconds. Counts are for one release.', async (side) => {
+  async latency() {
+    const rows = await measureEach(async (side) => {
       const { take, released, close } = await latencyProbe(side.cluster.kube);
       const latencies = await take(options.samples);
       const alone = await repeat(options.runs, () => releaseOnce(side, released, released.names.slice(0, 1)));
       close();
       const { seconds: _, ...counts } = perStep(medians(alone));
       return { ...flat(latencies), ...counts };
-    }),
+    });
+    compare('One command at a time, in milliseconds. Counts are for one release.', rows);
+  },
 
   scale: () =>
     using(towpath(), async (side) => {
@@ -133,6 +151,7 @@ const options = new Command('npm run bench --')
   .description('Measures Towpath on a local control plane. Run it on an idle Linux machine.')
   .option('--peer <binary>', "measure Argo Rollouts' controller too")
   .addOption(new Option('--only <parts...>').choices(Object.keys(parts)).default(Object.keys(parts), 'all'))
+  .addOption(new Option('--sides <names...>').choices(Object.keys(SIDES)).default(Object.keys(SIDES), 'all'))
   .option('--runs <count>', 'releases of a fleet, of which the median is taken', positive, 3)
   .option('--samples <count>', 'timings of each single command', positive, 30)
   .parse()

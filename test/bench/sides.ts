@@ -9,12 +9,16 @@ import { startLink } from '../../infra/local/link.ts';
 import { formatLog } from '../../infra/local/log-format.ts';
 import { findPrograms } from '../../infra/local/programs.ts';
 import { type Runner, startRunner } from '../../infra/local/runner.ts';
+import type { StackOptions } from '../../infra/local/synthesize.ts';
 import { chooseControllers } from '../../shared/install/controllers.ts';
 import { crdsFor, installCrds } from '../../shared/install/crds.ts';
-import type { Intake } from '../../shared/plan/choices.ts';
+import { istioKinds } from '../../shared/traffic/routers/istio/objects.ts';
 import { startArgo } from '../peer/argo.ts';
+import { serve } from '../support/http-server.ts';
+import { schemalessCrd } from '../support/schemaless-crd.ts';
 import { until } from '../support/until.ts';
 import { Meter } from './meter.ts';
+import { oneByOne } from './shapes.ts';
 
 /** Both controllers sign in as this administrator, so that neither is slowed by priority and fairness. */
 export const USER = 'controller';
@@ -25,6 +29,8 @@ export const DELAYS = { sqs: 15, dynamodb: 5, events: 15, kubernetes: 5 };
 /** A controller on a control plane of its own. */
 export interface Side {
   cluster: LocalCluster;
+  /** Answers every measurement with a pass. */
+  metricUrl: string;
   /** Resolves when the controller has nothing left to do. */
   rest(): Promise<void>;
   stop(): Promise<void>;
@@ -33,28 +39,49 @@ export interface Side {
 export interface TowpathSide extends Side {
   runner: Runner;
   meter: Meter;
+  /** From the API server, watches and TLS included. Needs `linked` or `delayed`. */
+  bytesRead(): number;
 }
 
-const startControlPlane = () =>
-  startCluster({ audit: true, prepare: (kube) => installCrds(kube, crdsFor(chooseControllers())) });
+export async function startGround() {
+  const crds = [...crdsFor(chooseControllers()), ...Object.values(istioKinds).map(schemalessCrd)];
+  const cluster = await startCluster({
+    audit: true,
+    podScript: oneByOne,
+    prepare: (kube) => installCrds(kube, crds),
+  });
+  const metrics = await serve(() => ({ ok: true }));
+  return { cluster, metricUrl: metrics.url, stop: () => metrics.stop().then(() => cluster.stop()) };
+}
+
+export type Ground = Awaited<ReturnType<typeof startGround>>;
 
 /** Longer than the watcher holds back a key. */
 const QUIET_MS = 1500;
 
 export async function argo(binary: string, flags: string[] = []): Promise<Side> {
-  const cluster = await startControlPlane();
+  const ground = await startGround();
+  const { cluster } = ground;
   const controller = await startArgo(cluster, { binary: resolve(binary), flags, user: USER, log: devNull });
   return {
-    cluster,
+    ...ground,
     rest: () => untilStill(async () => (await requestsSince(cluster, 0)).all),
-    stop: () => controller.stop().then(() => cluster.stop()),
+    stop: () => controller.stop().then(ground.stop),
   };
 }
 
-export async function towpath({ intake = 'watch' as Intake, delayed = false } = {}): Promise<TowpathSide> {
-  const cluster = await startControlPlane();
+interface TowpathOptions extends StackOptions {
+  delayed?: boolean;
+  linked?: boolean;
+  /** A control plane that is running already, and that outlives this side. */
+  on?: Ground;
+}
+
+export async function towpath({ delayed, linked, on, ...stack }: TowpathOptions = {}): Promise<TowpathSide> {
+  const ground = on ?? (await startGround());
+  const { cluster, metricUrl } = ground;
   const path = await cluster.kubeconfigFor(USER, ['system:masters']);
-  const link = delayed ? await startLink(cluster.url, DELAYS.kubernetes) : undefined;
+  const link = delayed || linked ? await startLink(cluster.url, delayed ? DELAYS.kubernetes : 0) : undefined;
   if (link) await writeFile(path, (await readFile(path, 'utf8')).replace(cluster.url, link.url));
 
   const events: RunnerEvents = new EventEmitter();
@@ -62,7 +89,8 @@ export async function towpath({ intake = 'watch' as Intake, delayed = false } = 
   // A figure means little if something was failing meanwhile.
   events.on('log', (line) => ['WARN', 'ERROR'].includes(line.level) && console.error(formatLog(line)));
   const runner = await startRunner({
-    intake,
+    ...stack,
+    outbound: { allow: [new URL(metricUrl).host] },
     events,
     node: (await findPrograms(['node'])).node,
     kubeconfigFor: async () => ({ path }),
@@ -78,9 +106,10 @@ export async function towpath({ intake = 'watch' as Intake, delayed = false } = 
       ({ ready, inflight }) => ready.length + inflight.length === 0,
     );
   return {
-    cluster,
+    ...ground,
     runner,
     meter,
+    bytesRead: () => link!.bytesRead(),
     async rest() {
       await until('the queues are drained', isDrained, { timeoutMs: 600_000 });
       await untilStill(async () => runner.invocations().rollout!);
@@ -88,7 +117,7 @@ export async function towpath({ intake = 'watch' as Intake, delayed = false } = 
     async stop() {
       await runner.stop();
       link?.close();
-      await cluster.stop();
+      if (!on) await ground.stop();
     },
   };
 }
@@ -97,18 +126,26 @@ async function untilStill(count: () => Promise<number>): Promise<void> {
   for (let before; before !== (before = await count());) await sleep(QUIET_MS);
 }
 
-/** The controller's requests, from the audit log. Its watches and the renewals of its own Lease are left out. */
+/** The controller's requests, from the audit log. */
+export const auditSince = async (cluster: LocalCluster, start: number) =>
+  (await cluster.requests()).filter(
+    ({ user, requestReceivedTimestamp }) =>
+      user.username === USER && Date.parse(requestReceivedTimestamp) >= start,
+  );
+
+/** Its watches and the renewals of its own Lease are left out. `profile` counts them by verb and resource. */
 export async function requestsSince(cluster: LocalCluster, start: number) {
-  const requests = (await cluster.requests()).filter(
-    ({ user, verb, objectRef, requestReceivedTimestamp }) =>
-      user.username === USER &&
-      Date.parse(requestReceivedTimestamp) >= start &&
-      verb !== 'watch' &&
-      (objectRef?.resource !== 'leases' || verb === 'list'),
+  const requests = (await auditSince(cluster, start)).filter(
+    ({ verb, objectRef }) => verb !== 'watch' && (objectRef?.resource !== 'leases' || verb === 'list'),
   );
   const writes = requests.filter(({ verb }) => verb !== 'get' && verb !== 'list');
   const events = writes.filter(({ objectRef }) => objectRef?.resource === 'events');
-  return { all: requests.length, writes: writes.length - events.length };
+  const profile: Record<string, number> = {};
+  for (const { verb, objectRef } of requests) {
+    const name = `${verb} ${[objectRef?.resource, objectRef?.subresource].filter(Boolean).join('/')}`;
+    profile[name] = (profile[name] ?? 0) + 1;
+  }
+  return { all: requests.length, writes: writes.length - events.length, profile };
 }
 
 export async function using<S extends Side, T>(starting: Promise<S>, work: (side: S) => Promise<T>) {

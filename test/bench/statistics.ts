@@ -9,8 +9,8 @@ export const sum = (values: number[]): number => values.reduce((total, value) =>
 
 /** The median of each figure over several runs. */
 export function medians<Run extends Record<string, number>>(runs: Run[]): Run {
-  const names = Object.keys(runs[0]!);
-  return Object.fromEntries(names.map((name) => [name, median(runs.map((run) => run[name]!))])) as Run;
+  const names = [...new Set(runs.flatMap(Object.keys))];
+  return Object.fromEntries(names.map((name) => [name, median(runs.map((run) => run[name] ?? 0))])) as Run;
 }
 
 export async function repeat<T>(times: number, measure: (index: number) => Promise<T>): Promise<T[]> {
