@@ -22,11 +22,15 @@ const readsClustersAccount = ({ actions }: AwsAccess): boolean =>
 export function grantAwsAccess(fn: TowpathFunction, entry: ControllerEntry, props: TowpathProps): void {
   const verifies = entry.name === rollout.name && props.verifyTargetGroups;
   const readerRole = props.remoteCluster?.readerRole;
+  const { cloudWatch = true, prometheusWorkspaces } = props.analysisAccess ?? {};
 
   if (entry.transitions) allowTransitions(fn);
   for (const access of [...(entry.awsAccess ?? []), ...(verifies ? [VERIFICATION] : [])]) {
     const { actions, on, why } = access;
-    if (readerRole && readsClustersAccount(access)) {
+    if (!cloudWatch && actions.some((action) => action.startsWith('cloudwatch:'))) continue;
+    if (prometheusWorkspaces && typeof on === 'object' && on.service === 'aps') {
+      if (prometheusWorkspaces.length > 0) fn.allow(actions, [...prometheusWorkspaces]);
+    } else if (readerRole && readsClustersAccount(access)) {
       fn.allow(['sts:AssumeRole'], [readerRole.roleArn]);
       fn.function.addEnvironment(READER_ROLE_VARIABLE, readerRole.roleArn);
     } else if (on === 'analysisRoles') {

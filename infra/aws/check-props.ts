@@ -8,10 +8,11 @@ import { catalog } from '../../shared/catalog/index.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
 import { chooseControllers } from '../../shared/install/controllers.ts';
 import { type Settings, settingsSchema } from '../../shared/plan/settings.ts';
-import type { NetworkProps, RemoteClusterProps, TowpathProps } from './props.ts';
+import type { AnalysisAccessProps, NetworkProps, RemoteClusterProps, TowpathProps } from './props.ts';
 
 export const CLUSTER_NAME_PATTERN = '^[0-9A-Za-z][A-Za-z0-9_-]{0,99}$';
 const REPOSITORY_ARN = /^arn:[\w-]+:ecr:[\w-]+:\d{12}:repository\/[^\s*?]+$/;
+const WORKSPACE_ARN = /^arn:[\w-]+:aps:[\w-]+:\d{12}:workspace\/[^\s*?]+$/;
 const ROLE_ARN = /^arn:[\w-]+:iam::\d{12}:role\/[^\s*?]+$/;
 
 /** The props that reach the functions as they are. */
@@ -37,6 +38,8 @@ const KNOWN = Object.keys({
   resyncPeriod: true,
   reconcilerTimeout: true,
   analysisRoles: true,
+  analysisAccess: true,
+  monitoring: true,
   chartRepositories: true,
   memberRoles: true,
   network: true,
@@ -53,6 +56,7 @@ const KNOWN = Object.keys({
 const NEEDS: [prop: keyof TowpathProps, uses: (entry: ControllerEntry) => unknown][] = [
   ['verifyTargetGroups', ({ name }) => name === rollout.name],
   ['analysisRoles', ({ awsAccess }) => awsAccess?.some(({ on }) => on === 'analysisRoles')],
+  ['analysisAccess', ({ awsAccess }) => awsAccess],
   ['chartScope', ({ needsHelm }) => needsHelm],
   ['chartRepositories', ({ needsHelm }) => needsHelm],
   ['memberRoles', ({ memberAccess }) => memberAccess],
@@ -90,6 +94,9 @@ export function checkProps(props: TowpathProps): CheckedProps {
     );
   }
   checkRoles('analysisRoles', props.analysisRoles);
+  checkAnalysisAccess(props.analysisAccess);
+  if (!['full', 'essential'].includes(props.monitoring ?? 'full'))
+    throw new Error(`monitoring must be full or essential, not ${JSON.stringify(props.monitoring)}`);
   checkRoles('memberRoles', props.memberRoles);
   if (props.holdingWebhook && !chooseControllers(props.controllers).includes(batch)) {
     throw new Error(
@@ -130,6 +137,24 @@ function checkRoles(prop: string, arns: readonly string[] = []): void {
   throw new Error(`${prop} must list whole role ARNs, with no wildcard, not ${JSON.stringify(notRole)}`);
 }
 
+function checkAnalysisAccess(access: AnalysisAccessProps = {}): void {
+  checkKnown('analysisAccess.', access, ['cloudWatch', 'cloudWatchMetricsPerHour', 'prometheusWorkspaces']);
+  const { cloudWatch = true, cloudWatchMetricsPerHour = 1, prometheusWorkspaces = [] } = access;
+  if (typeof cloudWatch !== 'boolean')
+    throw new Error(`analysisAccess.cloudWatch must be true or false, not ${JSON.stringify(cloudWatch)}`);
+  checkWhole('analysisAccess.cloudWatchMetricsPerHour', cloudWatchMetricsPerHour, 1, 1e9);
+  const other = prometheusWorkspaces.find((arn) => !fits(arn, WORKSPACE_ARN));
+  if (other === undefined) return;
+  throw new Error(
+    `analysisAccess.prometheusWorkspaces must list whole ARNs of workspaces, not ${JSON.stringify(other)}`,
+  );
+}
+
+export const hasWebhook = ({
+  intake = 'watch',
+  holdingWebhook,
+}: Pick<TowpathProps, 'intake' | 'holdingWebhook'>): boolean => intake !== 'watch' || !!holdingWebhook;
+
 function checkControllers(props: TowpathProps): ControllerEntry[] {
   const { concurrency = {} } = props;
   const controllers = chooseControllers(props.controllers);
@@ -141,7 +166,9 @@ function checkControllers(props: TowpathProps): ControllerEntry[] {
     }
   }
   for (const [name, limit] of Object.entries(concurrency)) {
-    if (!isOn(name)) {
+    if (name === 'webhook' && !hasWebhook(props))
+      throw new Error('concurrency names "webhook", but there is none');
+    if (name !== 'webhook' && !isOn(name)) {
       throw new Error(`concurrency names ${JSON.stringify(name)}, which is not an enabled controller`);
     }
     checkWhole(`concurrency.${name}`, limit, 2, 1000);

@@ -22,6 +22,8 @@ export interface CommonProps {
 export interface FunctionProps extends Partial<CommonProps> {
   timeout: Duration;
   memorySize: number;
+  /** Reserved for it, and also the most that it gets. */
+  concurrency?: number;
   /** @default arm64 */
   architecture?: lambda.Architecture;
 }
@@ -71,6 +73,7 @@ export class TowpathFunction extends Construct {
       logGroup: this.logGroup,
       timeout,
       memorySize,
+      reservedConcurrentExecutions: props.concurrency,
       environment: { ...props.environment, POWERTOOLS_SERVICE_NAME: name },
       environmentEncryption: encryptionKey,
       ...placement,

@@ -5,9 +5,9 @@ import { type Settings, SETTINGS_VARIABLE } from '../../shared/plan/settings.ts'
 import type { Functions, TowpathFunction } from './function.ts';
 import { invokeEvery } from './schedule.ts';
 
-/** A watcher outlives its period by a minute, which is how late a schedule may fire. */
-const WATCHER_PERIOD = Duration.minutes(5);
-const WATCHER_TIMEOUT = Duration.minutes(6);
+/** Most ticks end at once. One starts a run only if the last has died, or has done its shift of 10 minutes. */
+const WATCHER_PERIOD = Duration.minutes(1);
+const WATCHER_TIMEOUT = Duration.minutes(15);
 const RESYNC_TIMEOUT = Duration.minutes(5);
 const MAX_RESYNC_SPREAD = Duration.minutes(10);
 
@@ -16,7 +16,7 @@ export function addWatcher(functions: Functions, queueArns: string[], table: ITa
   const watcher = functions.add('watcher', { timeout: WATCHER_TIMEOUT, memorySize: 256 });
   watcher.allow(['sqs:SendMessage'], queueArns);
   watcher.allow(['dynamodb:GetItem', 'dynamodb:PutItem'], [table.tableArn]);
-  invokeEvery(WATCHER_PERIOD, watcher);
+  invokeEvery(WATCHER_PERIOD, watcher, { ifNeeded: true });
   return watcher;
 }
 
@@ -24,10 +24,16 @@ interface ResyncProps {
   /** Each controller's queue for resync's keys, by name. */
   queues: Record<string, IQueue>;
   settings: Settings;
+  table: ITable;
   period: Duration;
+  /** Lambda takes the network of a function in a VPC away after 14 days of idleness. */
+  keepActive: boolean;
 }
 
-export function addResync(functions: Functions, { queues, settings, period }: ResyncProps): TowpathFunction {
+export function addResync(
+  functions: Functions,
+  { queues, settings, table, period, keepActive }: ResyncProps,
+): TowpathFunction {
   const resync = functions.add('resync', { timeout: RESYNC_TIMEOUT, memorySize: 512 });
   const urls = Object.entries(queues).map(([name, queue]) => [name, queue.queueUrl] as const);
   const own: Settings = { ...settings, queues: Object.fromEntries(urls) };
@@ -36,7 +42,9 @@ export function addResync(functions: Functions, { queues, settings, period }: Re
     ['sqs:SendMessage'],
     Object.values(queues).map(({ queueArn }) => queueArn),
   );
+  resync.allow(['dynamodb:BatchGetItem'], [table.tableArn]);
   invokeEvery(period, resync, {
+    keepActive: keepActive || undefined,
     // One round's keys have all arrived before the next round starts.
     spreadSeconds: Math.min((period.toSeconds() * 2) / 3, MAX_RESYNC_SPREAD.toSeconds()),
     // With no watcher, the heartbeat is resync's. It outlasts one missed round.

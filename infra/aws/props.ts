@@ -33,11 +33,12 @@ export interface TowpathProps {
   readonly scope?: Scope;
   /**
    * The most simultaneous invocations, by controller name: 2 to 1,000. It bounds the load on the API server.
-   * @default each controller's own
+   * `webhook` reserves that many for the public function and caps it there, which the account's quota must allow.
+   * @default each controller's own, and no cap on the webhook
    */
   readonly concurrency?: Readonly<Record<string, number>>;
   /**
-   * How often every object is reconciled even if nothing has changed, in whole minutes.
+   * How often every object is looked at, to make up for a lost change or timer, in whole minutes.
    * @default 15 minutes
    */
   readonly resyncPeriod?: Duration;
@@ -77,6 +78,11 @@ export interface TowpathProps {
    * @default none
    */
   readonly analysisRoles?: readonly string[];
+  /**
+   * What the author of an AnalysisTemplate may read in AWS, and at what cost.
+   * @default every CloudWatch metric and alarm, and every Managed Prometheus workspace, in the account
+   */
+  readonly analysisAccess?: AnalysisAccessProps;
   /**
    * With `cluster`, a chart may install cluster-scoped objects, and objects in other namespaces. Whoever can write
    * an Application then has all of Towpath's rights in the member clusters.
@@ -137,10 +143,34 @@ export interface TowpathProps {
    */
   readonly logRetention?: RetentionDays;
   /**
+   * `essential` keeps the alarms for work that is failing or lost, and drops the dashboard, the other alarms and the
+   * metrics that only those need.
+   * @default full
+   */
+  readonly monitoring?: 'full' | 'essential';
+  /**
    * Told when an alarm is raised and when it clears. Its policy, and any key, must admit CloudWatch.
    * @default alarms tell nobody
    */
   readonly alarmTopic?: ITopic;
+}
+
+export interface AnalysisAccessProps {
+  /**
+   * Whether CloudWatch may be read. IAM cannot narrow that to some metrics.
+   * @default true
+   */
+  readonly cloudWatch?: boolean;
+  /**
+   * The most metrics that one namespace may ask CloudWatch for in an hour. Past that, its measurements are errors.
+   * @default 50,000, which cost 50 cents
+   */
+  readonly cloudWatchMetricsPerHour?: number;
+  /**
+   * The ARNs of the Managed Prometheus workspaces that may be queried. An empty list allows none.
+   * @default all in the account
+   */
+  readonly prometheusWorkspaces?: readonly string[];
 }
 
 export interface NetworkProps {

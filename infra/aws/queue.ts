@@ -2,11 +2,14 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { Queue, QueueEncryption, type QueueProps } from 'aws-cdk-lib/aws-sqs';
 import { Duration } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
+import { LEASE_MARGIN_MS } from '../../shared/runtime/lease.ts';
+import { MAX_HIDDEN_SECONDS } from '../../shared/runtime/message.ts';
 import type { TowpathFunction } from './function.ts';
 
-// Both as Lambda advises, so that throttling alone is unlikely to dead-letter a key.
-const VISIBILITY_IN_TIMEOUTS = 6;
-const MAX_RECEIVES = 5;
+/** A message whose invocation died comes again as soon as that invocation's lease has ended. */
+const HIDDEN_PAST_TIMEOUT_SECONDS = LEASE_MARGIN_MS / 1000 + 5;
+/** A key outlasts a fault of this long, in DynamoDB or in Lambda, before it is dead-lettered. */
+const PATIENCE = Duration.minutes(30);
 /** The least that Lambda allows. It comes on top of the controller's own. */
 const RESYNC_CONCURRENCY = 2;
 
@@ -33,8 +36,11 @@ export class KeyQueue extends Construct {
     this.ofKeys = {
       ...secured,
       retentionPeriod: Duration.days(4),
-      visibilityTimeout: Duration.seconds(reconcilerTimeout.toSeconds() * VISIBILITY_IN_TIMEOUTS),
-      deadLetterQueue: { queue: this.deadLetters, maxReceiveCount: MAX_RECEIVES },
+      visibilityTimeout: Duration.seconds(reconcilerTimeout.toSeconds() + HIDDEN_PAST_TIMEOUT_SECONDS),
+      deadLetterQueue: {
+        queue: this.deadLetters,
+        maxReceiveCount: PATIENCE.toSeconds() / MAX_HIDDEN_SECONDS,
+      },
     };
     this.queue = new Queue(this, 'Keys', this.ofKeys);
   }

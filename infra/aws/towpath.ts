@@ -6,14 +6,14 @@ import { NOTIFIER_CONCURRENCY, tellsNotifier } from '../../shared/catalog/notifi
 import { NOTIFIER } from '../../shared/notify/bulletin.ts';
 import { type Settings, SETTINGS_VARIABLE } from '../../shared/plan/settings.ts';
 import { grantAwsAccess } from './aws-access.ts';
-import { checkProps } from './check-props.ts';
+import { checkProps, hasWebhook } from './check-props.ts';
 import { ClusterAccess } from './cluster-access.ts';
 import { admitLogs } from './encryption.ts';
 import { Functions } from './function.ts';
 import { addWithHelm } from './helm.ts';
 import { addInstaller } from './installer.ts';
 import { addResync, addWatcher } from './intake.ts';
-import { Monitoring } from './monitoring/index.ts';
+import { keptMetrics, Monitoring } from './monitoring/index.ts';
 import { placeIn } from './network.ts';
 import { outputNextSteps } from './outputs.ts';
 import type { TowpathProps } from './props.ts';
@@ -43,19 +43,24 @@ export class Towpath extends Construct {
     const settings: Settings = {
       cluster: props.cluster,
       ...props.chosen,
+      cloudWatchMetricsPerHour: props.analysisAccess?.cloudWatchMetricsPerHour,
       table: table.tableName,
       queues: Object.fromEntries(lanes.map(({ entry, keys }) => [entry.name, keys.queue.queueUrl])),
       notifierQueue: mail?.queue.queueUrl,
     };
     const functions = new Functions(this, {
-      environment: { [SETTINGS_VARIABLE]: Stack.of(this).toJsonString(settings) },
+      environment: {
+        [SETTINGS_VARIABLE]: Stack.of(this).toJsonString(settings),
+        ...keptMetrics(props.monitoring),
+      },
       logRetention: props.logRetention,
       encryptionKey,
       placement: props.network && placeIn(this, props.network),
     });
 
-    const hasUrl = intake !== 'watch' || props.holdingWebhook;
-    const webhook = hasUrl ? addWebhook(functions, queueArns, encryptionKey) : undefined;
+    const webhook = hasWebhook(props)
+      ? addWebhook(functions, queueArns, { encryptionKey, concurrency: props.concurrency?.webhook })
+      : undefined;
     const access = new ClusterAccess(
       props,
       props.installer ? addInstaller(functions, props, webhook) : undefined,
@@ -81,7 +86,10 @@ export class Towpath extends Construct {
     notifier?.keys.deliverTo(notifier.sender, NOTIFIER_CONCURRENCY);
     const watcher = intake === 'webhook' ? undefined : access.admit(addWatcher(functions, queueArns, table));
     const queues = Object.fromEntries(lanes.map(({ entry, keys }) => [entry.name, keys.resyncQueue]));
-    const resync = access.admit(addResync(functions, { queues, settings, period: resyncPeriod }));
+    const resync = access.admit(
+      addResync(functions, { queues, settings, table, period: resyncPeriod, keepActive: !!props.network }),
+    );
+    if (mail && props.network) resync.allow(['sqs:SendMessage'], [mail.queue.queueArn]);
 
     const inMembers = controllers
       .filter(({ entry }) => entry.memberAccess)
@@ -91,7 +99,11 @@ export class Towpath extends Construct {
     }
 
     const subjects = { controllers, notifier, watcher, webhook: webhook?.handler, resync, resyncPeriod };
-    new Monitoring(this, 'Monitoring', { ...subjects, alarmTopic: props.alarmTopic });
+    new Monitoring(this, 'Monitoring', {
+      ...subjects,
+      alarmTopic: props.alarmTopic,
+      level: props.monitoring,
+    });
 
     outputNextSteps(this, { props, access, resync, webhook });
   }

@@ -8,6 +8,7 @@ interface Input {
   Action?: string;
   QueueUrl?: string;
   TableName?: string;
+  RequestItems?: Record<string, unknown>;
   RoleArn?: string;
   Entries?: { EventBusName?: string; Source?: string }[];
 }
@@ -30,8 +31,11 @@ export function callsIn({ method, url = '', headers }: SignedRequest, body: Buff
       const queue = input.QueueUrl?.split('/').at(-1);
       return [{ action: action.replace(/Batch$/, ''), resource: queue ? arnIn(service, queue) : '*' }];
     }
-    case 'dynamodb':
-      return [{ action, resource: input.TableName ? arnIn(service, `table/${input.TableName}`) : '*' }];
+    case 'dynamodb': {
+      const tables = input.TableName ? [input.TableName] : Object.keys(input.RequestItems ?? {});
+      if (tables.length === 0) break;
+      return tables.map((table) => ({ action, resource: arnIn(service, `table/${table}`) }));
+    }
     case 'events':
       if (!input.Entries?.length) break;
       return input.Entries.map(({ EventBusName = 'default', Source = '' }) => ({

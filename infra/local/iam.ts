@@ -21,7 +21,8 @@ export class Iam {
   readonly #policies: ReadonlyMap<string, Statement[]>;
   readonly #events: RunnerEvents;
   readonly #beforeCall?: BeforeCall;
-  readonly #gates: LoopbackServer[] = [];
+  /** With the name of the function that uses each. */
+  readonly #gates = new Map<LoopbackServer, string>();
   // With a timeout, the agent closes an idle connection before its server would.
   readonly #agent = new Agent({ keepAlive: true, timeout: 4000 });
 
@@ -70,8 +71,12 @@ export class Iam {
     return () => void policy.splice(policy.indexOf(denial), 1);
   }
 
+  deaden(name: string): void {
+    for (const [gate, user] of this.#gates) if (user === name) gate.deaden();
+  }
+
   stop(): void {
-    for (const gate of this.#gates) gate.stop();
+    for (const gate of this.#gates.keys()) gate.stop();
     this.#agent.destroy();
   }
 
@@ -88,7 +93,7 @@ export class Iam {
       const [reply] = (await once(forwarded, 'response')) as [IncomingMessage];
       await pipeline(reply, response.writeHead(reply.statusCode ?? 502, reply.headers));
     });
-    this.#gates.push(gate);
+    this.#gates.set(gate, name);
     return gate.endpoint;
   }
 }

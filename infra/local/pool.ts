@@ -60,6 +60,12 @@ export class Pool {
     return (await Promise.all([...this.#busy].map((worker) => worker.kill('killed')))).length;
   }
 
+  /** Stops every idle process until it is next invoked, and says how many there were. */
+  freeze(): number {
+    for (const worker of this.#idle.keys()) worker.freeze();
+    return this.#idle.size;
+  }
+
   async stop(): Promise<void> {
     this.#stopped = true;
     await Promise.all([...this.#busy, ...this.#idle.keys()].map((worker) => worker.kill('stopped')));

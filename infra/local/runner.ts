@@ -17,6 +17,7 @@ import { type BeforeCall, Iam } from './iam.ts';
 import { Mapping } from './mapping.ts';
 import { Pool } from './pool.ts';
 import { findPrograms } from './programs.ts';
+import { LocalSchedule } from './schedule.ts';
 import { type Queue, startSqs } from './sqs.ts';
 import type { StackOptions } from './synthesize.ts';
 import type { MappingSpec } from './template.ts';
@@ -57,7 +58,16 @@ export interface Runner {
   running(name: string): number;
   /** Kills the function's running invocations, and says how many there were. */
   kill(name: string): Promise<number>;
-  /** Fires a schedule now, and resolves when that invocation ends. The options go over the template's. */
+  /**
+   * Does to the function what a long freeze does: its idle processes stand still until they are next invoked, and their
+   * connections to AWS die unannounced. Says how many there were. A `Link` can do the same to those to a cluster.
+   */
+  freeze(name: string): number;
+  schedule(name: string): Pick<LocalSchedule, 'tick' | 'loseNext' | 'delayNext'>;
+  /**
+   * Invokes a scheduled function now, and resolves when that invocation ends. The options go over the template's. The
+   * watcher starts a run whether or not one is needed.
+   */
   fire(name: string, options?: { event?: object; timeoutSeconds?: number }): Promise<InvocationOutcome>;
   controller(name: string): RunningController;
   notifier(): Lane & { deadLetters: Queue };
@@ -89,7 +99,7 @@ export async function startRunner(options: RunnerOptions): Promise<Runner> {
   try {
     const runner = { ...(await assemble(options, undo)), stop };
     if (options.intake !== 'webhook') await startWatching(runner, options.signal);
-    void runner.fire('resync', { event: { spreadSeconds: 0 } });
+    void runner.fire('resync', { event: { isHurried: true } });
     return runner;
   } catch (error) {
     await stop();
@@ -178,11 +188,14 @@ async function assemble(options: RunnerOptions, undo: (() => unknown)[]): Promis
 
   const inputs = new Map(blueprint.schedules.map((schedule) => [schedule.function, schedule.input]));
   const fire: Runner['fire'] = (name, { event, timeoutSeconds } = {}) =>
-    named(pools, name).invoke({ ...named(inputs, name), ...event }, timeoutSeconds);
-  for (const schedule of blueprint.schedules) {
-    const timer = setInterval(() => void fire(schedule.function), schedule.periodMs);
-    undo.push(() => clearInterval(timer));
-  }
+    named(pools, name).invoke({ ...named(inputs, name), ifNeeded: undefined, ...event }, timeoutSeconds);
+  const schedules = new Map(
+    blueprint.schedules.map(({ function: name, periodMs, input }) => [
+      name,
+      new LocalSchedule(periodMs, () => named(pools, name).invoke(input)),
+    ]),
+  );
+  undo.push(() => schedules.forEach((schedule) => schedule.stop()));
 
   for (const name of blueprint.functionUrls) {
     const kubeconfig = await options.administrator();
@@ -194,6 +207,11 @@ async function assemble(options: RunnerOptions, undo: (() => unknown)[]): Promis
     invocations: () => Object.fromEntries([...pools].map(([name, pool]) => [name, pool.invocations])),
     running: (name) => named(pools, name).running,
     kill: (name) => named(pools, name).kill(),
+    freeze(name) {
+      iam.deaden(name);
+      return named(pools, name).freeze();
+    },
+    schedule: (name) => named(schedules, name),
     fire,
     controller,
     notifier: () => laneOf(blueprint.mappings.find((spec) => spec.function === NOTIFIER)?.queue),

@@ -20,6 +20,7 @@ export interface StackOptions extends Pick<
   | 'chartScope'
   | 'ignoreArgoLease'
   | 'selfServiceNotifications'
+  | 'monitoring'
 > {
   /** Shorten it to see a killed invocation's lease and message come back sooner. */
   reconcilerTimeoutSeconds?: number;
@@ -53,6 +54,7 @@ export async function synthesize(directory: string, options: StackOptions): Prom
     chartScope: options.chartScope,
     ignoreArgoLease: options.ignoreArgoLease,
     selfServiceNotifications: options.selfServiceNotifications,
+    monitoring: options.monitoring,
     installer: false,
   });
   app.synth();

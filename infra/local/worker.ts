@@ -32,6 +32,7 @@ export class Worker {
   readonly #ready: Promise<unknown>;
   #onReply: (reply: WorkerReply | { type: 'ended'; error: string }) => void = () => {};
   #endedBy: string | undefined;
+  #isFrozen = false;
 
   constructor(options: WorkerOptions) {
     const { node, bootstrap, handler, memoryMb, env } = options;
@@ -66,6 +67,7 @@ export class Worker {
 
   /** As on Lambda, loading the handler does not count towards the timeout. */
   async invoke(id: string, event: unknown, timeoutSeconds: number): Promise<InvocationOutcome> {
+    if (this.#isFrozen) this.#isFrozen = !this.#child.kill('SIGCONT');
     await this.#ready;
     if (!this.alive) return { ok: false, error: await this.ended };
     const timeoutMs = timeoutSeconds * 1000;
@@ -78,6 +80,10 @@ export class Worker {
       };
       this.#child.send({ id, event, deadline: Date.now() + timeoutMs } satisfies WorkerRequest);
     });
+  }
+
+  freeze(): void {
+    this.#isFrozen = this.#child.kill('SIGSTOP');
   }
 
   async kill(reason: string): Promise<void> {

@@ -1,4 +1,4 @@
-import { isFinished } from '../../shared/analysis/run.ts';
+import { expiryOf, isFinished, isNear } from '../../shared/analysis/run.ts';
 import type { AnalysisRun, Measurement } from '../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { standBack } from '../../shared/delivery/rival.ts';
@@ -49,17 +49,11 @@ function reject(object: KubeObject, problem: string, now: Date): Plan {
 }
 
 function expire(run: AnalysisRun, jobs: Jobs, now: Date, results: Results<Measurement>): Plan {
-  const { phase, completedAt } = run.status ?? {};
-  const { secondsAfterCompletion, secondsAfterSuccess, secondsAfterFailure } = run.spec.ttlStrategy ?? {};
-  const forVerdict =
-    phase === 'Successful' ? secondsAfterSuccess : phase === 'Failed' ? secondsAfterFailure : undefined;
-  const seconds = forVerdict ?? secondsAfterCompletion;
   const writes = unrefused(removeSpentJobs(run, jobs, []), results);
-  if (seconds === undefined || !completedAt) return { writes };
-
-  const wakeAt = new Date(Date.parse(completedAt) + seconds * 1000);
+  const wakeAt = expiryOf(run);
+  if (!wakeAt || !isNear(wakeAt, now)) return { writes };
   if (wakeAt > now) return { writes, wakeAt, waitingFor: 'its time to live to run out' };
-  return { writes: remove(kind, run, { reason: `it ended ${seconds} s ago or more` }) };
+  return { writes: remove(kind, run, { reason: 'its time to live has run out' }) };
 }
 
 function advance(pass: AnalysisPass): Plan<MeasurementCall> {

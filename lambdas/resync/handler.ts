@@ -1,3 +1,6 @@
+import { hash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { SendMessageCommand } from '@aws-sdk/client-sqs';
 import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
 import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
@@ -5,38 +8,68 @@ import { z } from 'zod';
 import { enabledMemberSources, enabledSources } from '../../shared/catalog/intake.ts';
 import { connect } from '../../shared/kube/connect.ts';
 import { Registry } from '../../shared/members/registry.ts';
-import { sqs } from '../../shared/runtime/aws.ts';
+import { dynamodb, sqs } from '../../shared/runtime/aws.ts';
 import { renewHeartbeat } from '../../shared/runtime/heartbeat.ts';
+import { KEEP_ACTIVE } from '../../shared/runtime/message.ts';
 import { METRICS } from '../../shared/runtime/metrics.ts';
 import { Queues } from '../../shared/runtime/queue.ts';
-import { readSettings } from '../../shared/plan/settings.ts';
+import { restingDigests } from '../../shared/runtime/rest.ts';
+import { readSettings, type Settings } from '../../shared/plan/settings.ts';
 import { createTelemetry } from '../../shared/runtime/telemetry.ts';
 import { resync } from './resync.ts';
 
-/** Enough to finish the page in hand. */
-const EXIT_MS = 30_000;
+/** Enough to finish the page in hand, and to send the keys. */
+const EXIT_MS = 90_000;
 
 const eventSchema = z.object({
   /** Keys arrive evenly over this long, to spare the API server. SQS allows 900. */
   spreadSeconds: z.int().min(0).max(900).default(600),
+  /** Spread a few keys over less time than that. */
+  isHurried: z.boolean().optional(),
+  /** Given in a VPC, where a function that has been idle for 14 days fails its next call. */
+  keepActive: z.boolean().optional(),
   /** Given when there is no watcher: renew the heartbeat, for this long. */
   heartbeatSeconds: z.int().positive().optional(),
 });
 
 const telemetry = createTelemetry('resync');
 
-async function sendEveryKey(event: unknown, context: Context): Promise<void> {
+/** Under another release or other settings, a root that was at rest may not be. */
+const digestOf = (settings: Settings) =>
+  hash('sha256', JSON.stringify([hash('sha256', readFileSync(import.meta.filename)), settings]));
+
+async function keepActive({ queues, notifierQueue }: Settings): Promise<void> {
+  const urls = [...Object.values(queues), ...(notifierQueue ? [notifierQueue] : [])];
+  await Promise.all(
+    urls.map((QueueUrl) => sqs.send(new SendMessageCommand({ QueueUrl, MessageBody: KEEP_ACTIVE }))),
+  );
+}
+
+async function resyncAll(event: unknown, context: Context): Promise<void> {
   const signal = AbortSignal.timeout(Math.max(context.getRemainingTimeInMillis() - EXIT_MS, 0));
   const parsed = eventSchema.safeParse(event);
   if (!parsed.success) throw new Error(`The resync event is invalid: ${z.prettifyError(parsed.error)}`);
   const settings = readSettings();
-  const options = { ...parsed.data, sources: enabledSources(settings), scope: settings.scope, signal };
+  const options = {
+    ...parsed.data,
+    sources: enabledSources(settings),
+    scope: settings.scope,
+    settingsDigest: digestOf(settings),
+    signal,
+  };
+  if (options.keepActive) await keepActive(settings);
 
   const kube = await connect(settings.cluster);
   const [membership, inMembers] = [new Registry(kube), enabledMemberSources(settings)];
   const members = inMembers.length > 0 ? { membership, sources: inMembers } : undefined;
   const queues = new Queues(sqs, settings.queues);
-  const { sent, failures, memberFailures } = await resync(options, { kube, members, queues });
+  const { sent, resting, failures, memberFailures } = await resync(options, {
+    kube,
+    members,
+    queues,
+    restingDigests: (keys) => restingDigests(dynamodb, settings.table, keys),
+    warn: (message, details) => telemetry.logger.warn(message, details),
+  });
   membership.close();
   const { heartbeatSeconds: validSeconds } = parsed.data;
   if (validSeconds && failures.length === 0) {
@@ -44,7 +77,7 @@ async function sendEveryKey(event: unknown, context: Context): Promise<void> {
   }
   kube.close();
 
-  telemetry.logger.info('resynced', { sent, ...parsed.data });
+  telemetry.logger.info('resynced', { sent, resting, ...parsed.data });
   for (const failure of failures) telemetry.logger.error('cannot resync', { ...failure });
   for (const failure of memberFailures) telemetry.logger.warn('cannot resync a member', { ...failure });
   telemetry.record(METRICS.keysSent, sent);
@@ -56,4 +89,4 @@ async function sendEveryKey(event: unknown, context: Context): Promise<void> {
 
 export const handler = middy({ timeoutEarlyInMillis: 0 })
   .use(injectLambdaContext(telemetry.logger))
-  .handler(sendEveryKey);
+  .handler(resyncAll);

@@ -50,7 +50,7 @@ export function remember([newest]: Version[], memory: Memory): Write[] {
   // Annotations count no generation, so the note is its own guard: a stale one could bring back a fact that has lapsed.
   const value = metadata.annotations?.[settlingAnnotations.sightings];
   const path = `/metadata/annotations/${settlingAnnotations.sightings.replace('/', '~1')}`;
-  return edit(kinds.replicaSet, { metadata }, changes, { reason }).map((write) =>
+  return edit(kinds.replicaSet, { metadata }, changes, { reason, onlyRecords: true }).map((write) =>
     write.op === 'edit' && value
       ? { ...write, operations: [{ op: 'test', path, value }, ...write.operations] }
       : write,

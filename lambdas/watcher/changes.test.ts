@@ -19,7 +19,8 @@ function watching(entry = rollout) {
       changes.keysFor(source(kind), change, object).map(({ name }) => name);
   return {
     warnings,
-    survey: (object: KubeObject) => changes.survey(source(argoKinds.rollout), object),
+    survey: (object: KubeObject, resumesAt?: string) =>
+      changes.survey(source(argoKinds.rollout), object, resumesAt),
     rollout: see(argoKinds.rollout),
     replicaSet: see(kinds.replicaSet),
     service: see(kinds.service),
@@ -55,9 +56,22 @@ describe('a Rollout', () => {
   it('is woken by deletion, and by anything that follows a gap', () => {
     const see = watching();
     see.survey(anObject('web'));
-    const changes: ChangeType[] = ['MODIFIED', 'LISTED', 'MODIFIED', 'DELETED'];
-    expect(changes.flatMap((change) => see.rollout(anObject('web'), change))).toHaveLength(4);
+    const changes: ChangeType[] = ['MODIFIED', 'LISTED', 'DELETED'];
+    expect(changes.flatMap((change) => see.rollout(anObject('web'), change))).toHaveLength(3);
   });
+
+  it.each([
+    ['9', ['web']],
+    ['10', []],
+    ['opaque', ['web']],
+  ])(
+    'that was surveyed at version 10 by a watch that resumes at %s wakes %j when it comes unchanged',
+    (resumesAt, woken) => {
+      const see = watching();
+      see.survey(anObject('web', { metadata: { resourceVersion: '10' } }), resumesAt);
+      expect(see.rollout(anObject('web'))).toEqual(woken);
+    },
+  );
 
   it('of another instance is woken by nothing until it is relabelled', () => {
     const see = watching();

@@ -1,10 +1,11 @@
-import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { DynamoDBClient, PutItemCommand, ScanCommand } from '@aws-sdk/client-dynamodb';
 import { startDynamoDb } from '../../infra/local/dynamodb.ts';
 import { sourcesFor } from '../../shared/catalog/intake.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
 import type { Settings } from '../../shared/plan/settings.ts';
 import { aTable, anEntry } from '../../test/support/intake.ts';
 import { checkpointsIn } from './checkpoints.ts';
+import { needsRelief, SHIFT_MS, SILENT_MS } from './relief.ts';
 
 const settings: Settings = {
   cluster: { signIn: 'eks', name: 'prod' },
@@ -58,4 +59,36 @@ it.each([
   await older.save({ pods: '1' });
   expect(await newer.load()).toEqual({});
   expect([await newer.save({}), await older.save({})]).toEqual([true, false]);
+});
+
+describe('a tick starts a run', () => {
+  const starts = async (laterMs = 0, changes = {}) =>
+    needsRelief(await runAt(0, changes).newestRun(), Date.now() + laterMs);
+  const started = (agoMs: number) => runAt((Date.now() - agoMs) / 1000).save({ pods: '1' });
+
+  it('only if there is none, or it has gone silent or has other settings', async () => {
+    expect(await starts()).toBe(true);
+    await started(0);
+    expect([
+      await starts(),
+      await starts(SILENT_MS),
+      await starts(0, { scope: { instanceId: 'blue' } }),
+    ]).toEqual([false, true, true]);
+  });
+
+  it('once the last has done its shift', async () => {
+    await started(SHIFT_MS);
+    expect(await starts()).toBe(true);
+  });
+
+  it('which resumes from a row of format version 1', async () => {
+    await started(0);
+    const {
+      Items: [{ id, run, settings, versions }],
+    } = (await client.send(new ScanCommand({ TableName: aTable.TableName }))) as any;
+    await client.send(
+      new PutItemCommand({ TableName: aTable.TableName, Item: { id, run, settings, versions } }),
+    );
+    expect([await starts(), await runAt(0).load()]).toEqual([true, { pods: '1' }]);
+  });
 });

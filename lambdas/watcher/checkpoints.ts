@@ -17,14 +17,16 @@ export type Versions = z.infer<typeof versionsSchema>;
 export interface Checkpoints {
   /** Empty when there is none for these settings. */
   load(): Promise<Versions>;
+  /** When the newest run started and when it last saved, in epoch milliseconds, if it has these settings. */
+  newestRun(): Promise<{ startedAt: number; savedAt: number } | undefined>;
   /** False, and nothing is saved, once a run that started later has saved. */
   save(versions: Versions): Promise<boolean>;
 }
 
 /** A lease row's id has slashes, so this cannot be one. */
 const id = { S: 'watcher' };
-/** Retries included: the last save has to fit in what is left of the invocation. */
-const TIMEOUT_MS = 3_000;
+/** Room for a try that hangs and one that does not. The last save has to fit in what is left of the invocation. */
+const TIMEOUT_MS = { each: 2_000, all: 5_000 };
 
 /**
  * One row holds the checkpoint and names the newest run. So a single conditional write saves a run's place,
@@ -46,22 +48,44 @@ export function checkpointsIn(
   const settings = createHash('sha256')
     .update(JSON.stringify([cluster, scope, wanted]))
     .digest('base64');
-  const inTime = () => ({ abortSignal: AbortSignal.timeout(TIMEOUT_MS) });
+  const inTime = () => ({
+    requestTimeout: TIMEOUT_MS.each,
+    abortSignal: AbortSignal.timeout(TIMEOUT_MS.all),
+  });
+
+  async function read() {
+    const command = new GetItemCommand({ TableName: table, Key: { id }, ConsistentRead: true });
+    const { Item = {} } = await dynamo.send(command, inTime());
+    return {
+      Item,
+      last: Date.parse(Item.run?.S?.split(' ')[0] ?? ''),
+      isOurs: Item.settings?.S === settings,
+    };
+  }
 
   return {
     async load() {
-      const read = new GetItemCommand({ TableName: table, Key: { id }, ConsistentRead: true });
-      const { Item } = await dynamo.send(read, inTime());
+      const { Item, last, isOurs } = await read();
       // Whoever has saved already started before us, even if the clock has stepped back since.
-      const last = Date.parse(Item?.run?.S?.split(' ')[0] ?? '');
       if (last > startedAt.getTime()) run = runAt(new Date(last + 1));
-      return Item?.settings?.S === settings ? versionsSchema.parse(JSON.parse(Item.versions?.S ?? '{}')) : {};
+      return isOurs ? versionsSchema.parse(JSON.parse(Item.versions?.S ?? '{}')) : {};
+    },
+
+    async newestRun() {
+      const { Item, last, isOurs } = await read();
+      return isOurs ? { startedAt: last, savedAt: Number(Item.savedAt?.N ?? 0) } : undefined;
     },
 
     async save(versions) {
       const write = new PutItemCommand({
         TableName: table,
-        Item: { id, run, settings: { S: settings }, versions: { S: JSON.stringify(versions) } },
+        Item: {
+          id,
+          run,
+          settings: { S: settings },
+          versions: { S: JSON.stringify(versions) },
+          savedAt: { N: String(Date.now()) },
+        },
         ConditionExpression: 'attribute_not_exists(#run) OR #run <= :run',
         ExpressionAttributeNames: { '#run': 'run' },
         ExpressionAttributeValues: { ':run': run },

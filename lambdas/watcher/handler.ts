@@ -1,5 +1,6 @@
 import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
 import type { Context } from 'aws-lambda';
+import { z } from 'zod';
 import { enabledMemberSources, enabledSources } from '../../shared/catalog/intake.ts';
 import type { Kube } from '../../shared/kube/api.ts';
 import { connect } from '../../shared/kube/connect.ts';
@@ -13,24 +14,30 @@ import { Queues } from '../../shared/runtime/queue.ts';
 import { describeError } from '../../shared/runtime/report.ts';
 import { createTelemetry } from '../../shared/runtime/telemetry.ts';
 import { checkpointsIn } from './checkpoints.ts';
+import { needsRelief } from './relief.ts';
 import { WatcherRun } from './run.ts';
 import { backoff, pause } from './waiting.ts';
 import middy from '@middy/core';
 
 /** Enough for two checkpoints at their slowest: the one under way and the last. */
-const EXIT_MS = 12_000;
+const EXIT_MS = 16_000;
 
 const BEAT_MS = 30_000;
 const BEAT_VALID_SECONDS = 120;
 
+/** The schedule's. Any other event starts a run. */
+const tickSchema = z.object({ ifNeeded: z.literal(true) });
+
 const telemetry = createTelemetry('watcher');
 
-async function watch(_event: unknown, context: Context): Promise<void> {
+async function watch(event: unknown, context: Context): Promise<void> {
   const signal = AbortSignal.timeout(Math.max(context.getRemainingTimeInMillis() - EXIT_MS, 0));
   const settings = readSettings();
   const sources = enabledSources(settings);
   const inMembers = enabledMemberSources(settings);
   const checkpoints = checkpointsIn(dynamodb, settings, sources, new Date());
+  // With the table down this fails. No reconciler could work either, and runs could not tell each other to stop.
+  if (tickSchema.safeParse(event).success && !needsRelief(await checkpoints.newestRun(), Date.now())) return;
   const queues = new Queues(sqs, settings.queues);
 
   const kube = await connectPatiently(settings.cluster, signal);

@@ -9,10 +9,12 @@ const never = new AbortController().signal;
 function pumping(queue: () => Promise<void> = () => Promise.resolve()) {
   const outbox = new Outbox();
   const sent: { name: string; at: number }[] = [];
-  const send = async (keys: Key[]) => {
+  const send = async (messages: any[]) => {
     const at = Date.now();
     await queue();
-    sent.push(...keys.map(({ name }) => ({ name, at })));
+    sent.push(
+      ...messages.map(({ key: { name }, causes, delaySeconds }) => ({ name, at, causes, delaySeconds })),
+    );
   };
   void outbox.pump({ send, onFailure: () => {} }, never);
   return { outbox, sent };
@@ -102,4 +104,41 @@ it('has no room while it is full, and loses nothing when the queue comes back', 
   await pass(30_000);
   expect(hasRoom).toBe(true);
   expect(new Set(sent.map(({ name }) => name)).size).toBe(CAPACITY);
+});
+
+it('names the latest version of each cause, unless something else woke the key too', async () => {
+  const { outbox, sent } = pumping();
+  for (const name of ['web', 'api'])
+    for (const cause of [
+      ['a', 'a1'],
+      ['b', 'b1'],
+      ['a', 'a2'],
+    ] as const)
+      outbox.add(key(name), 'patient', new Map([cause]));
+  outbox.add(key('api'), 'patient');
+  await pass(1_000);
+  expect(sent.map(({ causes }) => causes)).toEqual([['a2', 'b1'], undefined]);
+});
+
+it('forgets the causes of a key whose send failed, since a later change may have joined it', async () => {
+  let tries = 0;
+  const { outbox, sent } = pumping(async () => {
+    if (tries++ > 0) return;
+    outbox.add(key('web'), 'usual', new Map([['b', 'b1']]));
+    throw new Error('down');
+  });
+  outbox.add(key('web'), 'usual', new Map([['a', 'a1']]));
+  await pass(1_000);
+  expect(sent).toEqual([{ name: 'web', at: expect.any(Number) }]);
+});
+
+it('sends a change ahead of delayed keys, and counts those towards a checkpoint', async () => {
+  const { outbox, sent } = pumping(() => new Promise((resolve) => setTimeout(resolve, 100)));
+  for (let index = 0; index < 1000; index++) outbox.addDelayed(key(`calm-${index}`), 5);
+  const accepted = Promise.all([outbox.accepted(500), outbox.accepted(2_000)]);
+  await pass(50);
+  outbox.add(key('calm-999'), 'urgent');
+  await pass(2_000);
+  expect(sent.filter(({ delaySeconds }) => !delaySeconds)).toEqual([{ name: 'calm-999', at: 100 }]);
+  expect([sent.length, await accepted]).toEqual([1001, [false, true]]);
 });

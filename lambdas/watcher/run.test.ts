@@ -1,5 +1,7 @@
 import { jest } from '@jest/globals';
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
+import { shipperKinds } from '../../shared/api/shipper/kinds.ts';
+import { catalog } from '../../shared/catalog/index.ts';
 import { memberSourcesFor, sourcesFor } from '../../shared/catalog/intake.ts';
 import { rollout } from '../../shared/catalog/rollout.ts';
 import { itself, namedByLabel } from '../../shared/catalog/watch.ts';
@@ -19,6 +21,7 @@ class World {
   cluster = new FakeWatchServer();
   row = { run: 0, versions: {} as Versions };
   sent: string[] = [];
+  messages: any[] = [];
   logs: any[] = [];
   metrics: any[] = [];
   brokenQueue?: string;
@@ -38,7 +41,7 @@ class World {
     };
     const handle = { outcome: 'running', stop: () => (stop.abort(), pass(3)) };
     void new WatcherRun(
-      { sources: sourcesFor(entries, scope), scope, signal: stop.signal },
+      { sources: sourcesFor(entries, scope), scope, signal: stop.signal, checkpointMs: 5000 },
       {
         kube: this.cluster,
         members: this.members && {
@@ -53,6 +56,7 @@ class World {
         queues: {
           sendAll: async (messages) => {
             if (messages[0]?.key.controller === this.brokenQueue) throw new Error('queue is down');
+            this.messages.push(...messages);
             this.sent.push(...messages.map(({ key }) => key.name));
           },
         },
@@ -77,6 +81,8 @@ class World {
     await pass(2);
     await run.stop();
     this.sent = [];
+    this.messages = [];
+    this.cluster.requests.length = 0;
     this.logs = [];
   }
 }
@@ -230,15 +236,102 @@ describe('trouble', () => {
     await pass(2);
     expect(world.sent).toEqual(['old']);
   });
+});
 
-  it('is not what a missing CRD is: the kind is picked up when it appears', async () => {
+describe('a kind that is not installed', () => {
+  const asked = () => world.cluster.requests.filter(({ kind }) => kind === argoKinds.rollout).length;
+  const announce = () => world.cluster.put(kinds.customResourceDefinition, anObject('rollouts.argoproj.io'));
+  beforeEach(() => {
+    jest.spyOn(Math, 'random').mockReturnValue(0.5);
     world.cluster.faults.set(argoKinds.rollout, new KubeError(404, 'not found'));
+  });
+  afterEach(() => void jest.restoreAllMocks());
+
+  it('is asked for once, and picked up when its CRD comes, even if it is served a little later', async () => {
     world.start();
-    await pass(30);
+    await pass(600);
+    expect(asked()).toBe(1);
+    announce();
+    await pass(3);
     world.cluster.faults.clear();
-    await pass(6);
+    await pass(3);
     expect(world.sent).toEqual(['old']);
     expect(world.logs).toMatchObject([{ message: 'watching', notInstalled: [ROLLOUTS] }]);
+  });
+
+  it('is not asked for by a later run, unless its CRD came in between', async () => {
+    await world.runOnce();
+    const run = world.start();
+    await pass(60);
+    await run.stop();
+    expect(asked()).toBe(0);
+
+    world.cluster.faults.clear();
+    announce();
+    world.start();
+    await pass(2);
+    expect(world.sent).toEqual(['old']);
+  });
+
+  it('is polled for, with no complaint, under roles that may not watch CRDs', async () => {
+    world.cluster.faults.set(kinds.customResourceDefinition, new KubeError(403, 'forbidden'));
+    await world.runOnce();
+    world.start();
+    await pass(30);
+    world.cluster.faults.delete(argoKinds.rollout);
+    await pass(6);
+    expect(world.sent).toEqual(['old']);
+    expect(world.logs).toMatchObject([{ message: 'watching' }]);
+    expect(world.healthy).toBeGreaterThan(5);
+  });
+});
+
+it('makes no request in ten idle minutes, with every controller and a member', async () => {
+  world.members = new Map([['east', new FakeWatchServer()]]);
+  world.start([...catalog]);
+  await pass(2);
+  const count = () => [world.cluster, ...world.members!.values()].map(({ requests }) => requests.length);
+  const before = count();
+  await pass(600);
+  expect(count()).toEqual(before);
+});
+
+describe('among Rollouts at rest', () => {
+  const healthy = (name: string, status = {}) =>
+    anObject(name, {
+      spec: { selector: { matchLabels: { app: name } }, strategy: { canary: {} } },
+      status: { phase: 'Healthy', observedGeneration: '1', ...status },
+    });
+  beforeEach(() => {
+    for (let index = 0; index < 1000; index++) {
+      world.cluster.put(argoKinds.rollout, healthy(`calm-${index}`));
+      world.cluster.put(kinds.replicaSet, aChildOf(`calm-${index}`));
+    }
+    world.cluster.put(argoKinds.rollout, healthy('old', { phase: 'Paused', abort: true }));
+  });
+
+  it('a run with no checkpoint sends first what has work to do, and each of the rest once, spread out', async () => {
+    world.start([...catalog]);
+    await pass(2);
+    const [first, ...rest] = world.messages;
+    expect(first).toEqual({ key: expect.objectContaining({ controller: 'rollout', name: 'old' }) });
+    const delays = rest.map(({ delaySeconds }) => delaySeconds);
+    expect([delays.length, Math.min(...delays), Math.max(...delays)]).toEqual([1000, 2, 201]);
+  });
+
+  it('a later run knows what a change follows, and names the version that woke a key', async () => {
+    await world.runOnce([...catalog]);
+    world.start([...catalog]);
+    await pass(2);
+    world.cluster.put(argoKinds.rollout, healthy('calm-1', { readyReplicas: 1 }));
+    world.cluster.put(argoKinds.rollout, healthy('calm-2', { abort: true }));
+    await pass(2);
+    expect(world.messages).toEqual([
+      {
+        key: expect.objectContaining({ controller: 'rollout', name: 'calm-2' }),
+        causes: [expect.any(String)],
+      },
+    ]);
   });
 });
 
@@ -317,7 +410,8 @@ describe('member clusters', () => {
     world.start(entries);
     await pass(2);
     world.members!.set('east', east).delete('west');
-    await pass(6);
+    world.cluster.put(shipperKinds.cluster, anObject('east'));
+    await pass(2);
     east.put(kinds.pod, podOf('new'));
     west.put(kinds.pod, podOf('gone'));
     await pass(2);

@@ -1,23 +1,28 @@
 import { setMaxListeners } from 'node:events';
-import { isOfRoots, type Source } from '../../shared/catalog/intake.ts';
+import { shipperKinds } from '../../shared/api/shipper/kinds.ts';
+import { bareSource, isOfRoots, type Source } from '../../shared/catalog/intake.ts';
+import type { KubeObject } from '../../shared/kube/object.ts';
 import type { Membership, MemberView } from '../../shared/members/sources.ts';
-import type { Key } from '../../shared/plan/key.ts';
+import { markOf } from '../../shared/plan/mark.ts';
 import { METRICS } from '../../shared/runtime/metrics.ts';
-import type { Queues } from '../../shared/runtime/queue.ts';
+import type { DelayedKey, Queues } from '../../shared/runtime/queue.ts';
 import { describeError } from '../../shared/runtime/report.ts';
 import type { Scope } from '../../shared/plan/settings.ts';
 import type { Telemetry } from '../../shared/runtime/telemetry.ts';
-import { Changes } from './changes.ts';
+import { Backlog } from './backlog.ts';
+import { type ChangeType, Changes } from './changes.ts';
 import type { Checkpoints, Versions } from './checkpoints.ts';
+import { ClusterWatch, type ClusterWatchPorts } from './cluster-watch.ts';
 import { MemberWatches } from './members.ts';
-import { Outbox, type Pace } from './outbox.ts';
-import { Stream } from './stream.ts';
+import { Outbox } from './outbox.ts';
+import type { Stream } from './stream.ts';
 import { Monitor, pause } from './waiting.ts';
 
 /** Each holds a connection, and Lambda allows 1,024 file descriptors. */
 export const MAX_WATCHES = 500;
 /** How long a checkpoint waits for the keys before it. */
 const ACCEPT_MS = 2_000;
+export const CHECKPOINT_MS = 10_000;
 
 export interface RunPorts {
   kube: MemberView;
@@ -37,7 +42,7 @@ export interface WatcherOptions {
   signal: AbortSignal;
   /** Between checkpoints. It also bounds how long two runs overlap. */
   checkpointMs?: number;
-  /** How often to look for kinds that are not installed, and for changes in who the members are. */
+  /** How often to look for kinds that are not installed, if CRDs cannot be watched. */
   absentMs?: number;
 }
 
@@ -47,7 +52,10 @@ export class WatcherRun {
   readonly #ports: RunPorts;
   readonly #outboxes = new Map<string, Outbox>();
   readonly #states = new Monitor();
-  #streams: Stream[] = [];
+  readonly #changes: Changes;
+  readonly #backlog: Backlog;
+  #knowsRoots = false;
+  #home: ClusterWatch | undefined;
   #members: MemberWatches | undefined;
   /** The latest versions before which every key was accepted. */
   #safe: Versions = {};
@@ -61,6 +69,10 @@ export class WatcherRun {
     }
     this.#options = options;
     this.#ports = ports;
+    this.#changes = new Changes(options.scope, (message, details) =>
+      ports.telemetry.logger.warn(message, details),
+    );
+    this.#backlog = new Backlog(this.#changes.wakes);
     for (const { controller } of options.sources.flatMap(({ interests }) => interests)) {
       this.#outboxes.set(controller, new Outbox());
     }
@@ -68,7 +80,7 @@ export class WatcherRun {
 
   /** Returns when a newer run has taken over, or when asked to stop. */
   async watch(): Promise<'superseded' | 'stopped'> {
-    const { signal, checkpointMs = 5_000 } = this.#options;
+    const { signal, checkpointMs = CHECKPOINT_MS } = this.#options;
     const [reading, sending] = [new AbortController(), new AbortController()];
     setMaxListeners(0, reading.signal, sending.signal);
 
@@ -81,7 +93,7 @@ export class WatcherRun {
     void this.#announce(reading.signal);
 
     // The first save is what tells the older run to stop, so it waits until each watch has had its turn.
-    await this.#states.until(() => this.#inState('starting').length === 0, { signal });
+    await this.#states.until(() => this.#knowsRoots && this.#inState('starting').length === 0, { signal });
     let newest = true;
     while (!signal.aborted && (newest = await this.#checkpoint())) await pause(checkpointMs, signal);
 
@@ -92,50 +104,87 @@ export class WatcherRun {
   }
 
   async #follow(signal: AbortSignal): Promise<void> {
-    const { sources, scope, absentMs = 5_000 } = this.#options;
-    const { members, telemetry } = this.#ports;
-    const changes = new Changes(scope, (message, details) => telemetry.logger.warn(message, details));
-    const streamOf = (source: Source, kube: MemberView, until: AbortSignal) =>
-      new Stream(source, this.#safe[source.id], {
-        kube,
-        signal: until,
-        absentMs,
-        onChange: (change, object) =>
-          this.#enqueue(
-            changes.keysFor(source, change, object),
-            changes.paces(source, change, object),
-            signal,
-          ),
-        onRelist: () => telemetry.record(METRICS.relists),
-        onFailure: (error) => this.#fail('cannot watch', error, { source: source.id }),
-        onState: () => this.#states.notify(),
-      });
-    this.#streams = sources.map((source) => streamOf(source, this.#ports.kube, signal));
+    const { sources } = this.#options;
+    const { members, kube } = this.#ports;
+    const needsRegistry = members && !sources.some(({ kind }) => kind === shipperKinds.cluster);
+    const home = this.#watchOf(
+      needsRegistry ? [...sources, bareSource(shipperKinds.cluster)] : sources,
+      kube,
+      signal,
+    );
+    this.#home = home;
     this.#members =
       members &&
-      new MemberWatches(members.sources, {
+      new MemberWatches(members.sources.length + 1, {
         membership: members.membership,
-        streamOf,
-        onGone: (source) => changes.forget(source),
+        watchOf: (...where) => this.#watchOf(members.sources, ...where),
+        onGone: (source) => this.#changes.forget(source),
         onFailure: (error) => this.#fail('cannot follow members', error),
       });
 
     // Roots come first: a change to a Service can wake only the referrers that are known.
-    const ofRoots = this.#streams.filter(({ source }) => source.interests.some(isOfRoots));
-    await Promise.all(ofRoots.map((stream) => stream.survey((root) => changes.survey(stream.source, root))));
-    void this.#members?.follow({ signal, everyMs: absentMs, room: MAX_WATCHES - sources.length });
-    await Promise.all(this.#streams.map((stream) => stream.follow()));
+    const ofRoots = home.streams.filter(({ source }) => source.interests.some(isOfRoots));
+    await Promise.all(
+      ofRoots.map((stream) =>
+        stream.survey((root) => this.#changes.survey(stream.source, root, stream.version)),
+      ),
+    );
+    this.#knowsRoots = true;
+    this.#sendBacklog();
+    this.#states.notify();
+    void this.#members?.follow(signal, MAX_WATCHES - sources.length);
+    await home.follow();
   }
 
-  async #enqueue(keys: Key[], paces: Map<string, Pace>, signal: AbortSignal): Promise<void> {
-    for (const key of keys) this.#outboxes.get(key.controller)?.add(key, paces.get(key.controller));
+  #watchOf(sources: Source[], kube: MemberView, signal: AbortSignal, place?: (source: Source) => Source) {
+    const ports: ClusterWatchPorts = {
+      kube,
+      signal,
+      versions: this.#safe,
+      absentMs: this.#options.absentMs ?? 5_000,
+      onChange: (source, change, object) => this.#take(source, change, object, signal),
+      onRelist: (source) => {
+        if (source.kind === shipperKinds.cluster) this.#members?.lookAgain();
+        this.#ports.telemetry.record(METRICS.relists);
+        this.#sendBacklog();
+      },
+      onFailure: (source, error) => this.#fail('cannot watch', error, { source: source.id }),
+      onState: () => this.#states.notify(),
+    };
+    return new ClusterWatch(sources, ports, place);
+  }
+
+  async #take(source: Source, change: ChangeType, object: KubeObject, signal: AbortSignal): Promise<void> {
+    const keys = this.#changes.keysFor(source, change, object);
+    if (change === 'LISTED') {
+      const insisting = source.interests.filter((interest) => this.#changes.wakes.insists(interest, object));
+      for (const key of keys)
+        this.#backlog.add(
+          key,
+          insisting.some(({ controller }) => controller === key.controller),
+        );
+      return;
+    }
+    if (source.kind === shipperKinds.cluster) this.#members?.lookAgain();
+    if (keys.length === 0) return;
+    const paces = this.#changes.paces(source, change, object);
+    const cause = change === 'DELETED' ? undefined : new Map([[object.metadata.uid, markOf(object)]]);
+    for (const key of keys) this.#outboxes.get(key.controller)?.add(key, paces.get(key.controller), cause);
     for (const key of keys) await this.#outboxes.get(key.controller)?.room(signal);
   }
 
+  #sendBacklog(): void {
+    for (const { key, delaySeconds } of this.#knowsRoots ? this.#backlog.take() : []) {
+      const outbox = this.#outboxes.get(key.controller);
+      if (delaySeconds) outbox?.addDelayed(key, delaySeconds);
+      else outbox?.add(key);
+    }
+  }
+
   #pump(controller: string, outbox: Outbox, signal: AbortSignal): Promise<void> {
-    const send = async (keys: Key[]) => {
-      await this.#ports.queues.sendAll(keys.map((key) => ({ key })));
-      this.#ports.telemetry.record(METRICS.keysSent, keys.length);
+    const send = async (messages: DelayedKey[]) => {
+      await this.#ports.queues.sendAll(messages);
+      this.#ports.telemetry.record(METRICS.keysSent, messages.length);
     };
     return outbox.pump(
       { send, onFailure: (error) => this.#fail('cannot send keys', error, { controller }) },
@@ -144,7 +193,7 @@ export class WatcherRun {
   }
 
   async #announce(signal: AbortSignal): Promise<void> {
-    const established = () => this.#inState('watching', 'absent').length === this.#streams.length;
+    const established = () => this.#knowsRoots && this.#inState('starting', 'failing').length === 0;
     if (!(await this.#states.until(established, { signal }))) return;
     this.#ports.telemetry.logger.info('watching', {
       sources: this.#inState('watching'),
@@ -154,16 +203,16 @@ export class WatcherRun {
 
   /** False when a newer run has taken over. */
   async #checkpoint(): Promise<boolean> {
-    const inMembers = this.#members?.streams ?? [];
-    const reached = [...this.#streams, ...inMembers].flatMap(({ source, version }) =>
-      version ? [[source.id, version] as const] : [],
-    );
+    const inMembers = this.#members?.watches ?? [];
+    // Until then, the keys that the first lists found are in no outbox.
+    const knewRoots = this.#knowsRoots;
+    const reached = [this.#home, ...inMembers].flatMap((watch) => watch?.reached ?? []);
     const accepted = await Promise.all(
       [...this.#outboxes.values()].map((outbox) => outbox.accepted(ACCEPT_MS)),
     );
     // Until the members are known, their places from the last run are kept.
     const kept = this.#members?.hasLooked === false ? this.#safe : {};
-    if (accepted.every(Boolean)) this.#safe = { ...kept, ...Object.fromEntries(reached) };
+    if (accepted.every(Boolean) && knewRoots) this.#safe = { ...kept, ...Object.fromEntries(reached) };
 
     const newest = await this.#ports.checkpoints.save(this.#safe).catch((error: unknown) => {
       this.#fail('cannot save the checkpoint', error);
@@ -176,14 +225,16 @@ export class WatcherRun {
     telemetry.record(METRICS.heartbeat);
     telemetry.record(
       METRICS.failingWatches,
-      failing + inMembers.filter(({ state }) => state === 'failing').length,
+      failing + inMembers.flatMap(({ streams }) => streams).filter(({ state }) => state === 'failing').length,
     );
     telemetry.flush();
     return newest;
   }
 
   #inState(...states: Stream['state'][]): string[] {
-    return this.#streams.filter(({ state }) => states.includes(state)).map(({ source }) => source.id);
+    return (this.#home?.streams ?? [])
+      .filter(({ state }) => states.includes(state))
+      .map(({ source }) => source.id);
   }
 
   #fail(message: string, error: unknown, details: Record<string, unknown> = {}): void {

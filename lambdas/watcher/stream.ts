@@ -1,25 +1,27 @@
-import type { Source } from '../../shared/catalog/intake.ts';
+import { listsWhole, type Source, watchesWhole } from '../../shared/catalog/intake.ts';
 import type { Kube } from '../../shared/kube/api.ts';
-import { hasStatus, KubeError } from '../../shared/kube/errors.ts';
-import { type KubeObject, versionsOf } from '../../shared/kube/object.ts';
+import { hasStatus, KubeError, SilentWatch } from '../../shared/kube/errors.ts';
+import type { KubeObject } from '../../shared/kube/object.ts';
 import type { ChangeType } from './changes.ts';
 import { backoff, pause } from './waiting.ts';
 
-/**
- * A watch says nothing when it opens, so the first is short: its clean end shows that it is allowed and has
- * caught up. Renewing the rest bounds how long a dead connection goes unnoticed, and brings a bookmark.
- */
-const WATCH_SECONDS = { first: 1, later: 60 };
+/** Longer than a run, since EKS audits each watch when it opens and when it ends. */
+const WATCH_SECONDS = 900;
+/** An expired version is reported just after the watch opens. One that has lasted this long is sound. */
+const PROVEN_MS = 1000;
 /** After an outage the cluster may have been restored or replaced, and its versions with it. */
 const FAILURES_BEFORE_RELIST = 5;
 
 export interface StreamPorts {
   kube: Pick<Kube, 'pages' | 'watch'>;
   signal: AbortSignal;
-  /** How often to look for a kind that is not installed. */
-  absentMs: number;
+  /** The statuses that mean that there is nothing to watch, and no fault. */
+  absentOn: number[];
+  /** Resolves when a kind that was absent is worth asking for again. */
+  whileAbsent(): Promise<void>;
   /** Has taken the change by the time it returns. The promise only holds back the next one. */
-  onChange(change: ChangeType, object: KubeObject): Promise<void>;
+  onChange(change: ChangeType, object: KubeObject): Promise<void> | void;
+  /** Comes before the version that the list reached is shown. */
   onRelist(): void;
   onFailure(error: unknown): void;
   onState(): void;
@@ -30,53 +32,66 @@ export class Stream {
   readonly source: Source;
   /** Every change up to this version has been handed on. Absent when only a list can tell what changed. */
   version: string | undefined;
-  state: 'starting' | 'watching' | 'absent' | 'failing' = 'starting';
+  state: 'starting' | 'watching' | 'absent' | 'failing';
   readonly #ports: StreamPorts;
+  #failures = 0;
 
-  constructor(source: Source, version: string | undefined, ports: StreamPorts) {
+  constructor(source: Source, from: { version?: string; isAbsent?: boolean }, ports: StreamPorts) {
     this.source = source;
-    this.version = version;
+    this.version = from.version;
+    this.state = from.isAbsent ? 'absent' : 'starting';
     this.#ports = ports;
   }
 
-  /** Shows `visit` every object. If that fails, the stream starts with a relist, which makes up for it. */
+  /**
+   * Shows `visit` every object or, with no version to resume from, hands each on. If that fails, the stream starts
+   * with a relist, which makes up for it.
+   */
   async survey(visit: (object: KubeObject) => void): Promise<void> {
+    if (this.state === 'absent') return;
     try {
-      await this.#list(visit);
+      if (this.version) await this.#list(visit);
+      else this.version = await this.#relist();
     } catch (error) {
       this.version = undefined;
-      if (!hasStatus(error, 404) && !this.#ports.signal.aborted) this.#ports.onFailure(error);
+      if (this.#meansAbsent(error)) this.#enter('absent');
+      else if (!this.#ports.signal.aborted) this.#ports.onFailure(error);
     }
   }
 
   /** Runs until the signal aborts, and never throws. */
   async follow(): Promise<void> {
-    const { signal, absentMs } = this.#ports;
-    let failures = 0;
+    const { signal } = this.#ports;
     while (!signal.aborted) {
       try {
+        if (this.state === 'absent' && !this.version) await this.#ports.whileAbsent();
+        signal.throwIfAborted();
         this.version ??= await this.#relist();
         await this.#watch(this.version);
-        failures = 0;
       } catch (error) {
         if (signal.aborted) return;
-        if (hasStatus(error, 404)) {
-          this.version = undefined;
-          this.#enter('absent');
-          // Each look takes a request for each version.
-          await pause(absentMs * versionsOf(this.source.kind).length, signal);
-          continue;
-        }
-        failures++;
-        const expired = hasStatus(error, 410);
-        if (expired || failures === FAILURES_BEFORE_RELIST) this.version = undefined;
-        if (expired && failures === 1) continue;
-        this.#ports.onFailure(error);
-        this.#enter('failing');
-        const askedSeconds = (error instanceof KubeError && error.retryAfterSeconds) || 0;
-        await pause(Math.max(backoff(failures), askedSeconds * 1000), signal);
+        if (!(error instanceof SilentWatch)) await this.#recoverFrom(error);
       }
     }
+  }
+
+  #meansAbsent(error: unknown): boolean {
+    return this.#ports.absentOn.some((status) => hasStatus(error, status));
+  }
+
+  async #recoverFrom(error: unknown): Promise<void> {
+    if (this.#meansAbsent(error)) {
+      this.version = undefined;
+      return this.#enter('absent');
+    }
+    const failures = ++this.#failures;
+    const expired = hasStatus(error, 410);
+    if (expired || failures === FAILURES_BEFORE_RELIST) this.version = undefined;
+    if (expired && failures === 1) return;
+    this.#ports.onFailure(error);
+    this.#enter('failing');
+    const askedSeconds = (error instanceof KubeError && error.retryAfterSeconds) || 0;
+    await pause(Math.max(backoff(failures), askedSeconds * 1000), this.#ports.signal);
   }
 
   async #relist(): Promise<string> {
@@ -86,8 +101,8 @@ export class Stream {
   }
 
   async #list(visit: (object: KubeObject) => Promise<void> | void): Promise<string> {
-    const { kind, namespace, labelSelector, interests } = this.source;
-    const metadataOnly = !interests.some(({ references, names }) => references ?? names);
+    const { kind, namespace, labelSelector } = this.source;
+    const metadataOnly = !listsWhole(this.source);
     let version = '';
     for await (const page of this.#ports.kube.pages(kind, { namespace, labelSelector, metadataOnly })) {
       for (const object of page.items) await visit(object);
@@ -99,29 +114,34 @@ export class Stream {
 
   async #watch(resourceVersion: string): Promise<void> {
     const { kube, signal } = this.#ports;
-    const { kind, namespace, labelSelector, interests } = this.source;
-    const metadataOnly = interests.every(
-      (each) => !each.references && !each.names && (!each.fingerprint || each.metadataOnly),
-    );
-    const timeoutSeconds = this.state === 'watching' ? WATCH_SECONDS.later : WATCH_SECONDS.first;
-    const opened = performance.now();
+    const { kind, namespace, labelSelector } = this.source;
+    const began = performance.now();
+    let proving: NodeJS.Timeout | undefined;
+    const prove = () => {
+      this.#failures = 0;
+      this.#enter('watching');
+    };
     const events = kube.watch(kind, {
       namespace,
       labelSelector,
-      metadataOnly,
+      metadataOnly: !watchesWhole(this.source),
       resourceVersion,
-      timeoutSeconds,
+      timeoutSeconds: WATCH_SECONDS,
       signal,
+      onOpen: () => (proving = setTimeout(prove, PROVEN_MS)),
     });
-    for await (const { type, object } of events) {
-      if (type !== 'BOOKMARK') await this.#ports.onChange(type, object);
-      this.version = object.metadata.resourceVersion;
+    try {
+      for await (const { type, object } of events) {
+        if (type !== 'BOOKMARK') await this.#ports.onChange(type, object);
+        this.version = object.metadata.resourceVersion;
+      }
+    } finally {
+      clearTimeout(proving);
     }
     signal.throwIfAborted();
-    const wasWatching = this.state === 'watching';
-    this.#enter('watching');
+    prove();
     // Something that closes every watch at once must not make us spin.
-    if (wasWatching) await pause(Math.max(0, opened + 1000 - performance.now()), signal);
+    await pause(Math.max(0, began + PROVEN_MS - performance.now()), signal);
   }
 
   #enter(state: Stream['state']): void {

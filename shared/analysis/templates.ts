@@ -60,7 +60,9 @@ export async function readTemplates(
 
   /** Returns the templates that it includes. */
   async function read(ref: Ref): Promise<TemplateRef[]> {
-    const object = await reads.get(ref).catch((error: Error) => void (found[refId(ref)] = error.message));
+    const object = await reads
+      .get(ref, { lasts: true })
+      .catch((error: Error) => void (found[refId(ref)] = error.message));
     if (!object || !inScope(scope, ref.kind, object)) return [];
     found[refId(ref)] = object;
     const parsed = parseObject(analysisTemplateSchema, object);

@@ -5,5 +5,8 @@ import { clientConfig, READER_ROLE_VARIABLE } from './config.ts';
 export function readerCredentials(): ReturnType<typeof fromTemporaryCredentials> | undefined {
   const RoleArn = process.env[READER_ROLE_VARIABLE];
   if (!RoleArn) return undefined;
-  return fromTemporaryCredentials({ params: { RoleArn, RoleSessionName: 'towpath' }, clientConfig });
+  return fromTemporaryCredentials({
+    params: { RoleArn, RoleSessionName: 'towpath' },
+    clientConfig: clientConfig(),
+  });
 }

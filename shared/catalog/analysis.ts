@@ -1,15 +1,24 @@
+import { expiryOf, isFinished, isNear } from '../analysis/run.ts';
 import type { AnalysisRun } from '../api/argo/analysis.ts';
 import { argoKinds } from '../api/argo/kinds.ts';
+import { argoLabels } from '../api/argo/names.ts';
+import { ending, type Job } from '../api/job.ts';
 import { kinds } from '../kube/kinds.ts';
 import { fields, type KubeObject } from '../kube/object.ts';
 import { argoLeaseAccess } from './argo-lease.ts';
 import type { ControllerEntry } from './entry.ts';
-import { itself, owner } from './watch.ts';
+import { type Activity, itself, owner } from './watch.ts';
 
 /** What a run's owner must hear of: its verdict, and each metric's first success. */
 export function runNews(run: KubeObject): unknown {
   const { phase, message, metricResults = [] } = (run as AnalysisRun).status ?? {};
   return [phase, message, metricResults.filter(({ successful }) => successful).length];
+}
+
+function activity(object: KubeObject, now: Date): Activity {
+  const run = object as AnalysisRun;
+  const expiry = expiryOf(run);
+  return isFinished(run.status?.phase) && !(expiry && isNear(expiry, now)) ? 'done' : 'busy';
 }
 
 export const analysis: ControllerEntry = {
@@ -21,6 +30,7 @@ export const analysis: ControllerEntry = {
     {
       kind: argoKinds.analysisRun,
       wakes: [itself],
+      activity,
       // Not the generation, which every measurement raises.
       fingerprint: ({ metadata, spec, status }) => [metadata.labels, spec, fields(status, ['startedAt'])],
     },
@@ -28,6 +38,8 @@ export const analysis: ControllerEntry = {
       kind: kinds.job,
       wakes: [owner(argoKinds.analysisRun)],
       marks: [{ owner: argoKinds.analysisRun }],
+      labelSelector: argoLabels.runUid,
+      isUnfinished: (job) => !ending(job as Job),
       fingerprint: ({ status }) => fields(status, ['conditions', 'ready']),
     },
   ],

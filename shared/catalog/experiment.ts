@@ -1,14 +1,23 @@
+import { isFinished } from '../analysis/run.ts';
+import type { AnalysisRun } from '../api/argo/analysis.ts';
+import type { Experiment } from '../api/argo/experiment.ts';
 import { argoKinds } from '../api/argo/kinds.ts';
 import type { Rollout } from '../api/argo/rollout.ts';
 import { kinds } from '../kube/kinds.ts';
-import { fields } from '../kube/object.ts';
+import { fields, type KubeObject } from '../kube/object.ts';
 import { runNews } from './analysis.ts';
 import { argoLeaseAccess } from './argo-lease.ts';
 import { setupAccess } from './delivery.ts';
 import type { ControllerEntry } from './entry.ts';
-import { itself, owner } from './watch.ts';
+import { type Activity, itself, owner } from './watch.ts';
 
 const ofExperiment = { wakes: [owner(argoKinds.experiment)], marks: [{ owner: argoKinds.experiment }] };
+
+/** Its status follows its pods as they stop. A Service or a run that is left speaks for itself. */
+function activity(object: KubeObject): Activity {
+  const { phase, templateStatuses = [] } = (object as Experiment).status ?? {};
+  return isFinished(phase) && templateStatuses.every(({ replicas }) => !replicas) ? 'done' : 'busy';
+}
 
 export const experiment: ControllerEntry = {
   name: 'experiment',
@@ -19,6 +28,7 @@ export const experiment: ControllerEntry = {
     {
       kind: argoKinds.experiment,
       wakes: [itself],
+      activity,
       references: ({ metadata }) => owner(argoKinds.rollout)(metadata, argoKinds.experiment),
       // With no status subresource, our own reports raise the generation. A retry shows as a missing status.
       fingerprint: ({ metadata, spec, status }) => [spec, metadata.labels, metadata.ownerReferences, !status],
@@ -38,10 +48,11 @@ export const experiment: ControllerEntry = {
         fields(status, ['replicas', 'readyReplicas', 'availableReplicas', 'observedGeneration']),
       ],
     },
-    { kind: kinds.service, ...ofExperiment, metadataOnly: true },
+    { kind: kinds.service, ...ofExperiment, isUnfinished: () => true, metadataOnly: true },
     {
       kind: argoKinds.analysisRun,
       ...ofExperiment,
+      isUnfinished: (run) => !isFinished((run as AnalysisRun).status?.phase),
       fingerprint: runNews,
     },
   ],

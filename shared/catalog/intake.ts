@@ -1,3 +1,4 @@
+import { kinds } from '../kube/kinds.ts';
 import { apiVersionOf, type Kind, type KubeObject, type Ref } from '../kube/object.ts';
 import { type Key, keySchema } from '../plan/key.ts';
 import { coversNamespace, namespacesToRead } from '../plan/scope.ts';
@@ -75,6 +76,29 @@ export const reaches = ({ kind, wakesNamespace }: Watch, namespace: string | und
 
 /** Whether the objects are roots of the controller, so that its keys name them. */
 export const isOfRoots = (interest: Interest): boolean => interest.wakes.includes(itself);
+
+/** Whether a list of metadata would not do. */
+export const listsWhole = ({ interests }: Source): boolean =>
+  interests.some(
+    (each) => each.references ?? each.names ?? each.activity ?? (each.isUnfinished && !each.metadataOnly),
+  );
+
+export const watchesWhole = (source: Source): boolean =>
+  listsWhole(source) ||
+  source.interests.some(({ fingerprint, metadataOnly }) => fingerprint && !metadataOnly);
+
+/** For a kind that is watched for the watcher's own sake, and that wakes nobody. */
+export const bareSource = (kind: Kind): Source => ({
+  id: `${apiVersionOf(kind)}/${kind.plural}`,
+  kind,
+  interests: [],
+});
+
+export const definitionAccess: Access = {
+  kind: kinds.customResourceDefinition,
+  verbs: ['list', 'watch'],
+  why: 'learn of a kind when it is installed',
+};
 
 export const keyFor = (controller: string, { kind, namespace = '', name }: Ref): Key => ({
   controller,

@@ -1,9 +1,21 @@
 import { managedServices } from '../api/argo/rollout-references.ts';
-import type { Rollout } from '../api/argo/rollout.ts';
+import { type Rollout, rolloutSchema } from '../api/argo/rollout.ts';
+import { parseObject } from '../api/parse.ts';
 import { kinds } from '../kube/kinds.ts';
-import type { Ref } from '../kube/object.ts';
+import type { KubeObject, Ref } from '../kube/object.ts';
 import { routingOf } from '../traffic/lanes.ts';
 import { routers } from '../traffic/routers.ts';
+
+const parsed = new WeakMap<KubeObject, Rollout | undefined>();
+
+/** Undefined if it is invalid. Several watches ask about each version, and parsing is most of the watcher's work. */
+export function parsedRollout(object: KubeObject): Rollout | undefined {
+  if (!parsed.has(object)) {
+    const result = parseObject(rolloutSchema, object);
+    parsed.set(object, result.ok ? result.value : undefined);
+  }
+  return parsed.get(object);
+}
 
 /** The Services and router objects that a Rollout reads. A change to any of them wakes it. */
 export function trafficReferences(rollout: Rollout): Ref[] {

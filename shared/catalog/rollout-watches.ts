@@ -1,17 +1,18 @@
+import { isFinished } from '../analysis/run.ts';
 import { templateRef } from '../analysis/templates.ts';
+import type { AnalysisRun } from '../api/argo/analysis.ts';
 import { argoKinds } from '../api/argo/kinds.ts';
 import { argoAnnotations, argoLabels, HELD } from '../api/argo/names.ts';
 import { analysesOf } from '../api/argo/rollout-analyses.ts';
 import { workloadOf } from '../api/argo/rollout-references.ts';
-import { type Rollout, rolloutSchema, type RolloutStatus } from '../api/argo/rollout.ts';
+import type { Rollout, RolloutStatus } from '../api/argo/rollout.ts';
 import type { ReplicaSet } from '../api/core.ts';
-import { parseObject } from '../api/parse.ts';
 import { GROUP_ORDER, towpathLabels } from '../api/towpath/names.ts';
 import { isTrue } from '../delivery/conditions.ts';
 import { kinds } from '../kube/kinds.ts';
 import { fields, type KubeObject, type Ref } from '../kube/object.ts';
 import { runNews } from './analysis.ts';
-import { trafficReferences } from './rollout-references.ts';
+import { parsedRollout, trafficReferences } from './rollout-references.ts';
 import { routerAccess } from './router-access.ts';
 import { itself, owner, type WakeRule, type Watch } from './watch.ts';
 
@@ -56,13 +57,13 @@ const formerOwner: WakeRule = ({ namespace, name, labels, ownerReferences }) => 
 
 /** An invalid Rollout refers to nothing: it can only be mended by an edit, which wakes it anyway. */
 function references(object: KubeObject): Ref[] {
-  const parsed = parseObject(rolloutSchema, object);
-  if (!parsed.ok) return [];
-  const workload = workloadOf(parsed.value);
-  const templates = analysesOf(parsed.value)
+  const rollout = parsedRollout(object);
+  if (!rollout) return [];
+  const workload = workloadOf(rollout);
+  const templates = analysesOf(rollout)
     .flatMap(({ analysis }) => analysis.templates ?? [])
     .map((template) => templateRef(object.metadata.namespace ?? '', template));
-  return [...trafficReferences(parsed.value), ...templates, ...(workload ? [workload] : [])];
+  return [...trafficReferences(rollout), ...templates, ...(workload ? [workload] : [])];
 }
 
 function hasNothingNew(object: KubeObject): boolean {
@@ -82,11 +83,16 @@ function isOnItsWay(object: KubeObject): boolean {
   );
 }
 
+/** Nearly every change to a route is the echo of our own write, and none to it or to a template is a command. */
+const isMostlyOurs = () => true;
+
 export const rolloutWatches: Watch[] = [
   {
     kind: argoKinds.rollout,
     wakes: [itself],
     references,
+    activity: (object) =>
+      hasNothingNew(object) && (object as Rollout).status?.phase === 'Healthy' ? 'calm' : 'busy',
     canWait: hasNothingNew,
     fingerprint: ({ metadata, status }) => [
       metadata.generation,
@@ -123,6 +129,7 @@ export const rolloutWatches: Watch[] = [
   {
     kind: argoKinds.analysisRun,
     wakes: [owner(argoKinds.rollout)],
+    canWait: (run) => !isFinished((run as AnalysisRun).status?.phase),
     fingerprint: runNews,
   },
   {
@@ -142,6 +149,7 @@ export const rolloutWatches: Watch[] = [
     wakes: [],
     wakesReferrers: true,
     marks: [{ annotation: argoAnnotations.managedBy }],
+    canWait: isMostlyOurs,
     metadataOnly: true,
   },
   ...[
@@ -149,5 +157,11 @@ export const rolloutWatches: Watch[] = [
     argoKinds.analysisTemplate,
     argoKinds.clusterAnalysisTemplate,
     ...routerAccess.filter(({ subresource }) => !subresource).map(({ kind }) => kind),
-  ].map((kind): Watch => ({ kind, wakes: [], wakesReferrers: true, metadataOnly: true })),
+  ].map((kind): Watch => ({
+    kind,
+    wakes: [],
+    wakesReferrers: true,
+    canWait: isMostlyOurs,
+    metadataOnly: true,
+  })),
 ];

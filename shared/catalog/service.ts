@@ -1,29 +1,41 @@
 import { argoKinds } from '../api/argo/kinds.ts';
 import { argoAnnotations } from '../api/argo/names.ts';
-import { rolloutSchema } from '../api/argo/rollout.ts';
-import { parseObject } from '../api/parse.ts';
 import { kinds } from '../kube/kinds.ts';
-import type { KubeObject } from '../kube/object.ts';
-import { heldKinds, holdingId, holdingsNamedBy, holdingsOn } from '../traffic/holdings.ts';
+import type { KubeObject, Ref } from '../kube/object.ts';
+import { heldKinds, type Holding, holdingId, holdingsNamedBy, holdingsOn } from '../traffic/holdings.ts';
 import { argoLeaseAccess } from './argo-lease.ts';
 import type { Access, ControllerEntry } from './entry.ts';
+import { parsedRollout } from './rollout-references.ts';
 import { itself, type WakeRule, type Watch } from './watch.ts';
 
-const holders: WakeRule = (metadata, kind) =>
-  holdingsOn(kind, metadata).map(({ rollout: name }) => ({
-    kind: argoKinds.rollout,
-    namespace: metadata.namespace,
-    name,
+/** One annotation of an Ingress is named as if it were an object. */
+const partOf = ({ kind, name, key }: Holding, namespace?: string): Ref => ({
+  kind,
+  namespace,
+  name: key ? `${name}/${key}` : name,
+});
+
+const holdings: NonNullable<Watch['holdings']> = (metadata, kind) =>
+  holdingsOn(kind, metadata).map((holding) => ({
+    root: { kind: argoKinds.rollout, namespace: metadata.namespace, name: holding.rollout },
+    part: partOf(holding, metadata.namespace),
   }));
 
+const holders: WakeRule = (metadata, kind) => holdings(metadata, kind).map(({ root }) => root);
+
+function references(object: KubeObject): Ref[] {
+  const rollout = parsedRollout(object);
+  return rollout ? holdingsNamedBy(rollout).map((holding) => partOf(holding, object.metadata.namespace)) : [];
+}
+
 function fingerprint(object: KubeObject): unknown {
-  const parsed = parseObject(rolloutSchema, object);
-  if (!parsed.ok) return [];
-  const { conditions = [], blueGreen, canary } = parsed.value.status ?? {};
+  const rollout = parsedRollout(object);
+  if (!rollout) return [];
+  const { conditions = [], blueGreen, canary } = rollout.status ?? {};
   const isInvalid = conditions.some(({ type }) => type === 'InvalidSpec');
   // These go once a change of strategy has been found valid, which is when its Services are to be released.
   const inUse = [blueGreen?.activeSelector, canary?.weights].map(Boolean);
-  return [holdingsNamedBy(parsed.value).map(holdingId), isInvalid, inUse];
+  return [holdingsNamedBy(rollout).map(holdingId), isInvalid, inUse];
 }
 
 /**
@@ -36,10 +48,12 @@ export const service: ControllerEntry = {
   concurrency: 10,
   roots: [argoKinds.rollout],
   watches: [
-    { kind: argoKinds.rollout, wakes: [itself], fingerprint },
+    // A list finds what is left over from the side of the objects that are held.
+    { kind: argoKinds.rollout, wakes: [itself], references, activity: () => 'done', fingerprint },
     ...heldKinds.map((kind): Watch => ({
       kind,
       wakes: [holders],
+      holdings,
       marks: kind === kinds.service ? [{ annotation: argoAnnotations.managedBy }] : undefined,
       metadataOnly: true,
       fingerprint: ({ metadata }) => holdingsOn(kind, metadata).map(holdingId),

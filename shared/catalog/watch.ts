@@ -34,6 +34,15 @@ export interface Watch {
   labelSelector?: string;
   /** On the watch of a root: the objects that it depends on and that may not point back at it. */
   references?: (root: KubeObject) => Ref[];
+  /** On the watch of a root: how much it needs a visit that no change has asked for. @default busy */
+  activity?: (root: KubeObject, now: Date) => Activity;
+  /** Whether the object still needs its root's attention, and so wakes even one that is `done`. */
+  isUnfinished?: (object: KubeObject) => boolean;
+  /**
+   * What each root holds of the object. It wakes a root, even one that is `done`, only if one of those parts is missing
+   * from the root's `references`. The webhook knows no references, and goes by `wakes`.
+   */
+  holdings?: (metadata: NewMeta, kind: Kind) => { root: Ref; part: Ref }[];
   /**
    * The fields that can matter, as JSON. A change that leaves them as they were in the object's previous
    * version is dropped. When absent, every change matters.
@@ -44,7 +53,7 @@ export interface Watch {
    * a second, to share an invocation with the next change.
    */
   canWait?: (object: KubeObject) => boolean;
-  /** Promises that `fingerprint` reads nothing but metadata, so that the rest need not be fetched. */
+  /** Promises that `fingerprint` and `isUnfinished` read nothing but metadata, so that the rest need not be fetched. */
   metadataOnly?: true;
   /**
    * For a kind whose objects are mostly other people's: the webhook is called only for those with one of these.
@@ -53,10 +62,16 @@ export interface Watch {
   marks?: MetadataMark[];
 }
 
+/**
+ * What a list, at a resync or after a gap in a watch, does for a root. A `busy` one gets a key. A `calm` one gets it at
+ * leisure, and from resync only if something has changed. One that is `done` gets none.
+ */
+export type Activity = 'busy' | 'calm' | 'done';
+
 /** Something in an object's metadata that the API server can look for. */
 export type MetadataMark = { owner: Kind } | { label: string } | { annotation: string };
 
-/** Finds roots from metadata alone, which is all that resync fetches, and needs no cluster rights. */
+/** Finds roots from metadata alone, and needs no cluster rights. */
 export type WakeRule = (metadata: NewMeta, kind: Kind) => Ref[];
 
 export const itself: WakeRule = ({ namespace, name }, kind) => [{ kind, namespace, name }];

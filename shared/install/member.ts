@@ -1,7 +1,7 @@
 import { CREDENTIALS_NAMESPACE as namespace } from '../api/shipper/cluster.ts';
 import type { Access, ControllerEntry } from '../catalog/entry.ts';
-import { memberSourcesFor, watchAccess } from '../catalog/intake.ts';
-import { kinds } from '../kube/kinds.ts';
+import { definitionAccess, memberSourcesFor, watchAccess } from '../catalog/intake.ts';
+import { isCustom, kinds } from '../kube/kinds.ts';
 import { type Manifest, manifest } from './manifest.ts';
 import { grant, groupOf } from './rbac.ts';
 
@@ -12,6 +12,7 @@ export const MEMBER_GROUP = groupOf('member');
 export const memberAccessFor = (entries: readonly ControllerEntry[]): Access[] => [
   ...entries.flatMap(({ memberAccess = [] }) => memberAccess),
   ...memberSourcesFor(entries, {}).map(watchAccess),
+  ...(memberSourcesFor(entries, {}).some(({ kind }) => isCustom(kind)) ? [definitionAccess] : []),
 ];
 
 /** All that a member must grant. `withToken` adds a ServiceAccount that has those rights, and a token for it. */

@@ -1,7 +1,8 @@
+import { shipperKinds } from '../api/shipper/kinds.ts';
 import { towpathKinds } from '../api/towpath/kinds.ts';
 import { isReleaser } from '../catalog/delivery.ts';
 import type { Access, ControllerEntry } from '../catalog/entry.ts';
-import { intakeAccess, memberSourcesFor } from '../catalog/intake.ts';
+import { definitionAccess, intakeAccess, memberSourcesFor } from '../catalog/intake.ts';
 import { notifierAccess } from '../catalog/notifier.ts';
 import { together } from '../catalog/together.ts';
 import { installationName } from '../delivery/names.ts';
@@ -23,10 +24,12 @@ export function accessByFunction(
   scope: Scope = {},
 ): Record<string, Access[]> {
   const intake = intakeAccess(entries);
-  const both = [heartbeatAccess(scope), ...(memberSourcesFor(entries, {}).length > 0 ? registryAccess : [])];
+  const hasMembers = memberSourcesFor(entries, {}).length > 0;
+  const both = [heartbeatAccess(scope), ...(hasMembers ? registryAccess : [])];
+  const arrivals: Access = { kind: shipperKinds.cluster, verbs: ['watch'], why: 'notice a new member' };
   const scoped = (access: Access): Access => ({ ...access, names: access.namesIn?.(scope) ?? access.names });
   return {
-    watcher: [...intake, ...both],
+    watcher: [...intake, ...both, definitionAccess, ...(hasMembers ? [arrivals] : [])],
     resync: [...intake.map((access): Access => ({ ...access, verbs: ['list'] })), ...both],
     ...(entries.some(isReleaser) && { [NOTIFIER]: notifierAccess(entries) }),
     ...Object.fromEntries(

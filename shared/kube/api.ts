@@ -23,7 +23,10 @@ export type FieldValidation = 'Strict' | 'Ignore';
 /** Consistent reads, unless marked. Anything but a clear answer throws, so unreadable is never mistaken for absent. */
 export interface Reads {
   /** Undefined when the object, or its whole kind, does not exist. */
-  get<T extends KubeObject = KubeObject>(ref: Ref): Promise<T | undefined>;
+  get<T extends KubeObject = KubeObject>(
+    ref: Ref,
+    options?: Pick<ListOptions, 'lasts'>,
+  ): Promise<T | undefined>;
   /** Every page. Empty when the kind is not installed. */
   list<T extends KubeObject = KubeObject>(kind: Kind, options?: ListOptions): Promise<T[]>;
   /** What the server would store for this object, after defaults and admission. By default it refuses unknown fields. */
@@ -38,6 +41,8 @@ export interface WatchOptions extends ListOptions {
   resourceVersion: string;
   timeoutSeconds: number;
   signal?: AbortSignal;
+  /** The server has accepted the request. An expired version is reported only after that. */
+  onOpen?: () => void;
 }
 
 export interface WatchEvent<T extends KubeObject = KubeObject> {

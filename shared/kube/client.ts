@@ -113,11 +113,11 @@ export class KubeClient implements Kube {
   }
 
   async *#watch<T extends KubeObject>(kind: Kind, options: WatchOptions): AsyncGenerator<WatchEvent<T>> {
-    const { resourceVersion, timeoutSeconds, signal } = options;
+    const { resourceVersion, timeoutSeconds, signal, onOpen } = options;
     const query = { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds };
     const request = select(kind, options, 'PartialObjectMetadata', query);
     type Line = WatchEvent<T> | { type: 'ERROR'; object: unknown };
-    for await (const event of this.#transport.jsonLines<Line>(request, signal)) {
+    for await (const event of this.#transport.jsonLines<Line>(request, signal, onOpen)) {
       if (event.type === 'ERROR') {
         throw refusal(requestLine(request), { status: 500, body: JSON.stringify(event.object) });
       }

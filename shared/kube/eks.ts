@@ -14,7 +14,7 @@ export async function eksEndpoint(
 ): Promise<Endpoint> {
   const { url, ca: encoded } = endpoint ?? endpointOf(name, await describeCluster(name, identity));
   const ca = Buffer.from(encoded, 'base64');
-  const { config } = new EKSClient({ ...clientConfig, ...identity });
+  const { config } = new EKSClient({ ...clientConfig(), ...identity });
   return {
     server: url,
     signIn: async () => ({ ca, headers: { authorization: `Bearer ${await token(name, config)}` } }),
@@ -23,7 +23,7 @@ export async function eksEndpoint(
 
 /** A failure has the SDK's error as its cause. */
 export async function describeCluster(name: string, identity: Identity = {}): Promise<Cluster> {
-  const eks = new EKSClient({ ...clientConfig, ...identity });
+  const eks = new EKSClient({ ...clientConfig(), ...identity });
   const { cluster = {} } = await eks.send(new DescribeClusterCommand({ name })).catch((cause: Error) => {
     throw new Error(`Cannot describe the EKS cluster ${name}: ${cause.name}: ${cause.message}`, { cause });
   });

@@ -56,6 +56,9 @@ export class ConnectionError extends Error {
 /** The reply was dropped for its size. The same request would get the same again. */
 export class OversizedReply extends ConnectionError {}
 
+/** Its connection has died, or the server has had no bookmark to send. Only another request can tell which. */
+export class SilentWatch extends ConnectionError {}
+
 export const hasStatus = (error: unknown, status: number): error is KubeError =>
   error instanceof KubeError && error.status === status;
 

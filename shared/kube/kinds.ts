@@ -52,3 +52,7 @@ export const kinds = {
     'ValidatingWebhookConfiguration',
   ),
 } as const;
+
+/** Whether a CRD has to supply it. */
+export const isCustom = ({ group }: Kind): boolean =>
+  Object.values(kinds).every((kind) => kind.group !== group);

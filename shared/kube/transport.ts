@@ -1,7 +1,15 @@
 import http, { type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
+import { safeToFreeze } from '../aws/keep-alive.ts';
 import { abortable } from './abortable.ts';
-import { ConnectionError, connectionError, KubeError, OversizedReply, refusal } from './errors.ts';
+import {
+  ConnectionError,
+  connectionError,
+  KubeError,
+  OversizedReply,
+  refusal,
+  SilentWatch,
+} from './errors.ts';
 
 /** Where an API server is, and how to prove who we are. */
 export interface Endpoint {
@@ -21,7 +29,7 @@ export interface TransportLimits {
   replyBytes: number;
 }
 
-const DEFAULT_LIMITS: TransportLimits = { requestMs: 20_000, silenceMs: 90_000, replyBytes: 32 * 2 ** 20 };
+const DEFAULT_LIMITS: TransportLimits = { requestMs: 20_000, silenceMs: 75_000, replyBytes: 32 * 2 ** 20 };
 const SIGN_IN_EVERY_MS = 60_000;
 const NEWLINE = 0x0a;
 
@@ -67,7 +75,7 @@ export class Transport {
     this.#limits = { ...DEFAULT_LIMITS, ...limits };
     this.#url = new URL(endpoint.server);
     this.#protocol = this.#url.protocol === 'http:' ? http : https;
-    this.#agent = new this.#protocol.Agent({ keepAlive: true, keepAliveMsecs: 30_000 });
+    this.#agent = safeToFreeze(new this.#protocol.Agent({ keepAlive: true, keepAliveMsecs: 30_000 }));
   }
 
   async json<T>(request: KubeRequest): Promise<T> {
@@ -83,13 +91,16 @@ export class Transport {
   }
 
   /** One value for each line of the reply. Ends quietly when `stop` aborts. */
-  async *jsonLines<T>(request: KubeRequest, stop?: AbortSignal): AsyncGenerator<T> {
+  async *jsonLines<T>(request: KubeRequest, stop?: AbortSignal, onOpen?: () => void): AsyncGenerator<T> {
     const timer = new AbortTimer();
     timer.set(this.#limits.requestMs, 'timed out');
     const signal = AbortSignal.any(stop ? [timer.signal, stop] : [timer.signal]);
     const expectMore = () => timer.set(this.#limits.silenceMs, 'the watch was silent');
+    let isOpen = false;
     try {
       const response = await this.#open(request, signal);
+      isOpen = true;
+      onOpen?.();
       expectMore();
       for await (const line of this.#lines(response)) {
         timer.clear(); // A slow consumer is not a silent server.
@@ -98,7 +109,9 @@ export class Transport {
         expectMore();
       }
     } catch (error) {
-      if (!stop?.aborted) throw this.#explain(request, timer.signal.reason ?? error);
+      if (stop?.aborted) return;
+      const explained = this.#explain(request, timer.signal.reason ?? error);
+      throw isOpen && timer.signal.aborted ? new SilentWatch(explained.message) : explained;
     } finally {
       timer.clear();
     }
@@ -165,8 +178,6 @@ export class Transport {
       outgoing.on('error', (error: NodeJS.ErrnoException) => {
         const wentStale = outgoing.reusedSocket && (error.code === 'ECONNRESET' || error.code === 'EPIPE');
         if (!wentStale || !mayRetry) return reject(error);
-        // Idle connections die together, as when the process was frozen, so the retry needs a new one.
-        for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
         resolve(this.#send(request, signedIn, signal, false));
       });
       outgoing.end(body);

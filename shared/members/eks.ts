@@ -24,7 +24,7 @@ export async function eksMember(server: URL, annotations: Record<string, string>
   const [name, region, RoleArn] = [read('name'), read('region'), read('role')];
   const credentials = fromTemporaryCredentials({
     params: { RoleArn, RoleSessionName: 'towpath' },
-    clientConfig,
+    clientConfig: clientConfig(),
   });
   const endpoint = await eksEndpoint({ signIn: 'eks', name }, { region, credentials });
   if (new URL(endpoint.server).href === server.href) return endpoint;

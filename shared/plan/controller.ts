@@ -43,6 +43,8 @@ export interface Ports {
   settings: Settings;
   /** Aborts when the invocation is about to run out of time. */
   signal: AbortSignal;
+  /** Adds to a count that every invocation shares, and that starts again each hour. Gives the total. */
+  spend?: (account: string, amount: number) => Promise<number>;
 }
 
 export interface Plan<Call = never> {
@@ -142,6 +144,8 @@ export type Write = {
   reason: string;
   /** Recorded once this write has succeeded. */
   events?: KubeEvent[];
+  /** It moves no pod and no traffic, so it need not wait for new reads. The same goes for any status. */
+  onlyRecords?: true;
 } & (
   | { op: 'create'; object: NewObject }
   /** A JSON merge patch, refused if anything in the object has changed. */

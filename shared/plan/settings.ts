@@ -74,6 +74,8 @@ export const settingsSchema = z.object({
   outbound: outboundSchema.optional(),
   /** Where Argo's controller ran: it holds the providers' Secrets, and the Services named by one word. */
   argoNamespace: namespaceName.optional(),
+  /** For each namespace. Absent means the provider's default. */
+  cloudWatchMetricsPerHour: z.int().positive().optional(),
   /** Absent means `namespace`. */
   chartScope: z.enum(CHART_SCOPES).optional(),
 });

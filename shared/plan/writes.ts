@@ -9,6 +9,7 @@ import type { KubeEvent, Write } from './controller.ts';
 interface Why {
   reason: string;
   events?: KubeEvent[];
+  onlyRecords?: true;
 }
 
 /** A copy without `undefined` members, as the wire would carry it. */

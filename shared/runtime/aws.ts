@@ -3,5 +3,5 @@ import { SQSClient } from '@aws-sdk/client-sqs';
 import { clientConfig } from '../aws/config.ts';
 
 // One of each for the process, so that warm invocations reuse connections. Neither calls out until it is used.
-export const sqs = new SQSClient(clientConfig);
-export const dynamodb = new DynamoDBClient(clientConfig);
+export const sqs = new SQSClient(clientConfig());
+export const dynamodb = new DynamoDBClient(clientConfig());

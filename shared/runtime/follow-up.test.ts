@@ -16,9 +16,9 @@ it('wakes when the plan asks, but waits a second if that is already past', () =>
 });
 
 it.each(['failed', 'refused', 'troubled', 'repeated-plan'])(
-  'backs off with jitter, up to two minutes, when %s',
+  'backs off with jitter, up to a minute, when %s',
   (end) => {
-    expect([0, 1, 2, 5000].map((failures) => wait({ end }, failures))).toEqual([2000, 4000, 8000, 120_000]);
+    expect([0, 1, 2, 5000].map((failures) => wait({ end }, failures))).toEqual([2000, 4000, 8000, 60_000]);
     expect(wait({ end }, 2, 0)).toBe(4000);
     expect(followUp({ end, refusals: new Map() }, 2, NOW).failures).toBe(3);
   },
@@ -26,7 +26,7 @@ it.each(['failed', 'refused', 'troubled', 'repeated-plan'])(
 
 it('keeps a timer that comes before the retry, unless it is already past', () => {
   expect(wait({ end: 'refused', plan: asking(5000) }, 9)).toBe(5000);
-  expect(wait({ end: 'refused', plan: asking(-1) }, 9)).toBe(120_000);
+  expect(wait({ end: 'refused', plan: asking(-1) }, 9)).toBe(60_000);
 });
 
 it('stays away for at least as long as a throttling server asks', () => {

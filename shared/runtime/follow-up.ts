@@ -4,7 +4,8 @@ import type { Outcome } from './reconcile.ts';
 
 /** The least wait, so that a planner that keeps asking for the past cannot run away. */
 const MIN_DELAY_MS = 1000;
-const MAX_BACKOFF_MS = 120_000;
+/** An abort that met a fault waits this long at most, once the fault has ended. */
+const MAX_BACKOFF_MS = 60_000;
 
 /** When to reconcile next. `failures` counts the reconciles in a row that had to be retried, before this one. */
 export function followUp(outcome: Outcome, failures: number, now: number, random = Math.random): FollowUp {

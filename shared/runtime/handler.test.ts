@@ -7,6 +7,8 @@ import { startDynamoDb } from '../../infra/local/dynamodb.ts';
 import { serve } from '../../test/support/http-server.ts';
 import { stateTable } from '../../test/support/state-table.ts';
 import { kinds } from '../kube/kinds.ts';
+import { markOf } from '../plan/mark.ts';
+import { KEEP_ACTIVE } from './message.ts';
 import { MAX_ROUNDS } from './backstop.ts';
 import { BURST, PACE_MS } from './runaway.ts';
 import { create, eventAbout, remove } from '../plan/writes.ts';
@@ -22,11 +24,12 @@ const sqs = await serve(({ body }, response) => {
       .digest('hex'),
   };
 });
+const echoed = { name: 'echoed', uid: 'u1', resourceVersion: '7' };
 let refusesWrites = false;
 const apiServer = await serve(({ url, method }, response) =>
   url!.includes('forbidden') || (refusesWrites && method !== 'GET')
     ? response.writeHead(403).end('User "rollout" cannot get it')
-    : { metadata: {} },
+    : { metadata: url!.endsWith('/echoed') ? echoed : {} },
 );
 
 /** The error code of each of the next entries that EventBridge is to fail, with status 200. */
@@ -79,7 +82,7 @@ const inAnHour = () => ({
 });
 
 /** One invocation: its reply, what it asked of SQS, and the lines that it printed. */
-async function invoke(body: string, plan) {
+async function invoke(body: string, plan, receives = 1) {
   const lines: any[] = [];
   const spies = [process.stdout, process.stderr].map((stream) =>
     jest.spyOn(stream, 'write').mockImplementation((text) => lines.push(String(text)) > 0),
@@ -93,7 +96,13 @@ async function invoke(body: string, plan) {
   const reply = await handler(
     {
       Records: [
-        { messageId: 'm1', receiptHandle: 'r1', eventSourceARN: 'arn:aws:sqs:us-east-1:0:resync', body },
+        {
+          messageId: 'm1',
+          receiptHandle: 'r1',
+          eventSourceARN: 'arn:aws:sqs:us-east-1:0:resync',
+          body,
+          attributes: { ApproximateReceiveCount: String(receives) },
+        },
       ],
     },
     { getRemainingTimeInMillis: () => 60_000 },
@@ -167,9 +176,55 @@ it('hurries a malformed message to the dead-letter queue', async () => {
 
   expect(failed).toEqual(['m1']);
   expect(queued).toMatchObject([
-    { QueueUrl: `${sqs.url}/0/resync`, ReceiptHandle: 'r1', VisibilityTimeout: 1 },
+    { QueueUrl: `${sqs.url}/0/resync`, ReceiptHandle: 'r1', VisibilityTimeout: 0 },
   ]);
   expect(metrics).toMatchObject({ MalformedMessages: 1 });
+});
+
+it.each([
+  [1, 1],
+  [3, 4],
+  [60, 20],
+])(
+  'has a message that the table fails at its receive %i come again in %i s',
+  async (receives, VisibilityTimeout) => {
+    const down = jest.spyOn(dynamodb, 'send').mockRejectedValue(new Error('down') as never);
+    const { failed, queued } = await invoke(keyFor('web'), inAnHour, receives).finally(() =>
+      down.mockRestore(),
+    );
+
+    expect([failed, queued]).toMatchObject([['m1'], [{ ReceiptHandle: 'r1', VisibilityTimeout }]]);
+  },
+);
+
+it('makes no request for an echo, unless it has been received before', async () => {
+  const causedBy = (resourceVersion: string) =>
+    JSON.stringify({
+      ...JSON.parse(keyFor('echoed')),
+      causes: [markOf({ metadata: { ...echoed, resourceVersion } })],
+    });
+  const requests = async (body: string, receives?: number) => {
+    const before = apiServer.requests.length;
+    expect((await invoke(body, () => ({ writes: [] }), receives)).failed).toEqual([]);
+    return apiServer.requests.length - before;
+  };
+
+  expect(await requests(causedBy('7'))).toBe(1);
+  expect([await requests(causedBy('7')), await requests(causedBy('7'))]).toEqual([0, 0]);
+  expect([
+    await requests(causedBy('8')),
+    await requests(keyFor('echoed')),
+    await requests(causedBy('7'), 2),
+  ]).toEqual([1, 1, 1]);
+});
+
+it('takes a message that only keeps it active, and does nothing', async () => {
+  expect(await invoke(KEEP_ACTIVE, inAnHour)).toMatchObject({
+    failed: [],
+    queued: [],
+    logs: [],
+    metrics: undefined,
+  });
 });
 
 it('keeps the message when it cannot set its timer', async () => {

@@ -9,12 +9,13 @@ import type { Key } from '../plan/key.ts';
 import { readSettings } from '../plan/settings.ts';
 import { dynamodb, sqs } from './aws.ts';
 import { Backstop } from './backstop.ts';
+import { isEcho } from './echoes.ts';
 import { followUp } from './follow-up.ts';
 import { Herald } from './herald.ts';
 import { heraldsFor } from './heralds.ts';
 import { keyHandler } from './key-handler.ts';
 import { tableLease } from './lease-table.ts';
-import { sendFor, withLease } from './lease.ts';
+import { type LeaseRecord, sendFor, withLease } from './lease.ts';
 import { type Message, parseMessage } from './message.ts';
 import { METRICS } from './metrics.ts';
 import { notesIn } from './notes.ts';
@@ -22,7 +23,9 @@ import { Queues } from './queue.ts';
 import { type Observer, type Outcome, reconcile, type ReconcileOptions } from './reconcile.ts';
 import { neighboursOf, referrersOf, withRecheck } from './referrers.ts';
 import { describeError, loggingObserver, reportOutcome, reportSlowed } from './report.ts';
+import { isAtRest } from './rest.ts';
 import { withinBudget } from './runaway.ts';
+import { tableSpending } from './spending.ts';
 import { createTelemetry } from './telemetry.ts';
 
 /**
@@ -39,6 +42,7 @@ export function reconcilerHandler<Snapshot, Call, Value>(
   const telemetry = createTelemetry(name);
   const { logger } = telemetry;
   const logging = loggingObserver(telemetry);
+  const spend = tableSpending(dynamodb, settings.table);
   let kube: Kube | undefined;
   let fleet: Registry | undefined;
   const cluster = async () => (kube ??= await connect(settings.cluster));
@@ -71,10 +75,10 @@ export function reconcilerHandler<Snapshot, Call, Value>(
       return { end: 'failed', error };
     }
     if (entry.memberAccess) fleet ??= new Registry(kube);
-    return reconcile(controller, key, { kube, fleet, settings, ...options });
+    return reconcile(controller, key, { kube, fleet, settings, spend, ...options });
   }
 
-  async function handleKey({ key, dueAt }: Message, context: Context): Promise<void> {
+  async function handleKey({ key, dueAt, causes, digest }: Message, context: Context): Promise<void> {
     const start = Date.now();
     const deadline = start + context.getRemainingTimeInMillis();
     const herald = heraldOf(key);
@@ -82,7 +86,7 @@ export function reconcilerHandler<Snapshot, Call, Value>(
     const send = (delaySeconds: number, at: number) => queues.send(key, delaySeconds, at);
     const guard = { now: Date.now, onSlowed: (until: number) => reportSlowed(telemetry, until) };
 
-    const work = withinBudget(guard, async (failures, churn) => {
+    const reconcileOnce = withinBudget(guard, async (failures, churn) => {
       const began = Date.now();
       const backstop = new Backstop(churn, entry);
       await herald.verify();
@@ -99,8 +103,18 @@ export function reconcilerHandler<Snapshot, Call, Value>(
       });
       reportOutcome(telemetry, outcome, next, Date.now() - began);
       const times = [next.at, await herald.settle()].filter((time) => time !== undefined);
-      return { ...next, at: times.length > 0 ? Math.min(...times) : undefined, churn: backstop.memory };
+      return {
+        ...next,
+        at: times.length > 0 ? Math.min(...times) : undefined,
+        churn: backstop.memory,
+        dealtWith: outcome.dealtWith,
+        restDigest: digest && herald.isDone && isAtRest(outcome, key, entry) ? digest : undefined,
+      };
     });
+    let rounds = 0;
+    // A later round is for another message, whose causes are not known.
+    const work = async (record: LeaseRecord) =>
+      rounds++ === 0 && herald.isDone && isEcho(causes, record.dealtWith) ? record : reconcileOnce(record);
     const result = await withLease({ lease, send, dueAt, now: Date.now, deadline }, work);
     if (result === 'left-to-holder') logger.debug('left to the holder of the lease');
     // Only now, with the lease released, so that a slow EventBridge holds up no key.

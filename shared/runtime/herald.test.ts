@@ -50,7 +50,7 @@ function rig() {
         if (fault === 'bus down' && listener === 'bus') throw new Error('down');
         state.heard.push({ listener, id, message: event!.message });
       },
-      remind: async () => {},
+      remind: async () => false,
       record: async () => {},
       onFailure() {},
       now: () => state.now,

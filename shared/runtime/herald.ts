@@ -46,8 +46,8 @@ export interface HeraldPorts {
   /** Absent if nobody subscribes. */
   interestsIn(object: KubeObject): Promise<Interests | undefined>;
   send(listener: Listener, bulletin: Bulletin): Promise<void>;
-  /** Wakes the notifier if it has mail of this release. Never rejects. */
-  remind(release: ReleaseFacts): Promise<void>;
+  /** Wakes the notifier if it has mail of this release, and says whether it may have. Never rejects. */
+  remind(release: ReleaseFacts): Promise<boolean>;
   /** For an Event whose invocation died before it could be recorded. */
   record(event: KubeEvent, id: string): Promise<void>;
   onFailure(listener: Listener, bulletin: Bulletin, error: unknown): void;
@@ -72,10 +72,16 @@ export class Herald {
   #isCurrent = false;
   #hasWritten = false;
   #hasLostState = false;
+  #isAwaited = false;
   #lastAt = 0;
 
   constructor(ports: HeraldPorts) {
     this.#ports = ports;
+  }
+
+  /** Whether nothing is owed, and the notifier needs no later reconcile to wake it. */
+  get isDone(): boolean {
+    return this.#owed.size === 0 && !this.#isAwaited;
   }
 
   /** Takes on what earlier invocations have left. */
@@ -209,9 +215,11 @@ export class Herald {
       const interests = await this.#ports.interestsIn(standing.object);
       if (!interests?.wantsState) {
         // So that a resync makes up for a key that the notifier's queue has lost.
-        if (interests && !this.#hasWritten) await this.#ports.remind(factsIn(standing));
+        if (interests && (this.#hasWritten || (await this.#ports.remind(factsIn(standing)))))
+          this.#isAwaited = true;
         continue;
       }
+      this.#isAwaited = true;
       const [release, object] = [factsIn(standing), keepable(standing.object)];
       this.#send('notifier', {
         id: randomUUID(),

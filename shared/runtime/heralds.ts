@@ -64,10 +64,12 @@ export function heraldsFor(
       async remind(release) {
         const to = notifierKey(release);
         try {
-          if ((await mailboxOf(dynamodb, settings.table, to).read()).size > 0) await queues.send(to);
+          if ((await mailboxOf(dynamodb, settings.table, to).read()).size === 0) return false;
+          await queues.send(to);
         } catch (error) {
           telemetry.logger.warn('notifier not reminded', { cause: String(error) });
         }
+        return true;
       },
       record(event, id) {
         events.record(event, id, new Date());

@@ -4,10 +4,13 @@ import middy from '@middy/core';
 import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import { keyId } from '../plan/key.ts';
 import { sqs } from './aws.ts';
-import type { Message } from './message.ts';
+import { KEEP_ACTIVE, MAX_HIDDEN_SECONDS, type Message } from './message.ts';
 import { METRICS } from './metrics.ts';
 import { describeError } from './report.ts';
 import type { Telemetry } from './telemetry.ts';
+
+/** Not just one, since Lambda may have been throttled at the first receives. */
+const MALFORMED_REPORTS = 5;
 
 interface KeyWorker {
   telemetry: Telemetry;
@@ -21,34 +24,49 @@ export function keyHandler(worker: KeyWorker) {
   const { telemetry } = worker;
   const { logger } = telemetry;
 
-  /** Whether the message may be acknowledged. */
-  async function handleRecord(record: SQSRecord, context: Context): Promise<boolean> {
+  /** Undefined if the message may be acknowledged, and otherwise the seconds after which it should come again. */
+  async function handleRecord(record: SQSRecord, context: Context): Promise<number | undefined> {
+    if (record.body === KEEP_ACTIVE) return undefined;
+    const receives = Number(record.attributes?.ApproximateReceiveCount ?? 1);
     const message = worker.parse(record.body);
-    if ('key' in message) {
-      logger.appendKeys({ key: keyId(message.key) });
-      await worker.handle(message, context);
-      return true;
+    if ('problem' in message) {
+      if (receives <= MALFORMED_REPORTS) {
+        logger.error('malformed message', { messageId: record.messageId, cause: message.problem });
+        telemetry.record(METRICS.malformedMessages);
+      }
+      // It moves to the dead-letter queue only after many receives.
+      return 0;
     }
-    logger.error('malformed message', { messageId: record.messageId, cause: message.problem });
-    telemetry.record(METRICS.malformedMessages);
-    // It moves to the dead-letter queue after a number of receives, which would otherwise be minutes apart.
+    logger.appendKeys({ key: keyId(message.key) });
+    try {
+      // An earlier try may have left something undone, though it had dealt with the causes.
+      await worker.handle(receives === 1 ? message : { ...message, causes: undefined }, context);
+      return undefined;
+    } catch (error) {
+      logger.error('message returned to the queue', describeError(error));
+      telemetry.record(METRICS.errors);
+      return Math.min(2 ** (receives - 1), MAX_HIDDEN_SECONDS);
+    }
+  }
+
+  async function showAgain(record: SQSRecord, VisibilityTimeout: number): Promise<void> {
     // It may have come from the resync queue, whose URL differs from our own only in the name.
     const QueueUrl = new URL(record.eventSourceARN.replace(/.*:/, ''), worker.queueUrl).href;
     const receipt = { QueueUrl, ReceiptHandle: record.receiptHandle };
-    await sqs.send(new ChangeMessageVisibilityCommand({ ...receipt, VisibilityTimeout: 1 }));
-    return false;
+    await sqs.send(new ChangeMessageVisibilityCommand({ ...receipt, VisibilityTimeout }));
   }
 
   async function handleEvent({ Records }: SQSEvent, context: Context): Promise<SQSBatchResponse> {
     const batchItemFailures = [];
     for (const record of Records) {
-      const done = await handleRecord(record, context).catch((error) => {
-        logger.error('message returned to the queue', describeError(error));
-        telemetry.record(METRICS.errors);
-        return false;
-      });
+      const seconds = await handleRecord(record, context);
+      if (seconds !== undefined) {
+        batchItemFailures.push({ itemIdentifier: record.messageId });
+        await showAgain(record, seconds).catch((error) =>
+          logger.warn('message stays hidden for its whole visibility timeout', describeError(error)),
+        );
+      }
       logger.resetKeys();
-      if (!done) batchItemFailures.push({ itemIdentifier: record.messageId });
     }
     return { batchItemFailures };
   }

@@ -12,6 +12,8 @@ import { type Lease, type LeaseRow, LONGEST_LEASE_MS } from './lease.ts';
 /** Only tidies up after deleted objects. Expiry is always decided by `expiresAt`. */
 const KEEP_ROW_SECONDS = 86_400;
 
+const TEXTS = ['churn', 'dealtWith', 'restDigest'] as const;
+
 type Item = Record<string, AttributeValue>;
 
 export const leaseRowId = (key: Key): string => `lease/${keyId(key)}`;
@@ -81,17 +83,18 @@ export function tableLease(
       return written as LeaseRow; // With no condition, the write is never refused.
     },
 
-    async release({ wakeAt, failures, refilledAt, churn }) {
+    async release({ wakeAt, failures, refilledAt, ...texts }) {
+      const [kept, dropped] = [TEXTS.filter((name) => texts[name]), TEXTS.filter((name) => !texts[name])];
+      const set = ['wakeAt', 'failures', 'refilledAt', ...kept].map((name) => `${name} = :${name}`);
       const written = await update(
-        `SET wakeAt = :wakeAt, failures = :failures, refilledAt = :refilledAt${churn ? ', churn = :churn' : ''} ` +
-          `REMOVE #owner, expiresAt${churn ? '' : ', churn'}`,
+        `SET ${set.join(', ')} REMOVE ${['#owner', 'expiresAt', ...dropped].join(', ')}`,
         '#owner = :me AND attribute_not_exists(dirty)',
         {
           ':me': me,
           ':wakeAt': number(wakeAt),
           ':failures': number(failures),
           ':refilledAt': number(refilledAt),
-          ...(churn && { ':churn': { S: churn } }),
+          ...Object.fromEntries(kept.map((name) => [`:${name}`, { S: texts[name] ?? '' }])),
         },
       );
       return written !== undefined;
@@ -112,6 +115,6 @@ function toRow(item: Item = {}): LeaseRow {
     wakeAt: read('wakeAt'),
     failures: read('failures'),
     refilledAt: read('refilledAt'),
-    churn: item.churn?.S,
+    ...Object.fromEntries(TEXTS.map((name) => [name, item[name]?.S])),
   };
 }

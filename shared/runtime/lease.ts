@@ -18,6 +18,10 @@ export interface LeaseRecord {
   refilledAt: number;
   /** The backstop's memory. */
   churn?: string;
+  /** The marks of the versions that the last reconcile has dealt with. */
+  dealtWith?: string;
+  /** The digest from resync at which the root was found at rest. */
+  restDigest?: string;
 }
 
 /** What one holder leaves for the next. */

@@ -74,7 +74,7 @@ it('waits once for a member that does not answer a read, less the next time, and
   const { run, sent } = fleetOf({ probe: never });
   const reads: unknown[] = [];
   const observe = async (_, __, ___, members) =>
-    reads.push(await members.read('east', (east) => east.get({ name: 'probe' })));
+    reads.push(await members.read('east', (east) => east.get({ kind: kinds.pod, name: 'probe' })));
 
   const first = run(['status'], observe);
   await jest.advanceTimersByTimeAsync(PATIENCE_MS.usual);

@@ -7,12 +7,29 @@ import { type Key, keySchema } from '../plan/key.ts';
 /** The longest valid key is under a quarter of this. */
 const MAX_BODY_LENGTH = 4096;
 
-const messageSchema = keySchema.extend({ dueAt: z.number().optional() });
+/** The longest that a failed message stays hidden. With a lease that the failure left held, it bounds an abort's wait. */
+export const MAX_HIDDEN_SECONDS = 20;
+
+/** With any more, a message names none. */
+export const MAX_CAUSES = 32;
+
+/** What resync sends to a function that would otherwise have nothing to do. */
+export const KEEP_ACTIVE = '{"keepActive":true}';
+
+const messageSchema = keySchema.extend({
+  dueAt: z.number().optional(),
+  causes: z.array(z.string().min(1)).optional(),
+  digest: z.string().optional(),
+});
 
 export interface Message {
   key: Key;
   /** The time that a timer or a guard was sent for, in epoch milliseconds. */
   dueAt?: number;
+  /** From the watcher: the marks of the versions that woke the key, if nothing else did. */
+  causes?: string[];
+  /** From resync: a digest of every object that can wake the key. */
+  digest?: string;
 }
 
 /** The key in a message body, or why the function of this name could do nothing with it. */
@@ -26,9 +43,9 @@ export function parseBody(body: string, name: string): Message | { problem: stri
   }
   const { data, error } = messageSchema.safeParse(json);
   if (error) return { problem: `the body is not a key: ${z.prettifyError(error)}` };
-  const { dueAt, ...key } = data;
+  const { dueAt, causes, digest, ...key } = data;
   return key.controller === name
-    ? { key, dueAt }
+    ? { key, dueAt, causes, digest }
     : { problem: `the key is for ${key.controller}, not ${name}` };
 }
 

@@ -36,3 +36,6 @@ export const METRICS = {
 } as const;
 
 export type MetricName = (typeof METRICS)[keyof typeof METRICS];
+
+/** Set on every function of a stack that keeps only some metrics: their names, joined by commas. */
+export const KEPT_METRICS_VARIABLE = 'TOWPATH_KEPT_METRICS';

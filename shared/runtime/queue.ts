@@ -2,13 +2,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SendMessageBatchCommand, SendMessageCommand, type SQSClient } from '@aws-sdk/client-sqs';
 import type { Key } from '../plan/key.ts';
 import type { Settings } from '../plan/settings.ts';
+import type { Message } from './message.ts';
 
 const BATCH_SIZE = 10;
 const PARALLEL_BATCHES = 5;
 const BATCH_ATTEMPTS = 4;
 
-export interface DelayedKey {
-  key: Key;
+/** For keys that nobody is waiting for. It leaves the reconcilers free nearly all of the time. */
+export const LEISURELY_KEYS_PER_SECOND = 5;
+
+export interface DelayedKey extends Message {
   /** Whole seconds, up to 900. */
   delaySeconds?: number;
 }
@@ -25,7 +28,7 @@ export class Queues {
 
   async send(key: Key, delaySeconds = 0, dueAt?: number): Promise<void> {
     const QueueUrl = this.urlOf(key.controller);
-    await this.#sqs.send(new SendMessageCommand({ QueueUrl, ...message({ key, delaySeconds }, dueAt) }));
+    await this.#sqs.send(new SendMessageCommand({ QueueUrl, ...message({ key, delaySeconds, dueAt }) }));
   }
 
   /** Resolves only when every key has been accepted. After a rejection, some may have been. */
@@ -71,7 +74,7 @@ export class Queues {
   }
 }
 
-const message = ({ key, delaySeconds = 0 }: DelayedKey, dueAt?: number) => ({
-  MessageBody: JSON.stringify({ ...key, dueAt }),
+const message = ({ key, delaySeconds = 0, ...rest }: DelayedKey) => ({
+  MessageBody: JSON.stringify({ ...key, ...rest }),
   DelaySeconds: delaySeconds,
 });

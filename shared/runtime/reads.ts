@@ -16,6 +16,8 @@ interface Answer {
   objects: Promise<KubeObject[]>;
   options?: ListOptions;
   at: number;
+  /** For a read by name. */
+  ref?: Ref;
 }
 
 /**
@@ -27,6 +29,7 @@ export class Readings implements Reads {
   isRecalling = false;
   readonly #kube: Reads;
   readonly #clock: () => Date;
+  #fresh: string | undefined;
   readonly #answers = new Map<string, Answer>();
   /** What would differ after an edit or a command, for each object as it was last read or written. */
   readonly #stamps = new Map<string, unknown>();
@@ -36,10 +39,10 @@ export class Readings implements Reads {
     this.#clock = clock;
   }
 
-  async get<T extends KubeObject>(ref: Ref): Promise<T | undefined> {
+  async get<T extends KubeObject>(ref: Ref, options?: ListOptions): Promise<T | undefined> {
     const covers = (object: KubeObject) => refId(refTo(ref.kind, object)) === refId(ref);
     const ask = async () => [await this.#kube.get(ref)].filter((object) => !!object);
-    return (await this.#answer(ref, { kind: ref.kind, covers }, ask))[0] as T | undefined;
+    return (await this.#answer(ref, { kind: ref.kind, covers, options, ref }, ask))[0] as T | undefined;
   }
 
   list<T extends KubeObject>(kind: Kind, options: ListOptions = {}): Promise<T[]> {
@@ -54,11 +57,13 @@ export class Readings implements Reads {
     return (await this.#answer(request, { kind: request[0], covers: () => false }, ask))[0] as T;
   }
 
-  /** Before a pass that reads afresh. */
-  forget(): void {
-    this.#drop(
-      ({ options, at }) => !options?.mayLag && !(options?.lasts && this.#clock().getTime() - at < LASTS_MS),
-    );
+  /** Before a pass that reads afresh. The reply to a write that has only just ended is as fresh as a read would be. */
+  forget(justWritten?: Ref): void {
+    this.#fresh = justWritten && refId(justWritten);
+    this.#drop((answer) => {
+      const hasLapsed = answer.options?.lasts && this.#clock().getTime() - answer.at >= LASTS_MS;
+      return !this.#isFresh(answer) && (!!hasLapsed || !this.#servesAgain(answer));
+    });
   }
 
   /** After a sign that somebody else is at work. */
@@ -89,7 +94,7 @@ export class Readings implements Reads {
   ): Promise<KubeObject[]> {
     const id = JSON.stringify(request);
     const known = this.#answers.get(id);
-    if (known && (this.isRecalling || about.options?.mayLag || about.options?.lasts)) return known.objects;
+    if (known && (this.isRecalling || this.#isFresh(known) || this.#servesAgain(about))) return known.objects;
     const objects = ask().then((found) => {
       const changed = found.filter((object) => about.covers(object) && this.#stamp(about.kind, object));
       if (changed.length > 0 && !about.options?.lasts) this.doubt();
@@ -97,6 +102,14 @@ export class Readings implements Reads {
     });
     this.#answers.set(id, { ...about, objects, at: this.#clock().getTime() });
     return objects;
+  }
+
+  #isFresh({ ref }: Answer): boolean {
+    return !!ref && refId(ref) === this.#fresh;
+  }
+
+  #servesAgain({ options }: Pick<Answer, 'options'>): boolean {
+    return !!(options?.mayLag ?? options?.lasts);
   }
 
   /** Whether it differs from the last. The status of a built-in kind is always moving, and carries no command. */
@@ -122,8 +135,8 @@ export interface Seen {
 /** The same reads, which add to `seen` every object that they return. */
 export const noting = (reads: Reads, seen: Seen[]): Reads => ({
   dryRunCreate: (...request) => reads.dryRunCreate(...request),
-  async get<T extends KubeObject>(ref: Ref) {
-    const object = await reads.get<T>(ref);
+  async get<T extends KubeObject>(ref: Ref, options?: ListOptions) {
+    const object = await reads.get<T>(ref, options);
     if (object) seen.push({ kind: ref.kind, object });
     return object;
   },

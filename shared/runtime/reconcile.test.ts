@@ -59,7 +59,7 @@ describe('writes', () => {
     );
 
     expect(sent).toEqual(['p0', 'p1', 'p2']);
-    expect(outcome).toEqual({ end: 'settled', plan: last });
+    expect(outcome).toEqual({ end: 'settled', plan: last, seen: [], dealtWith: '' });
   });
 
   it('stops at a conflict and observes again', async () => {

@@ -1,13 +1,14 @@
 import { TOWPATH_GROUP } from '../api/towpath/kinds.ts';
 import { abortable } from '../kube/abortable.ts';
 import type { Client, Reads } from '../kube/api.ts';
-import { refTo } from '../kube/object.ts';
+import { type Ref, refTo } from '../kube/object.ts';
 import {
   type Controller,
   type KubeEvent,
   type Members,
   type Notice,
   type Plan,
+  type Ports,
   type Refusal,
   type Write,
   writeId,
@@ -17,6 +18,7 @@ import type { Settings } from '../plan/settings.ts';
 import { applyWrite, type WriteResult } from './apply.ts';
 import { Backstop } from './backstop.ts';
 import { Calls } from './calls.ts';
+import { VersionsMet } from './echoes.ts';
 import { eventId, EventRecorder } from './events.ts';
 import { type Fleet, MemberVisits, noFleet } from './members.ts';
 import { noting, Readings, type Seen } from './reads.ts';
@@ -49,6 +51,7 @@ export interface ReconcileOptions {
   observer?: Observer;
   /** By default, one that remembers no earlier reconcile. */
   backstop?: Backstop;
+  spend?: Ports['spend'];
   /** When the invocation began and when it will be killed, in epoch milliseconds. By default, the next minute. */
   timeLimit?: { start: number; end: number };
 }
@@ -56,6 +59,10 @@ export interface ReconcileOptions {
 export type Outcome = {
   /** The last plan. Absent if there was none. */
   plan?: Plan<unknown>;
+  /** What it was made from. */
+  seen?: Seen[];
+  /** The marks of the versions that need no other reconcile. Absent unless it has settled. */
+  dealtWith?: string;
 } & Ending;
 
 type Ending =
@@ -79,17 +86,22 @@ export function reconcile<Snapshot, Call, Value>(
 
 /** Whether a write only records, and so moves no pod and no traffic. */
 const isReport = (write: Write): boolean =>
+  write.onlyRecords ||
   write.target.kind.group === TOWPATH_GROUP ||
   (write.op === 'patch' && Object.keys(write.patch).join() === 'status');
 
 class Loop<Snapshot, Call, Value> {
   readonly #controller: Controller<Snapshot, Call, Value>;
   readonly #key: Key;
-  readonly #options: Required<ReconcileOptions>;
+  readonly #options: Required<Omit<ReconcileOptions, 'spend'>> & ReconcileOptions;
   /** By cluster. */
   readonly #readings = new Map<Write['cluster'], Readings>();
   /** Whether the last plan's writes all got through, and the server said what each stored. */
   #knowsResult = false;
+  /** The last write to the management cluster, if nothing has been waited for since. */
+  #justWritten: Ref | undefined;
+  readonly #versions = new VersionsMet();
+  #seen: Seen[] = [];
   readonly #events: EventRecorder;
   readonly #members: MemberVisits;
   readonly #calls = new Calls<Value>();
@@ -124,7 +136,8 @@ class Loop<Snapshot, Call, Value> {
     // Events still unsent by then are not worth the invocation.
     await abortable(this.#events.finish(), abandon).catch(() => undefined);
     this.#timers.forEach(clearTimeout);
-    return { ...ending, plan: this.#plan };
+    const dealtWith = ending.end === 'settled' ? this.#versions.dealtWith : undefined;
+    return { ...ending, plan: this.#plan, seen: this.#seen, dealtWith };
   }
 
   async #goRound(): Promise<Ending> {
@@ -148,7 +161,7 @@ class Loop<Snapshot, Call, Value> {
       if (!this.#isPast(UNTIL.startCalls)) this.#start(fresh);
       const awaited = unanswered.map(({ id }) => id).filter((id) => this.#calls.hasStarted(id));
       if (awaited.length === 0) return fresh.length > 0 ? { end: 'out-of-time' } : this.#settle(plan);
-      this.#knowsResult = false;
+      [this.#knowsResult, this.#justWritten] = [false, undefined];
       await this.#calls.waitForAny(awaited);
     }
     return { end: 'pass-limit' };
@@ -166,6 +179,8 @@ class Loop<Snapshot, Call, Value> {
     const willDo = recalled && recalled.unanswered.length === 0 && recalled.plan.writes.every(isReport);
     const { plan, seen, unanswered, snapshot } = willDo ? recalled : await this.#observeAndPlan(false);
     this.#root = seen.find(({ kind, object }) => isNamedBy(this.#key, refTo(kind, object)));
+    [this.#seen, this.#justWritten] = [seen, undefined];
+    this.#versions.planned(seen.map(({ object }) => object));
     backstop.observed(seen, this.#root);
     // Only beside a write, so that an object at rest costs no request. One such pass in a reconcile is enough.
     if (plan.writes.length > 0 && !this.#plan?.writes.length)
@@ -181,7 +196,7 @@ class Loop<Snapshot, Call, Value> {
     const controller = this.#controller;
     if (!isRecalling) {
       observer.reading?.();
-      this.#readings.forEach((readings) => readings.forget());
+      this.#readings.forEach((readings, cluster) => readings.forget(cluster ? undefined : this.#justWritten));
     }
     const readingsIn = (cluster: Write['cluster'], reads: Reads) => {
       const readings = this.#readings.get(cluster) ?? new Readings(reads, clock);
@@ -274,7 +289,9 @@ class Loop<Snapshot, Call, Value> {
       : this.#members.write(cluster, write));
     observer.wrote?.(write, result);
     const stored = result.outcome === 'applied' ? result.stored : undefined;
+    this.#justWritten = stored && cluster === undefined ? write.target : undefined;
     if (stored) {
+      if (cluster === undefined) this.#versions.wrote(stored);
       this.#readings.get(cluster)?.learn(write.target.kind, stored);
     } else {
       this.#readings.get(cluster)?.doubt();
@@ -297,9 +314,9 @@ class Loop<Snapshot, Call, Value> {
     if (calls.length === 0) return;
     const perform = this.#controller.perform?.bind(this.#controller);
     if (!perform) throw new Error(`The ${this.#key.controller} controller planned a call, but performs none`);
-    const { kube, settings } = this.#options;
+    const { kube, settings, spend } = this.#options;
     const signal = AbortSignal.any([this.#signalAt(UNTIL.endCalls), this.#ended.signal]);
-    const ports = { kube, members: this.#members, settings, signal };
+    const ports = { kube, members: this.#members, settings, signal, spend };
     for (const { id, call } of calls) this.#calls.start(id, () => perform(call, ports), signal);
   }
 

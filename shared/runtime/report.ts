@@ -87,7 +87,6 @@ export function reportSlowed(telemetry: Telemetry, until: number): void {
   telemetry.logger.warn('runaway key slowed', { nextAt: new Date(until) });
 }
 
-/** The line holds the whole event, so that it can be sent by hand. */
 /** A stack helps only with a fault in our own code; the client's errors already say what happened. */
 export function describeError(error: unknown): { cause: string; stack?: string } {
   if (!(error instanceof Error)) return { cause: String(error) };

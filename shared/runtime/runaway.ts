@@ -18,7 +18,7 @@ export interface Guard {
 export const withinBudget =
   (
     { now, onSlowed }: Guard,
-    reconcile: (failures: number, churn?: string) => Promise<FollowUp & Pick<LeaseRecord, 'churn'>>,
+    reconcile: (failures: number, churn?: string) => Promise<FollowUp & Omit<LeaseRecord, 'refilledAt'>>,
   ) =>
   async ({ failures, churn, ...history }: LeaseRecord): Promise<FollowUp & LeaseRecord> => {
     const time = now();

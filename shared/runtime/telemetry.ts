@@ -1,6 +1,6 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
-import { METRICS, METRICS_NAMESPACE, type MetricName } from './metrics.ts';
+import { KEPT_METRICS_VARIABLE, METRICS, METRICS_NAMESPACE, type MetricName } from './metrics.ts';
 
 /** JSON logs and CloudWatch embedded metrics, one line each. */
 export interface Telemetry {
@@ -13,9 +13,12 @@ export interface Telemetry {
 export function createTelemetry(service: string): Telemetry {
   const defaultDimensions = { function: process.env['AWS_LAMBDA_FUNCTION_NAME'] ?? service };
   const metrics = new Metrics({ namespace: METRICS_NAMESPACE, serviceName: service, defaultDimensions });
+  const kept = process.env[KEPT_METRICS_VARIABLE]?.split(',');
   return {
     logger: new Logger({ serviceName: service }),
     record(name, value = 1) {
+      // A series is billed for each hour that has a value, even if that is 0.
+      if (kept && !(value && kept.includes(name))) return;
       metrics.addMetric(name, name === METRICS.duration ? MetricUnit.Milliseconds : MetricUnit.Count, value);
     },
     flush() {

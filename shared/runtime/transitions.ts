@@ -58,7 +58,7 @@ export function publish(detail: TransitionDetail, at: Date): Promise<void> {
 async function put(entry: PutEventsRequestEntry, abortSignal: AbortSignal): Promise<void> {
   // Most invocations have no transition, so the client stays out of the cold start.
   const { EventBridgeClient, PutEventsCommand } = await import('@aws-sdk/client-eventbridge');
-  client ??= new EventBridgeClient(clientConfig);
+  client ??= new EventBridgeClient(clientConfig());
   for (let attempt = 1; ; attempt++) {
     const { Entries } = await client.send(new PutEventsCommand({ Entries: [entry] }), { abortSignal });
     const { EventId, ErrorCode, ErrorMessage } = Entries?.[0] ?? {};

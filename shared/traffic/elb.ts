@@ -38,7 +38,7 @@ export interface ElbTarget {
  */
 export class Elb {
   readonly #client = new ElasticLoadBalancingV2Client({
-    ...clientConfig,
+    ...clientConfig(),
     maxAttempts: 2,
     credentials: readerCredentials(),
   });

@@ -72,6 +72,14 @@ export class Fleet {
     await Promise.all(reached);
   }
 
+  /** The same, and then until the old version's pods have gone. */
+  async releaseToTheEnd(): Promise<void> {
+    await this.release();
+    await Promise.all(
+      this.names.map((name) => this.rollouts.until(name, ({ status }) => status.replicas === PODS)),
+    );
+  }
+
   close(): void {
     this.#watching.abort();
   }

@@ -79,6 +79,7 @@ export async function latencyProbe(kube: Kube) {
 
   return {
     released,
+    spreadOf,
     take: async (count: number): Promise<Latencies> => ({
       release: await spreadOf('release', count),
       abort: await spreadOf('abort', count),

@@ -5,9 +5,11 @@ import { findPrograms } from '../../infra/local/programs.ts';
 import { positive } from '../support/arguments.ts';
 import { MONTH, monthlyBill } from './bill.ts';
 import { STEPS } from './fleet.ts';
-import { bundleLoad, peakMegabytes } from './footprint.ts';
+import { bundleLoad } from './footprint.ts';
+import { costOfIdleness } from './idle.ts';
 import { type Latencies, latencyProbe } from './latency.ts';
-import { duringEndlessResync, fireResync } from './resync.ts';
+import { FINISHED_EXPERIMENTS, NEIGHBOURS } from './neighbours.ts';
+import { abortsAmong, releasesAmong } from './scale.ts';
 import { routedWithAnalysis } from './shapes.ts';
 import { argo, DELAYS, type Side, towpath, using } from './sides.ts';
 import { medians, repeat, sum } from './statistics.ts';
@@ -97,37 +99,32 @@ const parts = {
     compare('One command at a time, in milliseconds. Counts are for one release.', rows);
   },
 
-  scale: () =>
-    using(towpath(), async (side) => {
-      const probe = await latencyProbe(side.cluster.kube);
-      const small = await throughput(side, FLEET, options.runs);
-      const large = await throughput(side, LARGE_FLEET, 1);
-      const each = ({ seconds, requests }: Throughput, size: number) => ({
-        ms: (seconds * 1000) / size,
-        requests,
-      });
-      const [few, many] = [each(small, FLEET), each(large, LARGE_FLEET)];
-      table('For one release, by how many go at once.', {
-        [FLEET]: few,
-        [LARGE_FLEET]: many,
-        growth: ratio(many, few),
-      });
-      table("The watcher's peak.", { watcher: { megabytes: await peakMegabytes('watcher') } });
+  async idle() {
+    table(
+      `Beside ${NEIGHBOURS} Services, as many Ingresses and ${FINISHED_EXPERIMENTS} finished Experiments.`,
+      await costOfIdleness(),
+    );
+  },
 
-      const take = async () => flat(await probe.take(options.samples));
-      const quiet = await take();
-      const unspread = await duringEndlessResync(side, take);
-      await fireResync(side);
-      const spread = await take();
-      probe.close();
-      table('One command at a time among them, in milliseconds.', {
-        quiet,
-        resync: spread,
-        'resync ÷ quiet': ratio(spread, quiet),
-        'resync, all at once': unspread,
-        'all at once ÷ quiet': ratio(unspread, quiet),
-      });
-    }),
+  async restart() {
+    const rows = await abortsAmong(LARGE_FLEET, options.samples);
+    const ratios = Object.entries(rows)
+      .slice(1)
+      .map(([name, row]) => [`${name} ÷ quiet`, ratio(row, rows.quiet)]);
+    table(`An abort among ${LARGE_FLEET} Rollouts, in milliseconds.`, {
+      ...rows,
+      ...Object.fromEntries(ratios),
+    });
+  },
+
+  async scale() {
+    const { alone, among } = await releasesAmong(options.crowd, FLEET);
+    table(`${FLEET} canaries at once. Requests are for one release.`, {
+      alone,
+      [`among ${options.crowd}`]: among,
+      growth: ratio(among, alone),
+    });
+  },
 
   async bundle() {
     const { bare, bundle } = await bundleLoad();
@@ -153,6 +150,7 @@ const options = new Command('npm run bench --')
   .addOption(new Option('--only <parts...>').choices(Object.keys(parts)).default(Object.keys(parts), 'all'))
   .addOption(new Option('--sides <names...>').choices(Object.keys(SIDES)).default(Object.keys(SIDES), 'all'))
   .option('--runs <count>', 'releases of a fleet, of which the median is taken', positive, 3)
+  .option('--crowd <count>', 'Rollouts at rest, for scale', positive, 10_000)
   .option('--samples <count>', 'timings of each single command', positive, 30)
   .parse()
   .opts();

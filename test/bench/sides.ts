@@ -32,13 +32,16 @@ export interface Side {
   /** Answers every measurement with a pass. */
   metricUrl: string;
   /** Resolves when the controller has nothing left to do. */
-  rest(): Promise<void>;
+  rest(options?: { delayedToo?: boolean }): Promise<void>;
   stop(): Promise<void>;
 }
 
 export interface TowpathSide extends Side {
   runner: Runner;
   meter: Meter;
+  startedAt: number;
+  /** Resolves when the first resync has sent its keys. */
+  resynced: Promise<void>;
   /** From the API server, watches and TLS included. Needs `linked` or `delayed`. */
   bytesRead(): number;
 }
@@ -84,10 +87,14 @@ export async function towpath({ delayed, linked, on, ...stack }: TowpathOptions 
   const link = delayed || linked ? await startLink(cluster.url, delayed ? DELAYS.kubernetes : 0) : undefined;
   if (link) await writeFile(path, (await readFile(path, 'utf8')).replace(cluster.url, link.url));
 
+  const startedAt = Date.now() + 1;
   const events: RunnerEvents = new EventEmitter();
   const meter = new Meter(events);
   // A figure means little if something was failing meanwhile.
   events.on('log', (line) => ['WARN', 'ERROR'].includes(line.level) && console.error(formatLog(line)));
+  const resynced = new Promise<void>((done) =>
+    events.on('finished', (each) => each.function === 'resync' && done()),
+  );
   const runner = await startRunner({
     ...stack,
     outbound: { allow: [new URL(metricUrl).host] },
@@ -101,17 +108,22 @@ export async function towpath({ delayed, linked, on, ...stack }: TowpathOptions 
     },
   });
   const { queue, resync } = runner.controller('rollout');
-  const isDrained = async () =>
+  const isDrained = async (delayedToo: boolean) =>
     (await Promise.all([queue.inspect(), resync.queue.inspect()])).every(
-      ({ ready, inflight }) => ready.length + inflight.length === 0,
+      ({ ready, inflight, delayed }) =>
+        ready.length + inflight.length + (delayedToo ? delayed.length : 0) === 0,
     );
   return {
     ...ground,
     runner,
     meter,
+    startedAt,
+    resynced,
     bytesRead: () => link!.bytesRead(),
-    async rest() {
-      await until('the queues are drained', isDrained, { timeoutMs: 600_000 });
+    async rest({ delayedToo = false } = {}) {
+      await until('the queues are drained', () => sleep(200, delayedToo).then(isDrained), {
+        timeoutMs: 600_000,
+      });
       await untilStill(async () => runner.invocations().rollout!);
     },
     async stop() {

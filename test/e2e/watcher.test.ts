@@ -105,15 +105,14 @@ it('passes a command in the status, and drops a count', async () => {
   const run = await watch();
   const setStatus = (object: any, status: object) =>
     cluster.kube.mergePatch(refTo(argoKinds.rollout, object), { status }, 'status');
-  await setStatus(counted, { readyReplicas: 1 });
-  await woken('counted', 2);
+  await Promise.all([woken('counted'), woken('aborted')]);
 
-  await setStatus(counted, { readyReplicas: 2 });
+  await setStatus(counted, { readyReplicas: 1 });
   await setStatus(aborted, { abort: true });
   await woken('aborted', 2);
   await run.stop();
 
-  expect(times('counted')).toBe(2);
+  expect(times('counted')).toBe(1);
 });
 
 it('stops when a newer run has taken over, and misses nothing in between', async () => {

@@ -1,6 +1,6 @@
 import { catalog } from '../../shared/catalog/index.ts';
 import type { Synthesized } from '../support/stacks.ts';
-import { stacks } from './synthesized.ts';
+import { stacks, synth } from './synthesized.ts';
 
 const alarmsOf = ({ all }: Synthesized): Record<string, any> =>
   Object.fromEntries(
@@ -48,10 +48,36 @@ describe('the alarms', () => {
 
     expect(Object.keys(alarms)).toEqual([...ofController('rollout'), 'resyncSilent', ...OF_THE_REST]);
     expect(alarms.resyncSilent).toMatchObject({
-      MetricName: 'Invocations',
-      Period: 180,
+      Metrics: [
+        { Expression: 'FILL(count, 0)' },
+        { MetricStat: { Metric: { MetricName: 'Invocations' }, Period: 180 } },
+      ],
       TreatMissingData: 'breaching',
     });
     expect(alarms.resyncErrors.AlarmActions).toBeUndefined();
+  });
+
+  it('that are essential are some of the same, with no dashboard and only the metrics that they read', () => {
+    const stack = synth({ monitoring: 'essential', controllers: ['rollout'] });
+    const alarms = alarmsOf(stack);
+
+    expect(Object.keys(alarms)).toEqual([
+      'rolloutDeadLetters',
+      'rolloutErrors',
+      'watcherSilent',
+      'watcherErrors',
+      'resyncErrors',
+      'notifierUndelivered',
+    ]);
+    expect(stack.all('AWS::CloudWatch::Dashboard')).toEqual([]);
+    const read = Object.values(alarms)
+      .flatMap((alarm) => alarm.Metrics?.map(({ MetricStat }) => MetricStat?.Metric) ?? alarm)
+      .filter((metric) => metric?.Namespace === 'Towpath');
+    for (const { Environment } of ['rollout', 'notifier', 'watcher', 'resync'].map(
+      (name) => stack.functions[name],
+    ))
+      expect(new Set(Environment.Variables.TOWPATH_KEPT_METRICS.split(','))).toEqual(
+        new Set(read.map(({ MetricName }) => MetricName)),
+      );
   });
 });

@@ -61,16 +61,20 @@ describe('the default stack', () => {
       const [queue] = all('SQS::Queue', `T${name}queueKeys`);
       const deadLetters =
         template.Resources[queue.RedrivePolicy.deadLetterTargetArn['Fn::GetAtt'][0]].Properties;
-      expect(queue).toMatchObject({ VisibilityTimeout: 360, RedrivePolicy: { maxReceiveCount: 5 } });
+      expect(queue).toMatchObject({ VisibilityTimeout: 70, RedrivePolicy: { maxReceiveCount: 90 } });
       expect(deadLetters.MessageRetentionPeriod).toBeGreaterThan(queue.MessageRetentionPeriod);
     },
   );
 
-  it('starts each watcher before the last one ends, and never retries one', () => {
+  it('looks in on the watcher every minute, and lets a run outlive its shift', () => {
     expect(all('Scheduler::Schedule', 'watcher')).toMatchObject([
-      { ScheduleExpression: 'rate(5 minutes)', FlexibleTimeWindow: { Mode: 'OFF' }, Target: { Input: '{}' } },
+      {
+        ScheduleExpression: 'rate(1 minute)',
+        FlexibleTimeWindow: { Mode: 'OFF' },
+        Target: { Input: '{"ifNeeded":true}' },
+      },
     ]);
-    expect(all('Lambda::Function', 'watcher')).toMatchObject([{ Timeout: 360 }]);
+    expect(all('Lambda::Function', 'watcher')).toMatchObject([{ Timeout: 900 }]);
     expect(all('Lambda::EventInvokeConfig', 'watcher')).toMatchObject([
       { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 },
     ]);

@@ -46,6 +46,12 @@ it.each<[string, Props]>([
   ['logRetention must be one of RetentionDays', { logRetention: 2 as number }],
   ['analysisRoles must list whole role ARNs', { analysisRoles: ['arn:aws:iam::111122223333:role/*'] }],
   ['use Key.fromLookup', (stack) => ({ encryptionKey: Alias.fromAliasName(stack, 'Key', 'alias/ours') })],
+  ['monitoring must be full or essential', { monitoring: 'none' } as object],
+  ['concurrency names "webhook", but there is none', { concurrency: { webhook: 5 } }],
+  ['analysisAccess.cloudwatch is not a prop', { analysisAccess: { cloudwatch: false } } as object],
+  ['cloudWatchMetricsPerHour must be a whole number', { analysisAccess: { cloudWatchMetricsPerHour: 0 } }],
+  ['whole ARNs of workspaces', { analysisAccess: { prometheusWorkspaces: ['ws-1'] } }],
+  ['analysisAccess is set, but would do nothing', { controllers: ['rollout'], analysisAccess: {} }],
   ['network needs a vpc', { network: {} as any }],
   ['from 1 to 5, not 0', (stack) => ({ network: { vpc: aVpc(stack), securityGroups: [] } })],
   [

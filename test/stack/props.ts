@@ -153,7 +153,7 @@ it('gives the props on scope and timing to the functions, mappings and schedules
   });
   expect(rollout.timeoutSeconds).toBe(10);
   expect(mapping).toMatchObject({ function: 'rollout', maxConcurrency: 3 });
-  expect(blueprint.queues.find(({ name }) => name === mapping!.queue)!.visibilitySeconds).toBe(60);
+  expect(blueprint.queues.find(({ name }) => name === mapping!.queue)!.visibilitySeconds).toBe(20);
   expect(blueprint.schedules).toContainEqual({
     function: 'resync',
     periodMs: 180_000,
@@ -166,4 +166,23 @@ it('leaves the notifier out when notifications are off, and then refuses self-se
   expect(() => synth({ notifications: false, selfServiceNotifications: true })).toThrow(
     'notifications are off',
   );
+});
+
+it('narrows or withholds what the analysis function may read, and passes on its allowance', () => {
+  const workspace = 'arn:aws:aps:us-east-1:111122223333:workspace/ws-1';
+  const readsOf = (stack) =>
+    stack.statementsOf('analysis').filter(({ Action }) => /"(aps|cloudwatch):/.test(JSON.stringify(Action)));
+  const narrow = synth({ analysisAccess: { cloudWatch: false, prometheusWorkspaces: [workspace] } });
+  const capped = synth({ analysisAccess: { cloudWatchMetricsPerHour: 900, prometheusWorkspaces: [] } });
+
+  expect(readsOf(narrow)).toMatchObject([{ Action: 'aps:QueryMetrics', Resource: workspace }]);
+  expect(readsOf(capped)).toMatchObject([
+    { Action: ['cloudwatch:GetMetricData', 'cloudwatch:DescribeAlarms'] },
+  ]);
+  expect(readSettings(capped.environmentOf('analysis')).cloudWatchMetricsPerHour).toBe(900);
+});
+
+it('has resync keep the functions active only in a VPC', () => {
+  const keeps = ({ all }) => JSON.stringify(all('AWS::Scheduler::Schedule')).includes('keepActive');
+  expect([keeps(stacks.fullest), keeps(stacks.default)]).toEqual([true, false]);
 });

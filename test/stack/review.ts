@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { Queue } from 'aws-cdk-lib/aws-sqs';
 import { App, Stack, Validations } from 'aws-cdk-lib/core';
 import { AwsSolutionsChecks } from 'cdk-nag';
+import { REGIONS_WITHOUT_URLS } from '../../infra/aws/webhook.ts';
 import { findPrograms } from '../../infra/local/programs.ts';
 import { catalog } from '../../shared/catalog/index.ts';
 import { START_TIMEOUT_MS } from '../support/sandbox.ts';
@@ -71,6 +72,20 @@ it(
   },
   START_TIMEOUT_MS,
 );
+
+it('knows the same regions to lack function URLs as cfn-lint does', async () => {
+  const { 'cfn-lint': cfnLint } = await findPrograms(['cfn-lint']);
+  const file = join(scratch, 'url.json');
+  const Properties = { AuthType: 'NONE', TargetFunctionArn: 'webhook' };
+  writeFileSync(file, JSON.stringify({ Resources: { Url: { Type: 'AWS::Lambda::Url', Properties } } }));
+
+  const { stdout } = await promisify(execFile)(cfnLint, ['--regions', 'ALL_REGIONS', '--', file]).catch(
+    (failure) => failure,
+  );
+
+  const lacking = [...stdout.matchAll(/does not exist in '([\w-]+)'/g)].map(([, region]) => region);
+  expect(new Set(lacking)).toEqual(new Set(REGIONS_WITHOUT_URLS));
+});
 
 describe('docs/security.md', () => {
   it('is up to date with the catalog (npm run docs:security rewrites it)', () => {

@@ -11,7 +11,7 @@ export const [{ cert }] = await Promise.all([createAuthority(), build()]);
 export const scratch = mkdtempSync(join(tmpdir(), 'towpath-stack-'));
 afterAll(() => rmSync(scratch, { recursive: true }));
 
-export const synth = (props?: Props) => synthesizeIn(scratch, props);
+export const synth = (props?: Props, region?: string) => synthesizeIn(scratch, props, region);
 
 export const stacks = {
   default: synth(),

@@ -31,6 +31,27 @@ describe('a stack with webhook intake', () => {
     expect(entryOf('webhook')).toBeUndefined();
   });
 
+  it('caps the function if asked, and reserves for no other', () => {
+    const stack = synth({ controllers: ['rollout'], intake: 'webhook', concurrency: { webhook: 20 } });
+    expect(
+      Object.entries<any>(stack.functions).flatMap(([name, fn]) =>
+        fn.ReservedConcurrentExecutions ? [[name, fn.ReservedConcurrentExecutions]] : [],
+      ),
+    ).toEqual([['webhook', 20]]);
+  });
+
+  it.each([
+    ['eu-central-2', 'webhook', true],
+    ['eu-central-2', 'watch', false],
+    ['eu-central-1', 'webhook', false],
+  ] as const)(
+    'in %s, with the intake %s, is warned that it cannot deploy: %s',
+    (region, intake, isWarned) => {
+      const [{ messages }] = synth({ controllers: ['rollout'], intake }, region).app.synth().stacks;
+      expect(JSON.stringify(messages).includes(`no function URLs in ${region}`)).toBe(isWarned);
+    },
+  );
+
   it('has no watcher, and schedules nothing but the resync', () => {
     expect(functions.watcher).toBeUndefined();
     expect(all('AWS::Scheduler::Schedule')).toMatchObject([{ ScheduleExpression: 'rate(3 minutes)' }]);

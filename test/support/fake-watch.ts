@@ -3,6 +3,8 @@ import type { ListOptions, WatchEvent, WatchOptions } from '../../shared/kube/ap
 import { KubeError } from '../../shared/kube/errors.ts';
 import type { Kind, KubeObject } from '../../shared/kube/object.ts';
 
+const BOOKMARK_MS = 60_000;
+
 /** The list and watch half of an API server, in memory. It keeps time with timers, so they can be faked. */
 export class FakeWatchServer {
   /** Thrown by every request for the kind. */
@@ -40,16 +42,22 @@ export class FakeWatchServer {
 
   async *watch(kind: Kind, options: WatchOptions): AsyncIterable<any> {
     this.#admit('watch', kind, options);
+    options.onOpen?.();
     let next = Number(options.resourceVersion);
     if (next < this.#oldest) throw new KubeError(410, 'too old resource version');
     const end = Date.now() + options.timeoutSeconds * 1000;
     const { signal, namespace } = options;
-    while (await this.#changed.until(() => next < this.#history.length, { signal, ms: end - Date.now() })) {
+    while (Date.now() < end) {
+      const ms = Math.min(end - Date.now(), BOOKMARK_MS);
+      const hasNews = await this.#changed.until(() => next < this.#history.length, { signal, ms });
       if (signal?.aborted) return;
+      if (!hasNews) {
+        yield { type: 'BOOKMARK', object: { metadata: { resourceVersion: String(next) } } };
+        continue;
+      }
       const { kind: its, event } = this.#history[next++]!;
       if (its === kind && (!namespace || namespace === event.object.metadata.namespace)) yield event;
     }
-    yield { type: 'BOOKMARK', object: { metadata: { resourceVersion: String(next) } } };
   }
 
   #admit(verb: 'list' | 'watch', kind: Kind, { namespace, metadataOnly, labelSelector }: ListOptions): void {

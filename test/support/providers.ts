@@ -13,10 +13,11 @@ export interface World {
   settings?: Partial<Settings>;
   kube?: Ports['kube'];
   signal?: AbortSignal;
+  spend?: Ports['spend'];
 }
 
 /** As under `towpath run`. The allow-list keeps a mistaken test, or a vendor's default address, on loopback. */
-export function portsFor({ secrets = {}, settings = {}, kube, signal }: World = {}): Ports {
+export function portsFor({ secrets = {}, settings = {}, kube, signal, spend }: World = {}): Ports {
   const get = async ({ namespace, name }: { namespace: string; name: string }) => {
     const secret = secrets[`${namespace}/${name}`];
     const encoded = Object.entries(secret ?? {}).map(([key, text]) => [
@@ -26,6 +27,7 @@ export function portsFor({ secrets = {}, settings = {}, kube, signal }: World = 
     return secret && { data: Object.fromEntries(encoded) };
   };
   return {
+    spend,
     kube: kube ?? ({ get } as any),
     signal: signal ?? new AbortController().signal,
     settings: {

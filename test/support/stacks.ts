@@ -15,7 +15,7 @@ export type Props = Partial<TowpathProps> | ((stack: Stack) => Partial<TowpathPr
 export type Synthesized = ReturnType<typeof synthesizeIn>;
 
 /** Synthesizes the construct into a new folder of `parent`. Build the functions first. */
-export function synthesizeIn(parent: string, props: Props = {}) {
+export function synthesizeIn(parent: string, props: Props = {}, region?: string) {
   const directory = mkdtempSync(join(parent, 'out-'));
   const context = { 'aws:cdk:enable-asset-metadata': true, 'aws:cdk:disable-asset-staging': true };
   const app = new App({
@@ -25,7 +25,7 @@ export function synthesizeIn(parent: string, props: Props = {}) {
     treeMetadata: false,
     builtinCloudFormationValidation: false,
   });
-  const stack = new Stack(app, 'Towpath');
+  const stack = new Stack(app, 'Towpath', { env: { region } });
   new Towpath(stack, 'T', { clusterName: 'prod', ...(typeof props === 'function' ? props(stack) : props) });
   app.synth();
   const file = join(directory, stack.templateFile);
@@ -89,6 +89,8 @@ export const fullest = (stack: Stack) =>
     chartRepositories: ['arn:aws:ecr:us-east-1:111122223333:repository/charts/shop'],
     memberRoles: ['arn:aws:iam::777788889999:role/member'],
     analysisRoles: ['arn:aws:iam::111122223333:role/metrics'],
+    analysisAccess: { cloudWatchMetricsPerHour: 1000 },
+    monitoring: 'full',
     ignoreArgoLease: true,
     notifications: true,
     selfServiceNotifications: true,

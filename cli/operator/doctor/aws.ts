@@ -73,7 +73,7 @@ class Account {
 
   constructor(place: Place) {
     this.#place = place;
-    this.#config = { ...clientConfig, region: place.region };
+    this.#config = { ...clientConfig(), region: place.region };
     this.lambda = new LambdaClient(this.#config);
   }
 

@@ -3,6 +3,7 @@ import {
   MathExpression,
   TreatMissingData,
   type AlarmProps,
+  type Metric,
 } from 'aws-cdk-lib/aws-cloudwatch';
 import { Duration } from 'aws-cdk-lib/core';
 import { METRICS } from '../../../shared/runtime/metrics.ts';
@@ -42,6 +43,22 @@ export function alarmsFor({
     ...(webhook ? [errors(webhook, Duration.minutes(5), 1), runawayInvocations(webhook)] : []),
     errors(resync, resyncPeriod, 2),
     ...(notifier ? [errors(notifier.sender, Duration.minutes(5), 3), undelivered(notifier)] : []),
+  ];
+}
+
+/** Each metric in an alarm is billed, so a reconciler's crashes show only as the dead letters that they lead to. */
+export function essentialAlarmsFor(subjects: Subjects): AlarmSpec[] {
+  const { controllers, notifier, watcher, webhook, resync, resyncPeriod } = subjects;
+  const handled = (source: TowpathFunction) => ({
+    ...errors(source, Duration.minutes(5), 3),
+    metric: metricOf(source, METRICS.errors),
+  });
+  return [
+    ...controllers.flatMap((controller) => [deadLetters(controller), handled(controller.reconciler)]),
+    ...(watcher ? [silent(watcher), handled(watcher)] : [silentResync(resync, resyncPeriod)]),
+    ...(webhook ? [errors(webhook, Duration.minutes(5), 1), runawayInvocations(webhook)] : []),
+    errors(resync, resyncPeriod, 2),
+    ...(notifier ? [undelivered(notifier)] : []),
   ];
 }
 
@@ -113,10 +130,18 @@ const runawayInvocations = (source: TowpathFunction): AlarmSpec => ({
   evaluationPeriods: 3,
 });
 
+/** Given no data, CloudWatch looks further back for some, and so would raise the alarm late. */
+const orZero = (metric: Metric) =>
+  new MathExpression({
+    expression: 'FILL(count, 0)',
+    usingMetrics: { count: metric },
+    period: metric.period,
+  });
+
 const silent = (watcher: TowpathFunction): AlarmSpec => ({
   id: 'watcher-Silent',
   alarmDescription: 'Nothing is watching the cluster, so changes wait for the next resync.',
-  metric: metricOf(watcher, METRICS.heartbeat),
+  metric: orZero(metricOf(watcher, METRICS.heartbeat)),
   comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
   threshold: 1,
   evaluationPeriods: 2,
@@ -127,7 +152,7 @@ const silent = (watcher: TowpathFunction): AlarmSpec => ({
 const silentResync = (resync: TowpathFunction, period: Duration): AlarmSpec => ({
   id: 'resync-Silent',
   alarmDescription: 'Resync is not running, so a change that the webhook misses is never noticed.',
-  metric: resync.function.metricInvocations({ period }),
+  metric: orZero(resync.function.metricInvocations({ period })),
   comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
   threshold: 1,
   evaluationPeriods: 3,

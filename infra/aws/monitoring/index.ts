@@ -2,19 +2,28 @@ import { Alarm, AlarmStatusWidget, Dashboard, TreatMissingData } from 'aws-cdk-l
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
-import { alarmsFor } from './alarms.ts';
+import { KEPT_METRICS_VARIABLE, METRICS } from '../../../shared/runtime/metrics.ts';
+import type { TowpathProps } from '../props.ts';
+import { alarmsFor, essentialAlarmsFor } from './alarms.ts';
 import { graphsFor } from './graphs.ts';
 import type { Subjects } from './subjects.ts';
 
 export interface MonitoringProps extends Subjects {
   alarmTopic?: ITopic;
+  level?: TowpathProps['monitoring'];
 }
+
+/** For every function's environment. */
+export const keptMetrics = (level: TowpathProps['monitoring']): Record<string, string> =>
+  level === 'essential'
+    ? { [KEPT_METRICS_VARIABLE]: [METRICS.errors, METRICS.heartbeat, METRICS.notificationsFailed].join() }
+    : {};
 
 /** The alarms and the dashboard. */
 export class Monitoring extends Construct {
-  constructor(scope: Construct, id: string, { alarmTopic, ...subjects }: MonitoringProps) {
+  constructor(scope: Construct, id: string, { alarmTopic, level, ...subjects }: MonitoringProps) {
     super(scope, id);
-    const alarms = alarmsFor(subjects).map(
+    const alarms = (level === 'essential' ? essentialAlarmsFor : alarmsFor)(subjects).map(
       // An idle function or queue reports nothing.
       ({ id, ...spec }) => new Alarm(this, id, { treatMissingData: TreatMissingData.NOT_BREACHING, ...spec }),
     );
@@ -24,6 +33,7 @@ export class Monitoring extends Construct {
         alarm.addOkAction(new SnsAction(alarmTopic));
       }
     }
+    if (level === 'essential') return;
     new Dashboard(this, 'Dashboard', {
       widgets: [
         [new AlarmStatusWidget({ title: 'Alarms', alarms, width: 24, height: 5 })],

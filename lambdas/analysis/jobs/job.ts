@@ -2,12 +2,10 @@ import { createHash } from 'node:crypto';
 import type { Check } from '../../../shared/analysis/checks.ts';
 import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
 import { argoKinds } from '../../../shared/api/argo/kinds.ts';
+import { argoLabels } from '../../../shared/api/argo/names.ts';
 import { fitName } from '../../../shared/delivery/names.ts';
 import { controllerReference, type NewObject } from '../../../shared/kube/object.ts';
 import { attemptOf, resultOf } from '../results.ts';
-
-/** Argo's label on the Jobs of a run. Stored in clusters: never rename it. */
-export const RUN_LABEL = 'analysisrun.argoproj.io/uid';
 
 /** A finished Job that is deleted before it has been read has to be run again. */
 const MIN_TTL_SECONDS = 60;
@@ -46,7 +44,7 @@ export function nextJob(run: AnalysisRun, check: Check): NewObject {
     metadata: {
       name: nextJobName(run, check),
       namespace,
-      labels: { ...metadata?.labels, [RUN_LABEL]: uid },
+      labels: { ...metadata?.labels, [argoLabels.runUid]: uid },
       annotations: {
         ...metadata?.annotations,
         'analysisrun.argoproj.io/name': name,

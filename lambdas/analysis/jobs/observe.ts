@@ -1,19 +1,15 @@
 import type { Check } from '../../../shared/analysis/checks.ts';
 import { isFinished } from '../../../shared/analysis/run.ts';
 import type { AnalysisRun } from '../../../shared/api/argo/analysis.ts';
-import type { Condition, LabelSelector } from '../../../shared/api/core.ts';
+import { argoLabels } from '../../../shared/api/argo/names.ts';
+import { ending, type Job } from '../../../shared/api/job.ts';
 import { selectorString } from '../../../shared/api/selector.ts';
 import type { Reads } from '../../../shared/kube/api.ts';
 import { hasStatus, unknownFieldsIn } from '../../../shared/kube/errors.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { isControlledBy, type KubeObject } from '../../../shared/kube/object.ts';
 import { inProgressOf, resultOf } from '../results.ts';
-import { nextJob, nextJobName, RUN_LABEL } from './job.ts';
-
-export interface Job extends KubeObject {
-  spec: { selector?: LabelSelector; suspend?: boolean; activeDeadlineSeconds?: number };
-  status?: { startTime?: string; succeeded?: number; ready?: number; conditions?: Condition[] };
-}
+import { nextJob, nextJobName } from './job.ts';
 
 export interface ContainerStatus {
   image: string;
@@ -42,11 +38,6 @@ export interface Jobs {
   unreadable?: string;
 }
 
-export const ending = ({ status }: Job): Condition | undefined =>
-  status?.conditions?.find(
-    (condition) => ['Complete', 'Failed'].includes(condition.type) && condition.status === 'True',
-  );
-
 export const currentJobName = (run: AnalysisRun, check: Check): string =>
   inProgressOf(resultOf(run, check.name))?.metadata?.['job-name'] ?? nextJobName(run, check);
 
@@ -64,7 +55,10 @@ export async function readJobs(reads: Reads, run: AnalysisRun, checks: Check[]):
 async function read(reads: Reads, run: AnalysisRun, checks: Check[]): Promise<Jobs> {
   const jobs = none();
   const { namespace, uid } = run.metadata;
-  const labelled = await reads.list<Job>(kinds.job, { namespace, labelSelector: `${RUN_LABEL}=${uid}` });
+  const labelled = await reads.list<Job>(kinds.job, {
+    namespace,
+    labelSelector: `${argoLabels.runUid}=${uid}`,
+  });
   jobs.owned = labelled.filter((job) => isControlledBy(job, run));
 
   const open = checks.filter(

@@ -1,6 +1,7 @@
 import type { Check } from '../../../shared/analysis/checks.ts';
 import { dueAt } from '../../../shared/analysis/run.ts';
 import type { AnalysisRun, Measurement } from '../../../shared/api/argo/analysis.ts';
+import { ending } from '../../../shared/api/job.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { isControlledBy, timestamp } from '../../../shared/kube/object.ts';
 import { type Write, writeId } from '../../../shared/plan/controller.ts';
@@ -8,7 +9,7 @@ import { create, remove } from '../../../shared/plan/writes.ts';
 import type { AnalysisPass } from '../pass.ts';
 import { inProgressOf, resultOf } from '../results.ts';
 import { nextJob } from './job.ts';
-import { currentJobName, ending, type Jobs } from './observe.ts';
+import { currentJobName, type Jobs } from './observe.ts';
 import { hasStarted, jobVerdict } from './verdict.ts';
 
 /** Pods are not watched, so one that is stuck is found by looking. A Job's end wakes the run at once. */

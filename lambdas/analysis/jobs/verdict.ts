@@ -1,5 +1,6 @@
 import type { Measurement } from '../../../shared/api/argo/analysis.ts';
-import { type ContainerStatus, ending, type Job, type JobPod } from './observe.ts';
+import { ending, type Job } from '../../../shared/api/job.ts';
+import type { ContainerStatus, JobPod } from './observe.ts';
 
 /** Long enough for the kubelet to try a pull again. */
 const PULL_GRACE_MS = 20_000;

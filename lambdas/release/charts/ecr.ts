@@ -5,8 +5,8 @@ import { fetchFailure } from './download.ts';
 // The SDK is slow to load, so this file is imported on first use.
 
 /** The function's own sign-in to every ECR registry of a region, already in the form of basic authentication. */
-export async function ecrToken(region: string): Promise<string> {
-  const client = new ECRClient({ ...clientConfig, region });
+export async function ecrToken(region: string, isFips: boolean): Promise<string> {
+  const client = new ECRClient({ ...clientConfig(), region, ...(isFips && { useFipsEndpoint: true }) });
   try {
     const { authorizationData } = await client.send(new GetAuthorizationTokenCommand({}));
     return authorizationData?.[0]?.authorizationToken ?? '';

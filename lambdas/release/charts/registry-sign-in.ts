@@ -3,7 +3,11 @@ import { z } from 'zod';
 import { basicAuth } from '../../../shared/http/message.ts';
 import { fetchFailure, type Get, readJson } from './download.ts';
 
-const ECR_HOST = /^\d{12}\.dkr\.ecr\.([a-z\d-]+)\.amazonaws\.com(\.cn)?$/;
+/** Over IPv4, and dual-stack. Each has a FIPS form. */
+const ECR_HOSTS = [
+  /^\d{12}\.dkr\.ecr(?:-fips)?\.([a-z\d-]+)\.amazonaws\.com(?:\.cn)?$/,
+  /^\d{12}\.dkr-ecr(?:-fips)?\.([a-z\d-]+)\.on\.(?:aws|amazonwebservices\.com\.cn)$/,
+];
 
 const tokenSchema = z.union([
   z.object({ token: z.string().min(1) }).transform(({ token }) => token),
@@ -26,10 +30,10 @@ export function signedIn(registry: URL, repository: string, get: Get): Get {
 
 async function credentialsFor({ username, password, host }: URL) {
   if (username) return { authorization: basicAuth(unescape(username), unescape(password)) };
-  const [, region] = ECR_HOST.exec(host) ?? [];
+  const [region] = ECR_HOSTS.flatMap((pattern) => pattern.exec(host)?.[1] ?? []);
   if (!region) return undefined;
   const { ecrToken } = await import('./ecr.ts');
-  return { authorization: `Basic ${await ecrToken(region)}` };
+  return { authorization: `Basic ${await ecrToken(region, host.includes('ecr-fips.'))}` };
 }
 
 async function fetchToken(

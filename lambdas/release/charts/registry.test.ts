@@ -95,16 +95,31 @@ describe('ECR', () => {
     delete process.env.AWS_ENDPOINT_URL_ECR;
   });
 
-  it("signs in as the function, in the registry's region, and to no other host", async () => {
-    const ecr = await serve(() => ({ authorizationData: [{ authorizationToken: token }] }));
-    process.env.AWS_ENDPOINT_URL_ECR = ecr.url;
-    const host = '111122223333.dkr.ecr.eu-west-3.amazonaws.com';
-    expect(await aChart({ host }).render()).toBe(SHOP);
-    expect(await aChart({ host: `${host}.example` }).render()).toContain('answered 401');
-    expect(ecr.requests.map(({ headers }) => headers.authorization)).toEqual([
-      expect.stringContaining('/eu-west-3/ecr/'),
-    ]);
-  });
+  it.each(['dkr.ecr.eu-west-3.amazonaws.com', 'dkr-ecr.eu-west-3.on.aws'])(
+    'signs in as the function to %s, in its region, and to no other host',
+    async (domain) => {
+      const ecr = await serve(() => ({ authorizationData: [{ authorizationToken: token }] }));
+      process.env.AWS_ENDPOINT_URL_ECR = ecr.url;
+      const host = `111122223333.${domain}`;
+      expect(await aChart({ host }).render()).toBe(SHOP);
+      expect(await aChart({ host: `${host}.example` }).render()).toContain('answered 401');
+      expect(ecr.requests.map(({ headers }) => headers.authorization)).toEqual([
+        expect.stringContaining('/eu-west-3/ecr/'),
+      ]);
+    },
+  );
+
+  it.each(['dkr.ecr-fips.us-east-2.amazonaws.com', 'dkr-ecr-fips.us-east-2.on.aws'])(
+    'signs in to %s only through a FIPS endpoint',
+    async (domain) => {
+      const ecr = await serve(() => ({ authorizationData: [{ authorizationToken: token }] }));
+      process.env.AWS_ENDPOINT_URL_ECR = ecr.url;
+      // The SDK refuses to take any other address for one.
+      expect(await aChart({ host: `111122223333.${domain}` }).render()).toMatch(
+        /cannot sign in to ECR.*FIPS/,
+      );
+    },
+  );
 
   it('names the prop when IAM refuses', async () => {
     const ecr = await serve(answering(400, '{"__type":"AccessDeniedException","message":"not authorized"}'));

@@ -11,8 +11,12 @@ import type { Reads } from '../../../shared/kube/api.ts';
 import { isControlledBy } from '../../../shared/kube/object.ts';
 import type { Scope } from '../../../shared/plan/settings.ts';
 
-/** On a Rollout that has or may have runs or Experiments. It outlasts the spec that asked for them. */
+/**
+ * On a Rollout that has or may have runs or Experiments. It outlasts the spec that asked for them. It is `runs`,
+ * followed by each pod hash that an Experiment of its own may bear, or `true` if those are not known.
+ */
 export const HAS_TRIALS = 'towpath.dev/has-analysis';
+const NOTE = /^runs(,[a-z0-9]{1,63})*$/;
 
 /** A Rollout's own AnalysisRuns and Experiments, and the templates it names. */
 export interface Trials {
@@ -26,8 +30,32 @@ const hasExperimentStep = ({ spec }: Rollout) =>
 
 const asksForTrials = (rollout: Rollout) => analysesOf(rollout).length > 0 || hasExperimentStep(rollout);
 
-export const hasTrials = (rollout: Rollout, { runs, experiments }: Trials): boolean =>
-  asksForTrials(rollout) || runs.length + experiments.length > 0;
+/** The value of `HAS_TRIALS`. `true` stays until there is a new revision, so that no Rollout at rest is written to. */
+export function trialsNote(
+  rollout: Rollout,
+  { runs, experiments }: Trials,
+  current: { hash: string; isNew: boolean },
+): string | null {
+  if (!asksForTrials(rollout) && runs.length + experiments.length === 0) return null;
+  if (rollout.metadata.annotations?.[HAS_TRIALS] === 'true' && !current.isNew) return 'true';
+  const hashes = experiments.flatMap(({ metadata }) => metadata.labels?.[argoLabels.podHash] ?? []);
+  if (hasExperimentStep(rollout)) hashes.push(current.hash);
+  return ['runs', ...new Set(hashes.sort())].join();
+}
+
+/** An Experiment has no label that names its Rollout, and the namespace may hold many of others'. */
+async function readExperiments(reads: Reads, rollout: Rollout): Promise<Experiment[]> {
+  const { metadata, status } = rollout;
+  const list = (labelSelector: string) =>
+    reads.list<Experiment>(argoKinds.experiment, { namespace: metadata.namespace, labelSelector });
+  const note = metadata.annotations?.[HAS_TRIALS] ?? '';
+  if (!NOTE.test(note)) return list(argoLabels.podHash);
+  const hashes = note.split(',').slice(1);
+  const found = hashes.length > 0 ? await list(`${argoLabels.podHash} in (${hashes.join()})`) : [];
+  // Argo's controller may have made it since the note was written.
+  const named = status?.canary?.currentExperiment;
+  return named && found.every(({ metadata }) => metadata.name !== named) ? list(argoLabels.podHash) : found;
+}
 
 /** A Rollout that uses no analysis pays for none of these reads. */
 export async function readTrials(
@@ -47,7 +75,7 @@ export async function readTrials(
       namespace,
       labelSelector: selectorString({ matchLabels, matchExpressions }),
     }),
-    reads.list<Experiment>(argoKinds.experiment, { namespace, labelSelector: argoLabels.podHash }),
+    readExperiments(reads, rollout),
     readTemplates(reads, scope, namespace, refs),
   ]);
   return {

@@ -7,7 +7,7 @@ import { kinds } from '../../../shared/kube/kinds.ts';
 import { controllerReference, type KubeObject, type NewObject, refTo } from '../../../shared/kube/object.ts';
 import type { Write } from '../../../shared/plan/controller.ts';
 import { edit, merged, patch } from '../../../shared/plan/writes.ts';
-import { HAS_TRIALS, hasTrials } from '../analysis/observe.ts';
+import { HAS_TRIALS, trialsNote } from '../analysis/observe.ts';
 import { type Memory, memoryAnnotations, memoryNote } from '../memory.ts';
 import type { Observed } from '../snapshot.ts';
 import { normal, replicasOf, type Update } from '../update.ts';
@@ -106,23 +106,24 @@ export function numberRevision(
     },
     spec: { minReadySeconds: rollout.spec.minReadySeconds || null },
   };
+  const isNew = rollout.metadata.annotations?.[argoAnnotations.revision] !== String(revision);
   const onRollout = {
     metadata: {
       annotations: {
         [argoAnnotations.revision]: String(revision),
         [argoAnnotations.workloadGeneration]: workload?.metadata.generation?.toString() ?? null,
-        [HAS_TRIALS]: hasTrials(rollout, trials) ? 'true' : null,
+        [HAS_TRIALS]: trialsNote(rollout, trials, { hash: current.hash, isNew }),
       },
     },
     // The scale subresource cannot be read until this is set.
     spec: { replicas: replicasOf(rollout) },
   };
-  const isNew = rollout.metadata.annotations?.[argoAnnotations.revision] !== String(revision);
   return [
     ...edit(kinds.replicaSet, only(current.replicaSet, 'minReadySeconds'), onReplicaSet, {
       reason: `record ${current.name} as revision ${revision}`,
     }),
     ...patch(argoKinds.rollout, only(rollout, 'replicas'), onRollout, {
+      onlyRecords: true,
       reason: `record revision ${revision}`,
       events: isNew ? [normal(rollout, 'RolloutUpdated', `Now at revision ${revision}`)] : [],
     }),

@@ -14,9 +14,9 @@ const MAX_PAGES = 10;
 const QUERY_TIMEOUT_MS = 15_000;
 
 const client = new CloudWatchClient({
+  ...clientConfig(QUERY_TIMEOUT_MS),
   maxAttempts: 2,
   credentials: readerCredentials(),
-  requestHandler: { ...clientConfig.requestHandler, requestTimeout: QUERY_TIMEOUT_MS },
 });
 
 export const metricData = (

@@ -1,3 +1,8 @@
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { jest } from '@jest/globals';
+import { startDynamoDb } from '../../../infra/local/dynamodb.ts';
+import { stateTable } from '../../../test/support/state-table.ts';
+import { tableSpending } from '../../runtime/spending.ts';
 import { serve } from '../../../test/support/http-server.ts';
 import { measured } from '../../../test/support/providers.ts';
 
@@ -37,6 +42,41 @@ describe('a CloudWatch metric', () => {
     const successCondition = 'all(result[0].Values, {# <= 0.01})';
     return measured({ successCondition, provider: { cloudWatch: { metricDataQueries } } });
   };
+
+  it('is not asked for once its namespace has used its allowance, until the next hour', async () => {
+    const table = await startDynamoDb([stateTable]);
+    const now = jest.spyOn(Date, 'now').mockReturnValue(Date.now());
+    const spend = tableSpending(new DynamoDBClient({ endpoint: table.endpoint }), stateTable.TableName);
+    const phaseIn = (namespace: string) => {
+      replies = [series('Complete', [0])];
+      const world = { spend, settings: { cloudWatchMetricsPerHour: 4 } };
+      return measured({ provider: { cloudWatch: { metricDataQueries } } }, world, {
+        run: { namespace },
+      }).then(
+        ({ phase }) => phase,
+        ({ message }) => message,
+      );
+    };
+    try {
+      expect([
+        await phaseIn('shop'),
+        await phaseIn('shop'),
+        await phaseIn('shop'),
+        await phaseIn('bank'),
+      ]).toEqual([
+        'Successful',
+        'Successful',
+        expect.stringContaining('more than 4 metrics in this hour'),
+        'Successful',
+      ]);
+      expect(sent()).toHaveLength(3);
+      now.mockReturnValue(Date.now() + 3_600_000);
+      expect(await phaseIn('shop')).toBe('Successful');
+    } finally {
+      now.mockRestore();
+      await table.stop();
+    }
+  });
 
   it("asks for the last five minutes, and gives results with Go's field names", async () => {
     expect(await measure(series('Complete', [0.01, 0]))).toMatchObject({

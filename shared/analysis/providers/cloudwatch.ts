@@ -5,23 +5,40 @@ import type {
   StandardUnit,
 } from '@aws-sdk/client-cloudwatch';
 import { print } from '../expr/print.ts';
-import { type ConfigOf, type Provider, windowStart } from './provider.ts';
+import { type ConfigOf, type Provider, type ProviderContext, windowStart } from './provider.ts';
 import { queryError } from './replies.ts';
 
 type Config = ConfigOf<'cloudWatch'>;
 
 const MAX_QUERIES = 500;
+/** CloudWatch charges a cent for 1,000, so this is 50 cents. */
+const DEFAULT_METRICS_PER_HOUR = 50_000;
+
+/** Anyone who can write a template spends the account's money, so each namespace has an allowance. */
+async function charge(
+  metrics: number,
+  { run: { namespace }, settings, spend }: ProviderContext,
+): Promise<void> {
+  const { cloudWatchMetricsPerHour: limit = DEFAULT_METRICS_PER_HOUR } = settings;
+  if (((await spend?.(`cloudwatch/${namespace}`, metrics)) ?? 0) <= limit) return;
+  throw new Error(
+    `The namespace ${namespace} has asked CloudWatch for more than ${limit} metrics in this hour. ` +
+      'Measure less often, or raise analysisAccess.cloudWatchMetricsPerHour',
+  );
+}
 
 export const cloudWatch: Provider<Config> = {
   problem: ({ metricDataQueries: { length } }) =>
     length >= 1 && length <= MAX_QUERIES ? undefined : `metricDataQueries needs 1 to ${MAX_QUERIES} queries`,
 
-  async measure({ interval, metricDataQueries }, { now, signal }) {
+  async measure({ interval, metricDataQueries }, context) {
+    const { now, signal } = context;
     const input = {
       StartTime: windowStart(now, interval),
       EndTime: now,
       MetricDataQueries: metricDataQueries.map(toQuery),
     };
+    await charge(metricDataQueries.length, context);
     const pages = await (await import('./cloudwatch-client.ts')).metricData(input, signal);
     const result = joined(pages.flatMap((page) => page.MetricDataResults ?? []));
     const broken = result.find(

@@ -84,13 +84,14 @@ export async function measure(request: MeasureRequest, ports: Ports): Promise<Re
   const [only] = named(request.metric);
   if (problem || !only?.provider) throw new Error(problem ?? 'A Job is measured by the analysis controller');
 
-  const { kube, settings, signal } = ports;
+  const { kube, settings, signal, spend } = ports;
   const credentials = new Credentials(kube, argoNamespaceOf(settings));
   const context = {
     ...request,
     settings,
     signal,
     credentials,
+    spend,
     send: (http: HttpRequest) => send(http, ports),
   };
   const reading = await only.provider.measure(only.config, context).catch((error: Error) => {

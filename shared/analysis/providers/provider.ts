@@ -2,6 +2,7 @@ import type { Measurement, Metric, MetricProvider } from '../../api/argo/analysi
 import { parseDuration } from '../../api/duration.ts';
 import type { HttpRequest } from '../../http/client.ts';
 import type { Reply } from '../../http/message.ts';
+import type { Ports } from '../../plan/controller.ts';
 import type { Settings } from '../../plan/settings.ts';
 import type { Evidence } from '../verdict.ts';
 import type { Credentials } from './credentials.ts';
@@ -27,6 +28,7 @@ export interface ProviderContext extends MeasureRequest {
   signal: AbortSignal;
   send: (request: HttpRequest) => Promise<Reply>;
   credentials: Credentials;
+  spend?: Ports['spend'];
 }
 
 export type ConfigOf<Name extends keyof MetricProvider> = NonNullable<MetricProvider[Name]>;

@@ -21,7 +21,7 @@ export async function signedHeaders(
   if (region !== hostRegion)
     throw new Error(`sigv4.region is ${region}, but the address is in ${hostRegion}`);
 
-  const sts = new STSClient({ ...clientConfig, region });
+  const sts = new STSClient({ ...clientConfig(), region });
   const credentials = await (config.roleArn
     ? assume(sts, config.roleArn, context.signal)
     : sts.config.credentials());

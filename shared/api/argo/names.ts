@@ -2,6 +2,8 @@
 export const argoLabels = {
   podHash: 'rollouts-pod-template-hash',
   instanceId: 'argo-rollouts.argoproj.io/controller-instance-id',
+  /** On the Jobs of an AnalysisRun. */
+  runUid: 'analysisrun.argoproj.io/uid',
 } as const;
 
 /** Annotations that Argo's controller and clients read. Stored in clusters: never rename one. */

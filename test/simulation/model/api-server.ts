@@ -1,8 +1,9 @@
 import { applyPatch } from 'rfc6902';
-import type { Kube, ListOptions, Preconditions } from '../../../shared/kube/api.ts';
+import type { Kube, Preconditions } from '../../../shared/kube/api.ts';
 import { KubeError } from '../../../shared/kube/errors.ts';
 import { kinds } from '../../../shared/kube/kinds.ts';
 import { type Kind, type Ref, refTo } from '../../../shared/kube/object.ts';
+import { isSelected } from '../../../shared/kube/selection.ts';
 import { copy, type Store } from './store.ts';
 import type { Workloads } from './workloads.ts';
 
@@ -35,7 +36,7 @@ export function apiServer(
     async list(kind, options = {}) {
       onRead(kind);
       if (options.isStrict && !store.hasOwnCrds) throw new KubeError(404, '404 page not found');
-      return store.all(kind).filter(filterFor(options));
+      return store.all(kind).filter((object) => isSelected(object, options));
     },
     async dryRunCreate(kind, object) {
       onRead(kind, true);
@@ -72,19 +73,4 @@ export function apiServer(
 
 function notModelled(what: string): never {
   throw new Error(`The model has no support for ${what}`);
-}
-
-function filterFor({ namespace, labelSelector, fieldSelector }: ListOptions) {
-  if (/!=|\(/.test(labelSelector ?? '')) notModelled(`the selector ${labelSelector}`);
-  const terms = labelSelector?.split(',').map((term) => term.split('=')) ?? [];
-  const name =
-    fieldSelector && (/^metadata\.name=(.*)/.exec(fieldSelector)?.[1] ?? notModelled(fieldSelector));
-  return ({ metadata }: any) =>
-    (!namespace || metadata.namespace === namespace) &&
-    (!name || metadata.name === name) &&
-    terms.every(([key, value]) =>
-      key!.startsWith('!')
-        ? !(key!.slice(1) in (metadata.labels ?? {}))
-        : key! in (metadata.labels ?? {}) && (!value || metadata.labels[key!] === value),
-    );
 }

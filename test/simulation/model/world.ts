@@ -1,4 +1,5 @@
 import { Changes } from '../../../lambdas/watcher/changes.ts';
+import { bothCauses, type Causes } from '../../../lambdas/watcher/outbox.ts';
 import type { ControllerEntry } from '../../../shared/catalog/entry.ts';
 import { memberSourcesFor, sourcesFor } from '../../../shared/catalog/intake.ts';
 import { shipperKinds } from '../../../shared/api/shipper/kinds.ts';
@@ -7,6 +8,8 @@ import { ConnectionError, KubeError } from '../../../shared/kube/errors.ts';
 import type { Kind, Ref } from '../../../shared/kube/object.ts';
 import { Backstop } from '../../../shared/runtime/backstop.ts';
 import type { Controller, Plan, Write } from '../../../shared/plan/controller.ts';
+import { markOf } from '../../../shared/plan/mark.ts';
+import { isEcho } from '../../../shared/runtime/echoes.ts';
 import { followUp } from '../../../shared/runtime/follow-up.ts';
 import { type Key, keyId } from '../../../shared/plan/key.ts';
 import { reconcile } from '../../../shared/runtime/reconcile.ts';
@@ -51,6 +54,9 @@ interface Queued {
   leasedUntil: number;
   failures: number;
   churn?: string;
+  /** Of the nudge. */
+  causes?: Causes;
+  dealtWith?: string;
 }
 
 const dueAt = ({ nudgeAt, timerAt, leasedUntil }: Queued) =>
@@ -135,7 +141,9 @@ export class World {
       const source = sources.find((each) => each.kind.kind === kind.kind && each.kind.group === kind.group);
       const change = !after ? 'DELETED' : before ? 'MODIFIED' : 'ADDED';
       const keys = source ? this.#changes.keysFor(source, change, after ?? before) : [];
-      if (!this.isWatchDown) for (const key of keys) this.#nudge(key, this.clock.upTo(this.#timing.watch));
+      const cause = after && new Map([[after.metadata.uid, markOf(after)]]);
+      if (!this.isWatchDown)
+        for (const key of keys) this.#nudge(key, this.clock.upTo(this.#timing.watch), cause);
     };
   }
 
@@ -195,7 +203,7 @@ export class World {
     await this.run(1);
   }
 
-  #nudge(key: Key, ms: number): void {
+  #nudge(key: Key, ms: number, cause?: Causes): void {
     const id = keyId(key);
     const queued = this.#queue.get(id) ?? {
       key,
@@ -204,12 +212,20 @@ export class World {
       leasedUntil: 0,
       failures: 0,
     };
+    queued.causes = queued.nudgeAt === Infinity ? cause : bothCauses(queued.causes, cause);
     queued.nudgeAt = Math.min(queued.nudgeAt, this.clock.now + ms);
     this.#queue.set(id, queued);
   }
 
   async #invoke(queued: Queued): Promise<void> {
     const { clock, settings } = this;
+    if (
+      queued.timerAt > clock.now &&
+      isEcho(queued.causes && [...queued.causes.values()], queued.dealtWith)
+    ) {
+      queued.nudgeAt = Infinity;
+      return;
+    }
     this.invocations++;
     const { controller, entry } = this.#installed.find((each) => each.entry.name === queued.key.controller)!;
     const backstop = new Backstop(queued.churn, entry);
@@ -244,7 +260,12 @@ export class World {
     );
     this.lastPlan = outcome.plan;
     const { at = Infinity, failures } = followUp(outcome, queued.failures, clock.now, () => 0.5);
-    Object.assign(queued, { timerAt: Math.ceil(at), failures, churn: backstop.memory });
+    Object.assign(queued, {
+      timerAt: Math.ceil(at),
+      failures,
+      churn: backstop.memory,
+      dealtWith: outcome.dealtWith,
+    });
   }
 
   #memberNamed(name: string): Member {
