@@ -57,7 +57,12 @@ async function resyncAll(event: unknown, context: Context): Promise<void> {
     settingsDigest: digestOf(settings),
     signal,
   };
-  if (options.keepActive) await keepActive(settings);
+  if (options.keepActive) {
+    await keepActive(settings).catch((error: unknown) => {
+      telemetry.record(METRICS.errors);
+      telemetry.logger.warn('cannot keep a function active', { cause: String(error) });
+    });
+  }
 
   const kube = await connect(settings.cluster);
   const [membership, inMembers] = [new Registry(kube), enabledMemberSources(settings)];

@@ -86,6 +86,8 @@ export function reconcilerHandler<Snapshot, Call, Value>(
     const send = (delaySeconds: number, at: number) => queues.send(key, delaySeconds, at);
     const guard = { now: Date.now, onSlowed: (until: number) => reportSlowed(telemetry, until) };
 
+    // One that an earlier resync left still holds if the root is still at rest.
+    let knownDigest = digest;
     const reconcileOnce = withinBudget(guard, async (failures, churn) => {
       const began = Date.now();
       const backstop = new Backstop(churn, entry);
@@ -108,13 +110,17 @@ export function reconcilerHandler<Snapshot, Call, Value>(
         at: times.length > 0 ? Math.min(...times) : undefined,
         churn: backstop.memory,
         dealtWith: outcome.dealtWith,
-        restDigest: digest && herald.isDone && isAtRest(outcome, key, entry) ? digest : undefined,
+        restDigest: knownDigest && herald.isDone && isAtRest(outcome, key, entry) ? knownDigest : undefined,
       };
     });
     let rounds = 0;
-    // A later round is for another message, whose causes are not known.
-    const work = async (record: LeaseRecord) =>
-      rounds++ === 0 && herald.isDone && isEcho(causes, record.dealtWith) ? record : reconcileOnce(record);
+    async function work(record: LeaseRecord) {
+      knownDigest ??= record.restDigest;
+      // A later round is for another message, whose causes are not known.
+      return rounds++ === 0 && herald.isDone && isEcho(causes, record.dealtWith)
+        ? record
+        : reconcileOnce(record);
+    }
     const result = await withLease({ lease, send, dueAt, now: Date.now, deadline }, work);
     if (result === 'left-to-holder') logger.debug('left to the holder of the lease');
     // Only now, with the lease released, so that a slow EventBridge holds up no key.

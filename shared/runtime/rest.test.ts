@@ -16,6 +16,7 @@ const rests = ({ end = 'settled', plan = {}, more = [] }: any) =>
 
 it('finds a root at rest that has settled on objects which all wake it', () => {
   expect(rests({})).toBe(true);
+  expect(rests({ more: [{ kind: kinds.replicaSet, object: aChildOf('api') }] })).toBe(true);
 });
 
 it.each([
@@ -24,9 +25,12 @@ it.each([
   ['is invalid', { plan: { terminal: 'no template' } }],
   ['is held', { plan: { holds: [{}] } }],
   ['met a fault', { end: 'troubled' }],
-  ['has read pods', { more: [{ kind: kinds.pod, object: anObject('web-1') }] }],
+  ['has read pods', { more: [{ kind: kinds.pod, object: aChildOf('web') }] }],
   ['has read a nested template', { more: [{ kind: argoKinds.analysisTemplate, object: anObject('inner') }] }],
-  ["has read another's ReplicaSet", { more: [{ kind: kinds.replicaSet, object: aChildOf('api') }] }],
+  [
+    'has read a ReplicaSet that nothing owns',
+    { more: [{ kind: kinds.replicaSet, object: anObject('stray') }] },
+  ],
 ])('does not if it %s', (_, outcome) => {
   expect(rests(outcome)).toBe(false);
 });

@@ -7,7 +7,7 @@ import { keysFor } from '../catalog/intake.ts';
 import { possibleWatches } from '../catalog/together.ts';
 import { kinds } from '../kube/kinds.ts';
 import { EVERY_NAME, refId } from '../kube/object-set.ts';
-import { type Kind, refTo } from '../kube/object.ts';
+import { controllerOf, type Kind, refTo } from '../kube/object.ts';
 import { isNamedBy, type Key, keyId } from '../plan/key.ts';
 import { leaseRowId } from './lease-table.ts';
 import type { Seen } from './reads.ts';
@@ -34,20 +34,21 @@ export function isAtRest({ end, plan, seen = [] }: Outcome, key: Key, entry: Con
     .filter(({ kind }) => isSameKind(kind, root.kind))
     .flatMap((watch) => watch.references?.(root.object) ?? [])
     .map(refId);
-  const wakesRoot = ({ kind, object }: Seen) => {
+  const isCovered = ({ kind, object }: Seen) => {
     const ref = refTo(kind, object);
     const isReferred = [ref, { ...ref, name: EVERY_NAME }].some((each) => references.includes(refId(each)));
-    return watches.some(
-      (watch) =>
-        isSameKind(watch.kind, kind) &&
-        (watch.wakesNamespace ??
-          ((watch.wakesReferrers && isReferred) ||
-            keysFor({ ...watch, controller: entry.name }, object, {})
-              .map(keyId)
-              .includes(keyId(key)))),
-    );
+    return watches
+      .filter((watch) => isSameKind(watch.kind, kind))
+      .some((watch) => {
+        if (watch.wakesNamespace || (watch.wakesReferrers && isReferred)) return true;
+        // Its own child wakes it. Another's, such as an Experiment's ReplicaSet, was only read past.
+        if (watch.wakes.length > 0 && controllerOf(object)) return true;
+        return keysFor({ ...watch, controller: entry.name }, object, {}).some(
+          (each) => keyId(each) === keyId(key),
+        );
+      });
   };
-  return seen.every((each) => INERT.some((kind) => isSameKind(kind, each.kind)) || wakesRoot(each));
+  return seen.every((each) => INERT.some((kind) => isSameKind(kind, each.kind)) || isCovered(each));
 }
 
 /** By `keyId`, the digest at which each was last found at rest. A row that DynamoDB puts off is left out. */

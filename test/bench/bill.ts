@@ -1,25 +1,24 @@
 import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { synthesize } from '../../infra/local/synthesize.ts';
-import type { Intake } from '../../shared/plan/choices.ts';
-import { until } from '../support/until.ts';
-import { Fleet } from './fleet.ts';
-import type { Usage } from './meter.ts';
-import { fireResync } from './resync.ts';
-import { towpath, type TowpathSide, using } from './sides.ts';
+import { type StackOptions, synthesize } from '../../infra/local/synthesize.ts';
+import { SHIFT_MS } from '../../lambdas/watcher/relief.ts';
+import { CHECKPOINT_MS } from '../../lambdas/watcher/run.ts';
+import { KEPT_METRICS_VARIABLE } from '../../shared/runtime/metrics.ts';
+import { type Measured, measureUsage, ROLLOUTS, SAMPLED, type Spent } from './usage.ts';
 import { sum } from './statistics.ts';
 
 const HOURS = 730;
-export const MONTH = { rollouts: 200, releases: (50 * HOURS) / 24, resyncs: HOURS * 4 };
+const MONTH_MS = HOURS * 3_600_000;
+export const MONTH = { rollouts: ROLLOUTS, releases: (50 * HOURS) / 24, resyncs: HOURS * 4 };
 /** Releases fall in these hours, and a metric series is charged only for hours with data. */
 const WORKING_SHARE = 10 / 24;
-const SAMPLED = 5;
 /** Five long polls of 20 s, always open. */
 const IDLE_POLLS = 5 * 180 * HOURS;
-
-/** One every 5 s. The row is taken to fit in one write unit of 1 KB. */
-const CHECKPOINTS = 720 * HOURS;
+/** One every 30 s. */
+const HEARTBEATS = 120 * HOURS;
+/** The line of embedded metrics that goes with each. */
+const CHECKPOINT_LOG_BYTES = 350;
 
 /** Dollars: us-east-1 list prices for arm64, with no free tier. */
 const PRICE = {
@@ -30,91 +29,84 @@ const PRICE = {
   tableRead: 0.125e-6,
   event: 1e-6,
   logByte: 0.5e-9,
+  /** $1.60 a million in GuardDuty, and 1.4 KB in CloudWatch Logs. */
+  auditEvent: 2.3e-6,
   series: 0.3,
   alarmMetric: 0.1,
   dashboard: 3,
   secret: 0.4,
 };
 
-/** Dollars a month, by item. */
-export async function monthlyBill(intake: Intake): Promise<Record<string, number>> {
-  const { release, resync } = await using(towpath({ intake, delayed: true }), measure);
-  const { blueprint, ofType } = await deployed(intake);
-  const gigabytes = Object.fromEntries(blueprint.functions.map((each) => [each.name, each.memoryMb / 1024]));
-  const cost = (usage: Usage, isCounted = (_name: string) => true) =>
-    sum(
-      Object.keys(usage.invocations)
-        .filter(isCounted)
-        .map(
-          (name) =>
-            usage.invocations[name]! * PRICE.invocation +
-            (usage.milliseconds[name]! / 1000) * gigabytes[name]! * PRICE.gbSecond,
-        ),
-    );
-  const services = (usage: Usage) =>
-    usage.sqsRequests * PRICE.sqsRequest +
-    usage.tableWrites * PRICE.tableWrite +
-    usage.tableReads * PRICE.tableRead +
-    usage.events * PRICE.event +
-    usage.logBytes * PRICE.logByte;
+/** Dollars a month, by item, for each intake and each level of monitoring. */
+export async function monthlyBills(): Promise<Record<string, Record<string, number>>> {
+  const bills = {};
+  for (const [intake, measured] of await measureUsage()) {
+    for (const monitoring of ['full', 'essential'] as const) {
+      const items = itemsOf(measured, await deployed({ intake, monitoring }));
+      bills[`${intake}, ${monitoring}`] = { ...items, total: sum(Object.values(items)) };
+    }
+  }
+  return bills;
+}
 
-  const perKey = (cost(resync, (name) => name !== 'resync') + services(resync)) / SAMPLED;
-  const perResync = cost(resync, (name) => name === 'resync') + perKey * MONTH.rollouts;
-  const isAlwaysOn = (series: string) => resync.series.has(series) || series.startsWith('watcher');
-  const series = [...new Set([...release.series, ...resync.series])];
+function itemsOf(measured: Measured, { blueprint, ofType }: Awaited<ReturnType<typeof deployed>>) {
+  const { release, resync, resyncOfAll, watcher } = measured;
+  const gigabytes = Object.fromEntries(blueprint.functions.map((each) => [each.name, each.memoryMb / 1024]));
+  const running = (name: string, ms: number) => (ms / 1000) * gigabytes[name]! * PRICE.gbSecond;
+  const cost = (spent: Spent) =>
+    sum(
+      Object.entries(spent.invocations).map(
+        ([name, count]) => count * PRICE.invocation + running(name, spent.milliseconds[name]!),
+      ),
+    ) +
+    spent.sqsRequests * PRICE.sqsRequest +
+    spent.tableWrites * PRICE.tableWrite +
+    spent.tableReads * PRICE.tableRead +
+    spent.events * PRICE.event +
+    spent.logBytes * PRICE.logByte;
+
+  // Each Rollout is visited once a day. A release adds a visit by its deadline's timer, and one by the next resync.
+  const visits = (MONTH.rollouts * HOURS) / 24 + 2 * MONTH.releases;
+  const monthly = (of: (spent: Spent) => number) => ({
+    releases: (of(release) / SAMPLED) * MONTH.releases,
+    resyncs: of(resync) * MONTH.resyncs + ((of(resyncOfAll) - of(resync)) / ROLLOUTS) * visits,
+  });
+  const audit = monthly(({ auditEvents }) => auditEvents * PRICE.auditEvent);
+  const [shifts, checkpoints] = [MONTH_MS / SHIFT_MS, MONTH_MS / CHECKPOINT_MS];
+
+  const kept = blueprint.functions[0]!.environment(String)[KEPT_METRICS_VARIABLE]?.split(',');
+  const series = [...new Set([...release.series, ...resyncOfAll.series, ...(watcher?.series ?? [])])].filter(
+    // That drops a count of no errors too.
+    (each) => !kept || kept.some((name) => each.endsWith(` ${name}`) && name !== 'Errors'),
+  );
+  const isAlwaysOn = (each: string) => resyncOfAll.series.has(each) || each.startsWith('watcher');
   const alarmMetrics = ofType('AWS::CloudWatch::Alarm').map(
     ({ Metrics }) => Metrics?.filter(({ MetricStat }) => MetricStat).length ?? 1,
   );
   return {
-    watcher: (gigabytes.watcher ?? 0) * HOURS * 3600 * PRICE.gbSecond,
-    checkpoints: gigabytes.watcher ? CHECKPOINTS * PRICE.tableWrite : 0,
-    // The timer of its progress deadline wakes each once more, long after it was measured.
-    releases: ((cost(release) + services(release)) / SAMPLED + perKey) * MONTH.releases,
-    resyncs: perResync * MONTH.resyncs,
+    watcher: watcher
+      ? running('watcher', MONTH_MS + shifts * watcher.overlapMs) +
+        HOURS * 60 * (cost(watcher.tick) + PRICE.tableRead)
+      : 0,
+    checkpoints: watcher
+      ? checkpoints * (watcher.rowUnits * PRICE.tableWrite + CHECKPOINT_LOG_BYTES * PRICE.logByte)
+      : 0,
+    ...monthly(cost),
     'idle polls': blueprint.mappings.length * IDLE_POLLS * PRICE.sqsRequest,
     secret: ofType('AWS::SecretsManager::Secret').length * PRICE.secret,
+    'audit of releases': audit.releases,
+    'audit of the rest':
+      audit.resyncs + (watcher ? HEARTBEATS + shifts * watcher.auditEvents : 0) * PRICE.auditEvent,
     metrics: sum(series.map((each) => (isAlwaysOn(each) ? 1 : WORKING_SHARE))) * PRICE.series,
     alarms: sum(alarmMetrics) * PRICE.alarmMetric,
     dashboard: ofType('AWS::CloudWatch::Dashboard').length * PRICE.dashboard,
   };
 }
 
-/** A few releases of pods that take a while to start, and one resync. */
-async function measure(side: TowpathSide) {
-  const { cluster, runner, meter } = side;
-  const fleet = await Fleet.of(cluster.kube, 'billed', SAMPLED, async ({ spec }) => {
-    spec.template.metadata.annotations = { 'sandbox.towpath.dev/start-seconds': '2' };
-  });
-  // The webhook sends each key again after 45 s.
-  async function lastKeys() {
-    const after = Date.now() + (runner.invocations().webhook ? 47_000 : 0);
-    await until('the last keys are due', () => Date.now() > after);
-    await side.rest();
-  }
-  await lastKeys();
-
-  meter.read();
-  await fleet.release();
-  await lastKeys();
-  const release = meter.read();
-  fleet.close();
-
-  // The first is a cold start.
-  for (let run = 0; run < 2; run++) {
-    meter.read();
-    await fireResync(side, { spreadSeconds: 3 });
-    await until('every key is resynced', async () => {
-      return (await runner.controller('rollout').resync.queue.inspect()).delayed.length === 0;
-    });
-    await side.rest();
-  }
-  return { release, resync: meter.read() };
-}
-
-async function deployed(intake: Intake) {
+async function deployed(options: StackOptions) {
   const directory = await mkdtemp(join(tmpdir(), 'towpath-bill-'));
   try {
-    const blueprint = await synthesize(directory, { intake });
+    const blueprint = await synthesize(directory, options);
     const { Resources } = JSON.parse(await readFile(join(directory, 'Local.template.json'), 'utf8'));
     const ofType = (type: string): any[] =>
       Object.values<any>(Resources).flatMap(({ Type, Properties }) => (Type === type ? [Properties] : []));

@@ -73,10 +73,10 @@ export class Fleet {
   }
 
   /** The same, and then until the old version's pods have gone. */
-  async releaseToTheEnd(): Promise<void> {
-    await this.release();
+  async releaseToTheEnd(names = this.names): Promise<void> {
+    await this.release(names);
     await Promise.all(
-      this.names.map((name) => this.rollouts.until(name, ({ status }) => status.replicas === PODS)),
+      names.map((name) => this.rollouts.until(name, ({ status }) => status.replicas === PODS)),
     );
   }
 

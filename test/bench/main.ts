@@ -3,7 +3,7 @@ import { cpus, totalmem } from 'node:os';
 import { Command, Option } from 'commander';
 import { findPrograms } from '../../infra/local/programs.ts';
 import { positive } from '../support/arguments.ts';
-import { MONTH, monthlyBill } from './bill.ts';
+import { MONTH, monthlyBills } from './bill.ts';
 import { STEPS } from './fleet.ts';
 import { bundleLoad } from './footprint.ts';
 import { costOfIdleness } from './idle.ts';
@@ -12,7 +12,7 @@ import { FINISHED_EXPERIMENTS, NEIGHBOURS } from './neighbours.ts';
 import { abortsAmong, releasesAmong } from './scale.ts';
 import { routedWithAnalysis } from './shapes.ts';
 import { argo, DELAYS, type Side, towpath, using } from './sides.ts';
-import { medians, repeat, sum } from './statistics.ts';
+import { medians, repeat } from './statistics.ts';
 import { releaseOnce, type Throughput, throughput } from './throughput.ts';
 
 const FLEET = 100;
@@ -132,14 +132,14 @@ const parts = {
   },
 
   async bill() {
-    const rows = {};
-    for (const intake of ['watch', 'webhook'] as const) {
-      const items = await monthlyBill(intake);
-      rows[intake] = { ...items, total: sum(Object.values(items)) };
-    }
+    const bills = Object.entries(await monthlyBills());
+    const items = Object.keys(bills[0]![1]).map((item) => [
+      item,
+      Object.fromEntries(bills.map(([name, bill]) => [name, bill[item]])),
+    ]);
     table(
       `Dollars a month, for ${MONTH.rollouts} Rollouts and ${Math.round(MONTH.releases)} releases.`,
-      rows,
+      Object.fromEntries(items),
     );
   },
 };

@@ -5,7 +5,7 @@ const LOG_BYTES_PER_INVOCATION = 700;
 /** Lambda's poller receives and deletes each message. */
 const POLLER_REQUESTS = 2;
 
-/** What AWS charges for. */
+/** What AWS charges for, audit events aside. */
 export interface Usage {
   /** By function. */
   invocations: Record<string, number>;
@@ -60,7 +60,9 @@ export class Meter {
   called(name: string, action: string): void {
     // Checkpoints go by the clock, and not by the work that is being measured.
     if (name === 'watcher' && action.startsWith('dynamodb:')) return;
-    if (COUNTED_AS[action]) this.#usage[COUNTED_AS[action]]++;
+    // It reads up to 100 rows, at half a unit each.
+    if (action === 'dynamodb:BatchGetItem') this.#usage.tableReads += 50;
+    else if (COUNTED_AS[action]) this.#usage[COUNTED_AS[action]]++;
     else this.#unpriced.add(`${action} by ${name}`);
   }
 

@@ -1,6 +1,7 @@
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { argoAnnotations, argoLabels } from '../../shared/api/argo/names.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
+import { KEEP_ACTIVE } from '../../shared/runtime/message.ts';
 import { canaryRollout, QUICK_SETTLING } from '../support/rollouts.ts';
 import { useSandbox } from '../support/sandbox.ts';
 
@@ -61,6 +62,10 @@ async function deploy() {
   await t.untilRollout('web', { phase: 'Healthy' });
   await t.argo.setImage('web', 'shop:v2');
   const { status } = await t.untilRollout('web', { phase: 'Healthy', currentStepIndex: steps.length });
+  await t.until(
+    'the Experiment has no pods',
+    async () => (await t.list(argoKinds.experiment))[0].status.templateStatuses[0].replicas === 0,
+  );
   await untilFree();
   return status.stableRS;
 }
@@ -113,12 +118,13 @@ it('resync finds a change that nothing was watching, and a Service that was left
   }
 });
 
-it('resync keeps every function active when asked, with no dead letter', async () => {
-  const before = t.runner.invocations();
-  await t.runner.fire('resync', { event: { keepActive: true } });
-  await t.until('each has been invoked', () =>
-    [...CONTROLLERS, 'notifier'].every((name) => t.runner.invocations()[name]! > before[name]!),
-  );
-  await resync();
-  expect(t.logs.filter(({ level }) => level !== 'INFO')).toEqual([]);
+it('resync keeps every controller active when asked, and goes on though it may not reach the notifier', async () => {
+  t.allowDenials(/resync .*notifierqueue/);
+  const woken = new Set();
+  t.runner.events.on('finished', ({ function: name, event, outcome }: any) => {
+    if (event.Records?.[0].body === KEEP_ACTIVE && outcome.value.batchItemFailures.length === 0)
+      woken.add(name);
+  });
+  expect(await t.runner.fire('resync', { event: { keepActive: true } })).toMatchObject({ ok: true });
+  await t.until('each has taken its message', () => CONTROLLERS.every((name) => woken.has(name)));
 });

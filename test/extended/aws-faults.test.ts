@@ -47,6 +47,9 @@ it('an abort whose invocation is killed comes again when its message does', asyn
   await t.until('an invocation has been killed', () => t.runner.kill('rollout')).finally(link.resume);
 
   await aborted();
+  expect(t.logs).toContainEqual(
+    expect.objectContaining({ function: 'rollout', message: 'invocation failed' }),
+  );
   await t.until(
     'its message is done with',
     async () => (await t.runner.controller('rollout').queue.inspect()).inflight.length === 0,

@@ -185,4 +185,5 @@ it('narrows or withholds what the analysis function may read, and passes on its 
 it('has resync keep the functions active only in a VPC', () => {
   const keeps = ({ all }) => JSON.stringify(all('AWS::Scheduler::Schedule')).includes('keepActive');
   expect([keeps(stacks.fullest), keeps(stacks.default)]).toEqual([true, false]);
+  expect(JSON.stringify(stacks.fullest.statementsOf('resync'))).toContain('notifierqueueKeys');
 });
