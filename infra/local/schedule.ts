@@ -3,28 +3,29 @@ export class LocalSchedule {
   readonly #fire: () => unknown;
   readonly #timer: NodeJS.Timeout;
   readonly #late = new Set<NodeJS.Timeout>();
-  /** What befalls each of the next ticks: how late it is, in milliseconds. A lost one is infinitely late. */
-  readonly #fates: number[] = [];
+  /** What is done in place of each of the next ticks. */
+  readonly #fates: (() => void)[] = [];
 
   constructor(periodMs: number, fire: () => unknown) {
     this.#fire = fire;
     this.#timer = setInterval(() => this.tick(), periodMs);
   }
 
-  loseNext(): void {
-    this.#fates.push(Infinity);
+  /** Resolves when the tick should have come. */
+  loseNext(): Promise<void> {
+    return new Promise((resolve) => this.#fates.push(resolve));
   }
 
-  delayNext(ms: number): void {
-    this.#fates.push(ms);
+  /** Resolves when the tick comes at last. */
+  async delayNext(ms: number): Promise<void> {
+    await this.loseNext();
+    await new Promise((resolve) => this.#late.add(setTimeout(resolve, ms)));
+    this.#fire();
   }
 
   /** A tick, now. */
   tick(): void {
-    const ms = this.#fates.shift() ?? 0;
-    if (ms === Infinity) return;
-    const timer = setTimeout(() => this.#late.delete(timer) && this.#fire(), ms);
-    this.#late.add(timer);
+    (this.#fates.shift() ?? this.#fire)();
   }
 
   stop(): void {

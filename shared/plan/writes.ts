@@ -30,6 +30,21 @@ const mayAlter = (object: object, changes: object): boolean =>
     return change !== undefined && !isDeepStrictEqual(change, value ?? null);
   });
 
+/** The parts of `object` that `changes` names, as they are and as they would be. The rest would only slow a comparison. */
+function beforeAndAfter(object: object, changes: object): [object, object] {
+  const named = (whole: object, names: object): object =>
+    Object.fromEntries(
+      Object.entries(whole).flatMap(([name, value]: [string, unknown]) => {
+        const change: unknown = Object.getOwnPropertyDescriptor(names, name)?.value;
+        return change === undefined
+          ? []
+          : [[name, isMap(change) && isMap(value) ? named(value, change) : value]];
+      }),
+    );
+  const before = named(object, changes);
+  return [before, merged(before, changes)];
+}
+
 /** The merge patch from one to the other. The packages for this trip over label keys such as `toJSON`. */
 export const difference = (before: object, after: object): object | undefined =>
   jsonDifference(asJson(before), asJson(after));
@@ -51,7 +66,7 @@ export const create = (kind: Kind, object: NewObject, why: Why): Write[] => [
 
 /** Merges `changes` into the object, provided that nobody has touched it since it was read. */
 export function patch(kind: Kind, object: KubeObject, changes: object, why: Why): Write[] {
-  const changed = mayAlter(object, changes) && difference(object, merged(object, changes));
+  const changed = mayAlter(object, changes) && difference(...beforeAndAfter(object, changes));
   if (!changed) return [];
   const guard = { resourceVersion: object.metadata.resourceVersion };
   return [{ op: 'patch', target: refTo(kind, object), patch: changed, guard, ...why }];
@@ -59,7 +74,7 @@ export function patch(kind: Kind, object: KubeObject, changes: object, why: Why)
 
 /** The JSON patch that does what merging `changes` would. */
 export const operationsFor = (object: object, changes: object): Operation[] =>
-  mayAlter(object, changes) ? createPatch(object, merged(object, changes)) : [];
+  mayAlter(object, changes) ? createPatch(...beforeAndAfter(object, changes)) : [];
 
 /** Merges `changes` into the object, provided that its spec is as it was read. */
 export function edit(kind: Kind, object: KubeObject, changes: object, why: Why): Write[] {

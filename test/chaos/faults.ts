@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Runner } from '../../infra/local/runner.ts';
 import type { Dice } from './dice.ts';
 import type { Rig } from './rig.ts';
 import { type Call, kubeStatus, type Reply, type Trap } from './wires.ts';
@@ -17,6 +18,8 @@ export interface Fault {
   loses?: boolean;
   /** It needs a member cluster. */
   inMember?: boolean;
+  /** Only a time-out or a tick ends it. */
+  isSlow?: boolean;
   inject(scene: Scene): unknown;
 }
 
@@ -46,6 +49,7 @@ const trap =
           setTimeout(() => rig.wires.traps.delete(self), lasts);
         }
         victim = call.from;
+        rig.aborts.faulted();
         return answer(call, scene);
       },
     };
@@ -94,6 +98,24 @@ function deliverTwice(call: Call, { rig }: Scene): Promise<Reply> {
   return call.forward();
 }
 
+async function deadLetter(call: Call, { rig }: Scene): Promise<Reply> {
+  for (const { MessageBody } of messagesIn(inputOf(call)))
+    await rig.runner.controller(JSON.parse(MessageBody).controller).deadLetters.send(MessageBody);
+  return drop(call);
+}
+
+/** Counts when the tick should have come, or has. Only one at a time is spoilt. */
+function spoilTick(
+  spoil: (schedule: ReturnType<Runner['schedule']>, dice: Dice) => Promise<void>,
+): Fault['inject'] {
+  let isPending = false;
+  return ({ rig, dice, struck }) => {
+    if (isPending) return;
+    isPending = true;
+    void spoil(rig.runner.schedule('watcher'), dice).then(() => ((isPending = false), struck()));
+  };
+}
+
 const awsError = (type: string) => () => json(400, { __type: type, message: 'injected' });
 const kubeError =
   (code: number, reason: string, headers = {}) =>
@@ -130,6 +152,25 @@ export const smallFaults: Fault[] = [
     name: 'Kill the watcher',
     inject: whenPossible((rig) => rig.runner.kill('watcher')),
   },
+  {
+    name: 'Freeze a function until its connections have died',
+    isSlow: true,
+    inject: strike((rig, dice) => {
+      const name = dice.pick(rig.controllers);
+      rig.runner.freeze(name);
+      rig.wires.deaden(name);
+    }),
+  },
+  { name: 'Lose a tick', isSlow: true, inject: spoilTick((schedule) => schedule.loseNext()) },
+  {
+    name: 'Delay a tick',
+    isSlow: true,
+    inject: spoilTick((schedule, dice) => schedule.delayNext(dice.below(59_000))),
+  },
+  {
+    name: 'Dead-letter a message',
+    inject: trap((call) => isSend(call) && call.from === 'watcher', deadLetter),
+  },
   { name: 'Drop a message', loses: true, inject: trap(isSend, drop) },
   { name: 'Send a message twice', inject: trap(isSend, (call) => call.forward().then(() => call.forward())) },
   {
@@ -142,7 +183,7 @@ export const smallFaults: Fault[] = [
   { name: 'Throttle SQS', inject: trap(toSqs, awsError('RequestThrottled'), [0, 2000]) },
   { name: 'Throttle DynamoDB', inject: trap(toTable, awsError('ThrottlingException'), [0, 2000]) },
   {
-    name: 'Fail DynamoDB for long enough to make dead letters',
+    name: 'Fail DynamoDB for several seconds',
     inject: trap(
       (call) => toTable(call) && ofReconciler(call),
       awsError('ResourceNotFoundException'),

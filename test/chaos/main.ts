@@ -27,7 +27,7 @@ const options = new Command('npm run chaos --')
     fullRun.stuckSeconds,
   )
   .option('--minutes <count>', 'start no round after this long', positive, fullRun.minutes)
-  .option('--hurry-leases', "do not wait for a killed invocation's lease to expire")
+  .option('--hurry-leases', 'wait for no lease, visibility timeout or tick')
   .option('--kinds <names...>', 'only these kinds of release, from test/chaos/kinds')
   .option('--log <file>', "append the functions' logs and the faults to this file")
   .parse()

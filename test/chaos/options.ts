@@ -11,7 +11,7 @@ export interface ChaosOptions {
   stuckSeconds: number;
   /** No round starts after this long. */
   minutes: number;
-  /** Does not wait for a killed invocation's lease to expire. */
+  /** Waits for no lease, visibility timeout or tick, and leaves out the faults that only such waits end. */
   hurryLeases?: boolean;
   /** By default, all. */
   kinds?: string[];

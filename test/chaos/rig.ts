@@ -8,6 +8,7 @@ import { type Sandbox, type SandboxOptions, startSandbox } from '../../infra/loc
 import { leaseRowId } from '../../shared/runtime/lease-table.ts';
 import { notesIn } from '../../shared/runtime/notes.ts';
 import { until } from '../support/until.ts';
+import { Aborts } from './aborts.ts';
 import { Customers } from './customers.ts';
 import { Subscribers } from './subscribers.ts';
 import { Wires } from './wires.ts';
@@ -21,6 +22,7 @@ const EXPECTED_END = /^(killed|timed out)|The resync is incomplete/;
 /** A sandbox whose functions can be interfered with, and the parts of AWS and of an operator that bring them back. */
 export class Rig {
   readonly wires = new Wires();
+  readonly aborts = new Aborts();
   readonly controllers: string[];
   readonly events: RunnerEvents = new EventEmitter();
   sandbox!: Sandbox;
@@ -29,7 +31,7 @@ export class Rig {
   /** Invocations that ended in an exception or a dead process. */
   readonly crashes: string[] = [];
   redriven = 0;
-  /** While set, no schedule fires. */
+  /** While set, the rig starts nothing. */
   #isDown = false;
   #timer: NodeJS.Timeout | undefined;
 
@@ -40,14 +42,14 @@ export class Rig {
     });
   }
 
-  async start(options: SandboxOptions, stuckMs: number): Promise<void> {
+  async start(options: SandboxOptions, stuckMs: number, isHurried = false): Promise<void> {
     const { controllers, events, wires } = this;
     this.sandbox = await startSandbox({
       ...options,
       controllers,
       events,
       concurrency: Object.fromEntries(controllers.map((name) => [name, 3])),
-      reconcilerTimeoutSeconds: 20,
+      reconcilerTimeoutSeconds: isHurried ? 20 : undefined,
       holdingWebhook: false,
       relayAws: wires.relayAws,
       relayCluster: wires.relayCluster,
@@ -63,6 +65,8 @@ export class Rig {
     });
     this.customers = new Customers(this.sandbox.kube, this.sandbox.traefik!.url, stuckMs);
     this.subscribers = await Subscribers.start(this.sandbox.kube, events);
+    if (!isHurried) return;
+    this.#hurryLeases();
     this.#timer = setInterval(() => this.#hurry(), TICK_MS);
   }
 
@@ -78,7 +82,7 @@ export class Rig {
     return [...this.controllers.map((name) => this.runner.controller(name)), this.runner.notifier()];
   }
 
-  /** Shortens two waits of minutes: for the watcher's next run, and for a failed message to become visible. */
+  /** Shortens two waits of about a minute: for the watcher's next run, and for a failed message to become visible. */
   #hurry(): void {
     if (this.#isDown) return;
     if (this.runner.running('watcher') === 0) void this.runner.fire('watcher');
@@ -162,7 +166,7 @@ export class Rig {
   }
 
   /** From now on, the lease of a killed invocation ends with it, and nobody has to wait that out. */
-  hurryLeases(): void {
+  #hurryLeases(): void {
     this.events.on('finished', ({ event, outcome }) => {
       const [record] = (event as any).Records ?? [];
       if (outcome.ok || !record) return;

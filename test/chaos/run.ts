@@ -4,6 +4,7 @@ import type { LogLine } from '../../infra/local/events.ts';
 import { formatLog } from '../../infra/local/log-format.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { until } from '../support/until.ts';
+import { type Aborts, LONGEST_ABORT_SECONDS } from './aborts.ts';
 import { Dice } from './dice.ts';
 import { type Fault, outage, restart, smallFaults } from './faults.ts';
 import { judge, readHistory, type Revision } from './history.ts';
@@ -31,6 +32,7 @@ export interface Report {
   transitions: { judged: number; wiped: number };
   /** A blackout lasts from a restart of the API server until Traefik has caught up. Any other loss is a problem. */
   requests: { sent: number; lostInBlackouts: number; blackoutSeconds: number };
+  aborts: Aborts['report'];
   /** Broken promises, stuck releases and crashes. */
   problems: string[];
 }
@@ -55,7 +57,7 @@ export class ChaosRun {
   readonly #rig: Rig;
   readonly #small: Fault[];
   readonly #outage: Fault;
-  readonly #report: Omit<Report, 'requests'> = {
+  readonly #report: Omit<Report, 'requests' | 'aborts'> = {
     releases: {},
     faults: {},
     deadLettersRedriven: 0,
@@ -71,7 +73,9 @@ export class ChaosRun {
     this.#kinds = chosen;
     this.#say = say;
     this.#rig = new Rig([...new Set(chosen.flatMap(({ controllers }) => controllers))]);
-    this.#small = smallFaults.filter(({ inMember }) => !inMember || this.#needsMember);
+    this.#small = smallFaults.filter(
+      ({ inMember, isSlow }) => (!inMember || this.#needsMember) && !(isSlow && options.hurryLeases),
+    );
     this.#outage = outage(options.deadlineSeconds + 1);
     for (const { name } of [...this.#small, restart, this.#outage]) this.#report.faults[name] = 0;
     this.#rig.events.on('log', (line) => {
@@ -109,8 +113,12 @@ export class ChaosRun {
     for (const problem of problems) this.#complain(problem);
     await this.#judgeHistory();
     for (const crash of this.#rig.crashes) this.#complain(`Crashed: ${crash}`);
+    const aborts = this.#rig.aborts.report;
+    if (aborts.afterAFaultSeconds > LONGEST_ABORT_SECONDS)
+      this.#complain(`An abort took ${aborts.afterAFaultSeconds} s after the last fault`);
     return {
       ...report,
+      aborts,
       deadLettersRedriven: this.#rig.redriven,
       requests: { sent: customers.sent, ...losses },
     };
@@ -130,8 +138,8 @@ export class ChaosRun {
     await this.#rig.start(
       { crds: [...crds], ...(this.#needsMember && { selfMember: MEMBER }) },
       pace.stuckMs,
+      this.#options.hurryLeases,
     );
-    if (this.#options.hurryLeases) this.#rig.hurryLeases();
     const { sandbox } = this.#rig;
     this.#shared = [...new Set(this.#kinds.flatMap(({ prepare }) => prepare ?? []))].map((prepare) =>
       prepare(patient(sandbox.kube)),
@@ -266,6 +274,7 @@ export class ChaosRun {
   async #inject(fault: Fault, dice: Dice): Promise<void> {
     const struck = () => {
       this.#report.faults[fault.name]!++;
+      this.#rig.aborts.faulted();
       this.#note(fault.name);
     };
     await fault.inject({ rig: this.#rig, dice, struck });

@@ -7,6 +7,7 @@ import type { Kind } from '../../shared/kube/object.ts';
 import { Harness } from '../support/sandbox.ts';
 import type { UntilOptions } from '../support/until.ts';
 import { providers } from '../traffic/providers.ts';
+import type { Aborts } from './aborts.ts';
 import { type Customers, hostOf } from './customers.ts';
 import type { Dice } from './dice.ts';
 import type { Referee } from './history.ts';
@@ -57,12 +58,13 @@ interface Pace {
 export class Tenant extends Harness {
   readonly dice: Dice;
   readonly customers: Customers;
+  readonly aborts: Aborts;
   readonly #pace: Pace;
   /** Run when the whole run ends. */
   readonly cleanUps: (() => unknown)[] = [];
 
   constructor(
-    { sandbox, customers }: { sandbox: Sandbox; customers: Customers },
+    { sandbox, customers, aborts }: { sandbox: Sandbox; customers: Customers; aborts: Aborts },
     namespace: string,
     dice: Dice,
     pace: Pace,
@@ -73,6 +75,7 @@ export class Tenant extends Harness {
     this.namespace = namespace;
     this.dice = dice;
     this.customers = customers;
+    this.aborts = aborts;
   }
 
   override until<T>(description: string, condition: () => T | Promise<T>, options?: UntilOptions) {

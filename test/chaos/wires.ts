@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import type { TLSSocket } from 'node:tls';
@@ -48,6 +48,8 @@ export class Wires {
   /** Every write that has been sent to a cluster, apart from the heartbeat. */
   readonly writes: string[] = [];
   readonly #watches = new Set<ServerResponse>();
+  /** By connection to a cluster, the function that uses it. It is null once the connection has died. */
+  readonly #users = new Map<Socket, string | null>();
   readonly #closers: (() => unknown)[] = [];
 
   relayAws = async (service: 'sqs' | 'dynamodb', endpoint: string): Promise<string> => {
@@ -71,12 +73,19 @@ export class Wires {
 
     const relay = async (request: IncomingMessage, response: ServerResponse) => {
       const user = String((request.socket as TLSSocket).getPeerCertificate().subject.CN);
+      const from = user.replace(/.*:/, '');
+      const { socket } = request;
+      if (this.#users.get(socket) === null) return;
+      if (!this.#users.has(socket))
+        this.#users.set(
+          socket.on('close', () => this.#users.delete(socket)),
+          from,
+        );
       if (!agents.has(user)) agents.set(user, agentOf(user));
       const [body, agent] = await Promise.all([buffer(request), agents.get(user)!]);
       if (/[?&]watch=/.test(request.url!))
         return this.#follow(await pass(request, body, url, agent), response);
 
-      const from = user.replace(/.*:/, '');
       const action = request.method === 'GET' || request.url!.includes('dryRun=') ? 'read' : 'write';
       if (action === 'write' && !request.url!.includes('/leases'))
         this.writes.push(`${from}: ${request.method} ${request.url} ${body.toString().slice(0, 300)}`);
@@ -101,6 +110,11 @@ export class Wires {
       watch.end(`${JSON.stringify({ type: 'ERROR', object: kubeStatus(410, 'Expired') })}\n`);
     }
     return chosen.length;
+  }
+
+  /** The function's connections to clusters never get another answer. New ones work. */
+  deaden(name: string): void {
+    for (const [socket, user] of this.#users) if (user === name) this.#users.set(socket, null);
   }
 
   close(): void {

@@ -1,4 +1,5 @@
 import { type Link, startLink } from '../../infra/local/link.ts';
+import { SILENT_MS } from '../../lambdas/watcher/relief.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { canaryRollout } from '../support/rollouts.ts';
 import { useSandbox } from '../support/sandbox.ts';
@@ -80,8 +81,8 @@ it('a tick leaves a sound watcher alone, and one that is late replaces a dead on
 
   await t.runner.kill('watcher');
   await t.argo.abort('web');
-  schedule.loseNext();
-  schedule.delayNext(16_000);
+  void schedule.loseNext();
+  void schedule.delayNext(SILENT_MS);
   schedule.tick();
   schedule.tick();
 

@@ -49,8 +49,15 @@ export class RolloutUser {
     return this.tenant.patch(argoKinds.rollout, NAME, { spec });
   }
 
-  command(name: 'abort' | 'retry'): Promise<unknown> {
-    return this.tenant.argo[name](NAME);
+  async abort(): Promise<void> {
+    await this.tenant.argo.abort(NAME);
+    const from = Date.now();
+    await this.isAborted();
+    this.tenant.aborts.took(from);
+  }
+
+  retry(): Promise<unknown> {
+    return this.tenant.argo.retry(NAME);
   }
 
   /** A doomed version is one that the user will never let through. */
@@ -153,16 +160,14 @@ const stories: Stories = {
   async aborted(user) {
     await user.update({ isDoomed: true });
     await user.tenant.dawdle();
-    await user.command('abort');
-    await user.isAborted();
+    await user.abort();
     await user.undo();
   },
   async 'aborted, retried and promoted'(user) {
     await user.update();
     await user.tenant.dawdle();
-    await user.command('abort');
-    await user.isAborted();
-    await user.command('retry');
+    await user.abort();
+    await user.retry();
     await user.promote();
   },
   async 'deleted and created again'(user) {
