@@ -29,6 +29,7 @@ const options = new Command('npm run chaos --')
   .option('--minutes <count>', 'start no round after this long', positive, fullRun.minutes)
   .option('--hurry-leases', 'wait for no lease, visibility timeout or tick')
   .option('--kinds <names...>', 'only these kinds of release, from test/chaos/kinds')
+  .option('--ending <word>', 'only releases that end in a way with this word in its name, such as aborted')
   .option('--log <file>', "append the functions' logs and the faults to this file")
   .parse()
   .opts();

@@ -15,6 +15,8 @@ export interface ChaosOptions {
   hurryLeases?: boolean;
   /** By default, all. */
   kinds?: string[];
+  /** Only releases that end in a way with this word in its name. By default, all. */
+  ending?: string;
   /** A file for every line that the functions log, and every fault. */
   log?: string;
 }

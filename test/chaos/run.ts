@@ -180,7 +180,13 @@ export class ChaosRun {
 
     let isOver = false;
     const releasing = this.#inEachSeat(async ({ kind, tenant, releases: ways, waysLeft }) => {
-      if (waysLeft.length === 0) waysLeft.push(...tenant.dice.shuffled(Object.keys(ways!)));
+      if (waysLeft.length === 0)
+        waysLeft.push(
+          ...tenant.dice.shuffled(
+            Object.keys(ways!).filter((name) => name.includes(this.#options.ending ?? '')),
+          ),
+        );
+      if (waysLeft.length === 0) throw new Error(`No ${kind.name} release ends as ${this.#options.ending}`);
       const ending = waysLeft.pop()!;
       this.#note(`${tenant.namespace}: ${ending}`);
       await ways![ending]!(hasOutage ? deadlineSeconds : DEFAULT_DEADLINE_SECONDS);
