@@ -198,6 +198,16 @@ describe('faults', () => {
     expect(requests).toHaveLength(5);
   });
 
+  it('says of a refusal that its request was sent twice', async () => {
+    const { kube } = await start(({ socket }, response, count) => {
+      if (count === 2) return void socket.resetAndDestroy();
+      return count === 1 ? {} : response.writeHead(409).end();
+    });
+    await kube.get(pod);
+    await expect(kube.mergePatch(pod, {})).rejects.toMatchObject({ status: 409, wasResent: true });
+    await expect(kube.mergePatch(pod, {})).rejects.toMatchObject({ status: 409, wasResent: undefined });
+  });
+
   it('does not retry when a new connection is reset', async () => {
     const { kube, requests } = await start(({ socket }) => void socket.resetAndDestroy());
     await expect(kube.get(pod)).rejects.toThrow('ECONNRESET');

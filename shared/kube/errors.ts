@@ -21,6 +21,7 @@ interface Details {
   retryAfterSeconds?: number;
   /** The method and path that were refused. */
   request?: string;
+  wasResent?: true;
 }
 
 /** The API server answered, and the answer was no. */
@@ -37,6 +38,9 @@ export class KubeError extends Error {
   /** How long the server asked us to stay away. The client never waits: its caller should requeue. */
   readonly retryAfterSeconds: number | undefined;
 
+  /** The request was sent twice, since its first connection broke. The first may have taken effect. */
+  readonly wasResent: true | undefined;
+
   constructor(status: number, explanation: string, details: Details = {}) {
     const answer = status === 401 ? '401, it does not accept our credentials' : status;
     super(`The API server answered ${details.request ?? 'a request'} with ${answer}: ${explanation}`);
@@ -45,6 +49,7 @@ export class KubeError extends Error {
     this.reason = details.reason;
     this.causes = details.causes ?? [];
     this.retryAfterSeconds = details.retryAfterSeconds;
+    this.wasResent = details.wasResent;
   }
 }
 
@@ -71,11 +76,15 @@ export const mayPass = (error: unknown): error is Error =>
   (error instanceof KubeError && (error.status === 429 || error.status >= 500));
 
 /** Reads a refusal. The server's own are Status objects; throttling and proxies answer in plain text. */
-export function refusal(request: string, reply: { status: number; body: string; retryAfter?: string }) {
+export function refusal(
+  request: string,
+  reply: { status: number; body: string; retryAfter?: string; wasResent?: true },
+) {
   const { code, reason, message = reply.body, details } = parseStatus(reply.body) ?? {};
   const explanation = message.trim().slice(0, MAX_MESSAGE_LENGTH) || 'no reason given';
   return new KubeError(code ?? reply.status, explanation, {
     request,
+    wasResent: reply.wasResent,
     reason,
     causes: details?.causes?.flatMap((cause) => cause.reason ?? []),
     retryAfterSeconds: Number(reply.retryAfter) || details?.retryAfterSeconds,

@@ -59,6 +59,8 @@ interface Session {
   renewAt: number;
 }
 
+type HttpReply = IncomingMessage & { wasResent?: true };
+
 export const requestLine = ({ method, path }: KubeRequest): string => `${method} ${path}`;
 
 /** JSON over kept-alive connections. Throws `KubeError` for a refusal and `ConnectionError` for the rest. */
@@ -137,7 +139,12 @@ export class Transport {
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
     const body = await this.#read(response);
-    throw refusal(requestLine(request), { status, body, retryAfter: response.headers['retry-after'] });
+    throw refusal(requestLine(request), {
+      status,
+      body,
+      retryAfter: response.headers['retry-after'],
+      wasResent: response.wasResent,
+    });
   }
 
   /** Requests share one sign-in, so a credential plugin runs once however many of them are waiting. */
@@ -159,7 +166,12 @@ export class Transport {
     return session;
   }
 
-  #send(request: RawRequest, signedIn: RequestOptions, signal: AbortSignal, mayRetry = true) {
+  #send(
+    request: RawRequest,
+    signedIn: RequestOptions,
+    signal: AbortSignal,
+    mayRetry = true,
+  ): Promise<HttpReply> {
     const { method, body } = request;
     const headers = {
       'user-agent': this.#endpoint.userAgent ?? 'towpath',
@@ -170,7 +182,7 @@ export class Transport {
     const path = this.#url.pathname.replace(/\/$/, '') + request.path;
     const options = { ...signedIn, agent: signedIn.agent ?? this.#agent, method, path, headers, signal };
 
-    return new Promise<IncomingMessage>((resolve, reject) => {
+    return new Promise<HttpReply>((resolve, reject) => {
       const outgoing = this.#protocol.request(this.#url, options, (response) => {
         mayRetry = false;
         resolve(response);
@@ -178,7 +190,8 @@ export class Transport {
       outgoing.on('error', (error: NodeJS.ErrnoException) => {
         const wentStale = outgoing.reusedSocket && (error.code === 'ECONNRESET' || error.code === 'EPIPE');
         if (!wentStale || !mayRetry) return reject(error);
-        resolve(this.#send(request, signedIn, signal, false));
+        const again: Promise<HttpReply> = this.#send(request, signedIn, signal, false);
+        resolve(again.then((response) => Object.assign(response, { wasResent: true as const })));
       });
       outgoing.end(body);
     });

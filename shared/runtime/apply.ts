@@ -8,10 +8,10 @@ import { alterationOf } from './altered.ts';
 export type WriteResult =
   /** It has a refusal if the server stored another number than the one asked for. */
   | { outcome: 'applied'; refusal?: Refusal; stored?: KubeObject }
-  /** The object is no longer as it was read. */
-  | { outcome: 'conflict' }
+  /** The object is no longer as it was read. If the write `wasResent`, that may be its own doing. */
+  | { outcome: 'conflict'; wasResent?: true }
   /** The name to create is in use: by our own earlier attempt, or by somebody else's object. */
-  | { outcome: 'taken'; refusal: Refusal }
+  | { outcome: 'taken'; refusal: Refusal; wasResent?: true }
   | { outcome: 'refused'; refusal: Refusal };
 
 /** Sends one write with its guard. Throws only when no other request could do better, as after a 401. */
@@ -33,8 +33,10 @@ export async function applyWrite(kube: Client, write: Write): Promise<WriteResul
     const { kind, group } = write.target.kind;
     const message = isUnserved(error) ? `the cluster has no CRD for ${kind} in ${group}` : error.explanation;
     const refusal = { status: error.status, message };
-    if (write.op === 'create' && error.reason === 'AlreadyExists') return { outcome: 'taken', refusal };
-    return isConflict(write, error) ? { outcome: 'conflict' } : { outcome: 'refused', refusal };
+    const { wasResent } = error;
+    if (write.op === 'create' && error.reason === 'AlreadyExists')
+      return { outcome: 'taken', refusal, wasResent };
+    return isConflict(write, error) ? { outcome: 'conflict', wasResent } : { outcome: 'refused', refusal };
   }
 }
 

@@ -13,6 +13,7 @@ const FAULTS = [
   'die while sending',
   'conflict',
   'no answer',
+  'resent',
   'lost',
   'bus down',
   'unreadable',
@@ -30,6 +31,7 @@ function rig() {
       status: { phase: 'Running' },
     } as any,
     happened: [] as string[],
+    unknowable: [] as string[],
     heard: [] as { listener: string; id: string; message: string }[],
   };
   const store = (patch: object) => {
@@ -53,12 +55,13 @@ function rig() {
       remind: async () => false,
       record: async () => {},
       onFailure() {},
+      onUnknowable: ({ event }) => state.unknowable.push(event!.message),
       now: () => state.now,
     });
     const planned = (writes: any[]) =>
-      herald.planned({ writes }, () => [
-        { kind: kinds.pod, object: state.object, summary: {} as any, versions: [] },
-      ]);
+      herald.planned({ writes }, () =>
+        state.object ? [{ kind: kinds.pod, object: state.object, summary: {} as any, versions: [] }] : [],
+      );
     herald.inherit(await notes.read());
     await herald.verify();
 
@@ -81,10 +84,12 @@ function rig() {
       if (fault === 'die before' || fault === 'die after') return;
       const refusal = { status: 0, message: '', mayPass: true } as const;
       const isInDoubt = fault === 'no answer' || fault === 'lost';
-      herald.wrote(
-        write,
-        isInDoubt ? { outcome: 'refused', refusal } : { outcome: takesEffect ? 'applied' : 'conflict' },
-      );
+      if (fault === 'resent') herald.wrote(write, { outcome: 'conflict', wasResent: true });
+      else
+        herald.wrote(
+          write,
+          isInDoubt ? { outcome: 'refused', refusal } : { outcome: takesEffect ? 'applied' : 'conflict' },
+        );
     }
     planned([]);
     if (fault === 'die while sending') return;
@@ -114,6 +119,17 @@ it('tells of all that happened and of nothing else, each under one id, through a
     }),
     { seed: 1, numRuns: 1500 },
   );
+});
+
+it.each([
+  ['deleted', undefined],
+  ['made again', { metadata: { name: 'web', uid: 'u2', resourceVersion: '9' }, status: { phase: 'Paused' } }],
+])('tells nobody of a write in doubt whose object has been %s, and says so', async (_, object) => {
+  const world = rig();
+  await world.invoke(['die before']);
+  world.object = object;
+  await world.invoke([]);
+  expect([world.heard, world.unknowable, world.notes.row.size]).toEqual([[], ['at 1'], 0]);
 });
 
 it('asks to be woken while the bus is down, and keeps the row small', async () => {

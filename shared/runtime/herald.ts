@@ -51,6 +51,8 @@ export interface HeraldPorts {
   /** For an Event whose invocation died before it could be recorded. */
   record(event: KubeEvent, id: string): Promise<void>;
   onFailure(listener: Listener, bulletin: Bulletin, error: unknown): void;
+  /** The write's object has been deleted since, so nobody is told: it may not have happened. */
+  onUnknowable(bulletin: Bulletin): void;
   now(): number;
 }
 
@@ -114,7 +116,9 @@ export class Herald {
 
   wrote(write: Write, result: WriteResult): void {
     [this.#isCurrent, this.#hasWritten] = [false, true];
-    const isInDoubt = result.outcome === 'refused' && result.refusal.mayPass && write.cluster === undefined;
+    const mayHaveApplied =
+      result.outcome === 'refused' ? result.refusal.mayPass : 'wasResent' in result && result.wasResent;
+    const isInDoubt = mayHaveApplied && write.cluster === undefined;
     for (const id of isInDoubt ? [] : (write.events ?? []).map((_, index) => eventId(write, index))) {
       const owed = this.#owed.get(id);
       if (owed?.proof)
@@ -141,7 +145,10 @@ export class Herald {
   #checks(isChosen: (proof: Proof) => boolean): Promise<void>[] {
     return [...this.#owed].map(async ([id, { proof, ...owed }]) => {
       if (!proof || proof.cluster || !isChosen(proof)) return;
-      const happened = hasHappened(proof, await this.#ports.read(proof.target));
+      const object = await this.#ports.read(proof.target);
+      const isUnknowable = isEvidenceGone(proof, owed.bulletin, object);
+      if (isUnknowable) this.#ports.onUnknowable(owed.bulletin);
+      const happened = !isUnknowable && hasHappened(proof, object);
       this.#update(id, happened ? owed : undefined);
       if (happened && owed.bulletin.event) await this.#ports.record(owed.bulletin.event, id);
     });
@@ -274,6 +281,12 @@ export class Herald {
 
 const isSameObject = (a: Ref, b: Ref): boolean =>
   a.kind.kind === b.kind.kind && a.namespace === b.namespace && a.name === b.name;
+
+/** A new object of the same name proves nothing, whatever values it has. */
+function isEvidenceGone({ op, target }: Proof, { event }: Bulletin, object: KubeObject | undefined): boolean {
+  if (op !== 'patch' && op !== 'edit') return false;
+  return !object || (!!event && isSameObject(event.about, target) && event.about.uid !== object.metadata.uid);
+}
 
 /** As Argo's templates see it: with a new revision, but with the status from before. */
 const asAmended = ({ kind, object }: ReleaseStanding, write: Write): KubeObject =>

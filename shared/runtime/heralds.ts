@@ -81,6 +81,12 @@ export function heraldsFor(
         if (listener === 'bus') telemetry.logger.warn('transition not published', { detail, cause });
         else telemetry.logger.warn('notifier not told', { reason: bulletin.event?.reason, cause });
       },
+      onUnknowable: ({ id, event }) =>
+        telemetry.logger.warn('news dropped, as its object is gone', {
+          id,
+          reason: event?.reason,
+          namespace: event?.about.namespace,
+        }),
       now: Date.now,
     });
   };
