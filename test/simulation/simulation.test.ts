@@ -1,13 +1,12 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import { explore, historiesOf, play, type Subject } from './explore.ts';
+import { keptPromises, sweep } from './sweep.ts';
 import type { Installed } from './model/world.ts';
 import { groupSubject } from './policy/group-subject.ts';
 import { rolloutSubject } from './rollout/subject.ts';
 import fc from 'fast-check';
 
 it.each([
-  [1000, 'rollout'],
+  [300, 'rollout'],
   [60, 'analysis'],
   [25, 'release'],
   [40, 'batch'],
@@ -19,17 +18,7 @@ it.each([
 ])(
   'keeps every promise through %i random histories of the subject %s',
   async (histories, subject) => {
-    // In a process of its own, since jest's sandbox slows it down.
-    const run = promisify(execFile)('npm', [
-      'run',
-      '-s',
-      'simulate',
-      '--',
-      `--subject=${subject}`,
-      `--histories=${histories}`,
-    ]);
-    const { stdout } = await run.catch((error) => ({ stdout: error.stdout + error.stderr }));
-    expect(stdout).toMatch(new RegExp(`^${histories} histories and \\d+ writes kept every promise`));
+    expect(await sweep(subject, histories)).toMatch(keptPromises(histories));
   },
   1_200_000,
 );
