@@ -33,7 +33,7 @@ it(
 
     expect(problems.join('\n\n')).toBe('');
     expect(figures.revisionsJudged).toBeGreaterThan(0);
-    expect(figures.transitions.judged).toBeGreaterThan(figures.transitions.wiped);
+    expect(figures.transitions.judged).toBeGreaterThan(figures.transitions.excused);
     expect(figures.requests.sent > 0).toBe(chosen.some(({ servesHttp }) => servesHttp));
   },
   (options.minutes + GRACE_MINUTES) * 60_000,

@@ -28,8 +28,8 @@ export interface Report {
   faults: Record<string, number>;
   deadLettersRedriven: number;
   revisionsJudged: number;
-  /** Those that the stored revisions show, and those of them whose only record went with a wiped table. */
-  transitions: { judged: number; wiped: number };
+  /** Those that the stored revisions show, and those of them whose only record went with a wiped table or a deleted object. */
+  transitions: { judged: number; excused: number };
   /** A blackout lasts from a restart of the API server until Traefik has caught up. Any other loss is a problem. */
   requests: { sent: number; lostInBlackouts: number; blackoutSeconds: number };
   aborts: Aborts['report'];
@@ -62,7 +62,7 @@ export class ChaosRun {
     faults: {},
     deadLettersRedriven: 0,
     revisionsJudged: 0,
-    transitions: { judged: 0, wiped: 0 },
+    transitions: { judged: 0, excused: 0 },
     problems: [],
   };
   #seats: Seat[] = [];

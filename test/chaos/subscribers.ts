@@ -57,7 +57,7 @@ class Tally extends Map<string, Set<string>> {
 /** Listens to EventBridge, and to a webhook that subscribes to every transition of every release. */
 export class Subscribers {
   readonly #heard = { EventBridge: new Tally(), 'The webhook': new Tally() };
-  readonly #wiped = new Tally();
+  readonly #excused = new Tally();
   stop!: () => Promise<void>;
 
   static async start(kube: Kube, events: RunnerEvents): Promise<Subscribers> {
@@ -65,6 +65,9 @@ export class Subscribers {
     events.on('published', ({ detail: { object, reason, id } }: any) =>
       self.#heard.EventBridge.add(object.namespace, reason, id),
     );
+    events.on('log', ({ message, fields: { namespace, reason, id } }: any) => {
+      if (message === 'news dropped, as its object is gone') self.#excused.add(namespace, reason, id);
+    });
     const hook = await serve(({ body }) => {
       const { release, reason, id } = JSON.parse(body);
       self.#heard['The webhook'].add(release.namespace, reason, id);
@@ -83,7 +86,7 @@ export class Subscribers {
   excuse(notes: Map<string, any>): void {
     for (const note of notes.values()) {
       const { id, event } = note.bulletin ?? note;
-      if (event) this.#wiped.add(event.about.namespace, event.reason, id);
+      if (event) this.#excused.add(event.about.namespace, event.reason, id);
     }
   }
 
@@ -101,7 +104,7 @@ export class Subscribers {
     const problems = Object.entries(this.#heard).flatMap(([who, heard]) =>
       [...new Set([...happened.keys(), ...heard.keys()])].flatMap((key) => {
         const missing = happened.count(key) - heard.count(key);
-        const isRight = missing >= 0 && missing <= this.#wiped.count(key);
+        const isRight = missing >= 0 && missing <= this.#excused.count(key);
         return isRight
           ? []
           : `${who} heard of ${heard.count(key)} ${key}, and there were ${happened.count(key)}`;
@@ -111,6 +114,6 @@ export class Subscribers {
       [...happened.keys()].reduce((all, key) => all + count(key), 0);
     const unheard = (key: string) =>
       happened.count(key) - Math.min(...Object.values(this.#heard).map((each) => each.count(key)));
-    return { problems, judged: sum((key) => happened.count(key)), wiped: sum(unheard) };
+    return { problems, judged: sum((key) => happened.count(key)), excused: sum(unheard) };
   }
 }
