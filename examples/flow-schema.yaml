@@ -29,6 +29,7 @@ spec:
     - subjects:
         - { kind: Group, group: { name: 'towpath:watcher' } }
         - { kind: Group, group: { name: 'towpath:resync' } }
+        - { kind: Group, group: { name: 'towpath:notifier' } }
         - { kind: Group, group: { name: 'towpath:rollout' } }
         - { kind: Group, group: { name: 'towpath:experiment' } }
         - { kind: Group, group: { name: 'towpath:analysis' } }

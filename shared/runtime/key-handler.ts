@@ -62,9 +62,10 @@ export function keyHandler(worker: KeyWorker) {
       const seconds = await handleRecord(record, context);
       if (seconds !== undefined) {
         batchItemFailures.push({ itemIdentifier: record.messageId });
-        await showAgain(record, seconds).catch((error) =>
-          logger.warn('message stays hidden for its whole visibility timeout', describeError(error)),
-        );
+        await showAgain(record, seconds).catch((error) => {
+          logger.warn('message stays hidden for its whole visibility timeout', describeError(error));
+          telemetry.record(METRICS.errors);
+        });
       }
       logger.resetKeys();
     }

@@ -15,7 +15,9 @@ import { connect } from '../../shared/kube/connect.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { tableLease } from '../../shared/runtime/lease-table.ts';
 import { BURST, PACE_MS } from '../../shared/runtime/runaway.ts';
+import { serve } from '../support/http-server.ts';
 import { propertiesOf, seriesIn } from '../support/monitoring.ts';
+import { installSetup, subscribing } from '../support/notifications.ts';
 import { canaryRollout } from '../support/rollouts.ts';
 import { useSandbox } from '../support/sandbox.ts';
 
@@ -238,19 +240,26 @@ it('draws and alarms on no series but those that the functions emit, and emits n
   new Towpath(stack, 'Towpath', { clusterName: 'local', controllers: ['rollout'], intake: 'both' });
   const named = seriesIn(Template.fromStack(stack));
 
-  await t.apply(
-    canaryRollout('shop', { replicas: 1 }),
-    canaryRollout('invalid', { steps: [{ setWeight: 101 }] }),
-  );
+  const hook = await serve(({ url }, response) => (url === '/open' ? {} : response.writeHead(400).end()));
+  await installSetup(t.kube, {
+    'service.webhook.open': { url: `${hook.url}/open` },
+    'service.webhook.shut': { url: `${hook.url}/shut` },
+  });
+  const shop: any = canaryRollout('shop', { replicas: 1 });
+  shop.metadata.annotations = subscribing({ 'on-release-promoted.open': '', 'on-release-promoted.shut': '' });
+  await t.apply(shop, canaryRollout('invalid', { steps: [{ setWeight: 101 }] }));
   if (!counted('rollout', 'Slowed')) await pester('shop');
   t.allowDenials(/^IAM/);
   const restores = [
     t.runner.iam.revoke('rollout', 'events:PutEvents'),
     t.runner.iam.revoke('rollout', 'sqs:ChangeMessageVisibility'),
+    t.runner.iam.revoke('notifier', 'sqs:ChangeMessageVisibility'),
     t.runner.iam.revoke('watcher', 'dynamodb:PutItem'),
     t.runner.iam.revoke('webhook', 'sqs:SendMessage'),
+    () => void hook.stop(),
   ];
-  await t.runner.controller('rollout').queue.send('malformed');
+  for (const { queue } of [t.runner.controller('rollout'), t.runner.notifier()])
+    await queue.send('malformed');
   await t.apply(canaryRollout('unannounced', { replicas: 0 }));
 
   // A line that is not valid EMF gives no metric, as in CloudWatch.
