@@ -2,7 +2,7 @@ import { addCrowd } from './crowd.ts';
 import { Fleet } from './fleet.ts';
 import { peakMegabytes } from './footprint.ts';
 import { latencyProbe } from './latency.ts';
-import { dropQueuedKeys, fireResync, handOver, loseCheckpoint, resyncAll } from './resync.ts';
+import { dropQueuedKeys, fireResync, handOver, loseCheckpoint } from './resync.ts';
 import { type Ground, startGround, towpath, type TowpathSide, using } from './sides.ts';
 import { releaseOnce } from './throughput.ts';
 
@@ -46,25 +46,21 @@ export const abortsAmong = (size: number, samples: number) =>
     });
   });
 
-/** A fleet's releases, alone and then beside this many Rollouts at rest, with a resync at the same moment. */
+/** A fleet's releases, alone and then beside this many Rollouts at rest. */
 export const releasesAmong = (size: number, releasing: number) =>
   onGround(async (ground) => {
     async function measure(side: TowpathSide, fleet: Fleet) {
-      const { seconds, requests } = await releaseOnce(side, fleet, fleet.names, () =>
-        fireResync(side, { spreadSeconds: 0 }),
-      );
+      const { seconds, requests } = await releaseOnce(side, fleet);
       return { seconds, requests, "the watcher's megabytes": await peakMegabytes('watcher') };
     }
     let fleet!: Fleet;
     const alone = await using(towpath({ on: ground }), async (side) => {
       fleet = await Fleet.of(ground.cluster.kube, 'fleet', releasing);
-      await resyncAll(side);
       return measure(side, fleet);
     });
     await addCrowd(ground, size);
     const among = await using(towpath({ on: ground }), async (side) => {
       await skipStart(side);
-      await resyncAll(side);
       await handOver(side);
       return measure(side, fleet);
     });

@@ -8,15 +8,10 @@ export type Throughput = Record<'seconds' | 'writes' | 'requests' | 'invocations
 const invocationsOf = (side: Side) => (side as TowpathSide).runner?.invocations().rollout ?? 0;
 
 /** The time for them all, and the counts for each release. */
-export async function releaseOnce(
-  side: Side,
-  fleet: Fleet,
-  names = fleet.names,
-  meanwhile?: () => Promise<void>,
-): Promise<Throughput> {
+export async function releaseOnce(side: Side, fleet: Fleet, names = fleet.names): Promise<Throughput> {
   await side.rest();
   const [start, invokedBefore] = [Date.now(), invocationsOf(side)];
-  await Promise.all([fleet.release(names), meanwhile?.()]);
+  await fleet.release(names);
   const seconds = (Date.now() - start) / 1000;
   await side.rest();
   const { all, writes, profile } = await requestsSince(side.cluster, start);
