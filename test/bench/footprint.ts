@@ -8,7 +8,12 @@ import { SETTINGS_VARIABLE } from '../../shared/plan/settings.ts';
 import { medians, repeat } from './statistics.ts';
 
 const LOADS = 15;
-const settings = { cluster: { signIn: 'eks', name: 'unused' }, scope: {}, table: 'unused', queues: {} };
+const settings = {
+  cluster: { signIn: 'eks', name: 'unused' },
+  scope: {},
+  table: 'unused',
+  queues: { rollout: 'unused' },
+};
 
 /** Megabytes, from a process's status. Its `maxRSS` would count the parent that it was forked from. */
 const peakIn = (status: string) => Number(/VmHWM:\s*(\d+)/.exec(status)![1]) / 1024;
