@@ -1,12 +1,11 @@
 import { argoKinds } from '../../shared/api/argo/kinds.ts';
 import { otherController } from '../../shared/delivery/rival.ts';
-import { type Rollout, rolloutSchema } from '../../shared/api/argo/rollout.ts';
+import type { Rollout } from '../../shared/api/argo/rollout.ts';
 import type { EndpointSlice } from '../../shared/api/core.ts';
-import { parseObject } from '../../shared/api/parse.ts';
+import { parsedRollout } from '../../shared/catalog/rollout-references.ts';
 import type { Reads } from '../../shared/kube/api.ts';
 import { kinds } from '../../shared/kube/kinds.ts';
 import { type ObjectSet, readAll } from '../../shared/kube/object-set.ts';
-import type { KubeObject } from '../../shared/kube/object.ts';
 import type { Rival } from '../../shared/kube/rival.ts';
 import type { Key } from '../../shared/plan/key.ts';
 import { coversNamespace, inScope } from '../../shared/plan/scope.ts';
@@ -45,7 +44,7 @@ export async function observe(key: Key, reads: Reads, settings: Settings): Promi
   if (held.length === 0) return nothing;
 
   const object = await reads.get({ kind: argoKinds.rollout, namespace, name });
-  const rollout = object && parseRollout(object);
+  const rollout = object && parsedRollout(object);
   if (object && !(rollout && inScope(settings.scope, argoKinds.rollout, object))) return nothing;
   const kept = idsNamedBy(rollout);
   const holdings = held.filter((holding) => !kept.includes(holdingId(holding)));
@@ -59,13 +58,8 @@ export async function observe(key: Key, reads: Reads, settings: Settings): Promi
     rollout ? reads.list(argoKinds.rollout, { namespace }) : [],
     holdings.some((holding) => holding.key) ? readServing(namespace, reads) : [],
   ]);
-  const named = rollouts.map(parseRollout).flatMap(idsNamedBy);
+  const named = rollouts.map(parsedRollout).flatMap(idsNamedBy);
   return { state: 'leftovers', key, rollout, holdings, objects, named, serving };
-}
-
-function parseRollout(object: KubeObject): Rollout | undefined {
-  const parsed = parseObject(rolloutSchema, object);
-  return parsed.ok ? parsed.value : undefined;
 }
 
 const idsNamedBy = (rollout: Rollout | undefined) => (rollout ? holdingsNamedBy(rollout).map(holdingId) : []);

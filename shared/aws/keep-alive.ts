@@ -1,7 +1,7 @@
 import type { Agent, ClientRequest } from 'node:http';
 import type { Duplex } from 'node:stream';
 
-/** Lambda and NAT gateways drop an idle connection without a word. This is well below any limit that they state. */
+/** Lambda and NAT gateways drop an idle connection without a word. A gateway does so after 350 s, and Lambda does not say when. */
 export const MAX_IDLE_MS = 20_000;
 
 /** Node calls this for each request, though it does not declare it. */

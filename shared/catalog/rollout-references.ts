@@ -8,7 +8,7 @@ import { routers } from '../traffic/routers.ts';
 
 const parsed = new WeakMap<KubeObject, Rollout | undefined>();
 
-/** Undefined if it is invalid. Several watches ask about each version, and parsing is most of the watcher's work. */
+/** Undefined if it is invalid. Several watches ask about each version, so it is parsed once. */
 export function parsedRollout(object: KubeObject): Rollout | undefined {
   if (!parsed.has(object)) {
     const result = parseObject(rolloutSchema, object);

@@ -106,3 +106,6 @@ export function managersOf({ metadata }: KubeObject, part: string, field: string
   const { managedFields = [] } = metadata as { managedFields?: ManagedFields[] };
   return managedFields.filter(({ fieldsV1 }) => fieldsV1?.[`f:${part}`]?.[`f:${field}`]);
 }
+
+/** In any version. */
+export const isSameKind = (a: Kind, b: Kind): boolean => a.group === b.group && a.kind === b.kind;

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import type { KubeObject } from '../kube/object.ts';
 
-export const MARK_LENGTH = 10;
+const MARK_LENGTH = 10;
 
 /** Stands for one exact version of one object, in a message or a row. A stored format. */
 export const markOf = ({ metadata: { uid, resourceVersion } }: KubeObject): string =>

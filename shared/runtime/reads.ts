@@ -1,7 +1,7 @@
 import type { ListOptions, Reads } from '../kube/api.ts';
 import { kinds } from '../kube/kinds.ts';
 import { refId } from '../kube/object-set.ts';
-import { type Kind, type KubeObject, type Ref, refTo } from '../kube/object.ts';
+import { isSameKind, type Kind, type KubeObject, type Ref, refTo } from '../kube/object.ts';
 import { isSelected } from '../kube/selection.ts';
 
 /** How long the answer to a list that `lasts` may serve. */
@@ -76,7 +76,7 @@ export class Readings implements Reads {
     this.#stamp(kind, object);
     const id = refId(refTo(kind, object));
     for (const answer of this.#answers.values()) {
-      if (answer.kind.group !== kind.group || answer.kind.kind !== kind.kind) continue;
+      if (!isSameKind(answer.kind, kind)) continue;
       const kept = answer.covers(object) ? [object] : [];
       answer.objects = answer.objects.then((objects) => {
         const index = objects.findIndex((each) => refId(refTo(kind, each)) === id);

@@ -7,7 +7,7 @@ import { keysFor } from '../catalog/intake.ts';
 import { possibleWatches } from '../catalog/together.ts';
 import { kinds } from '../kube/kinds.ts';
 import { EVERY_NAME, refId } from '../kube/object-set.ts';
-import { controllerOf, type Kind, refTo } from '../kube/object.ts';
+import { controllerOf, isSameKind, type Kind, refTo } from '../kube/object.ts';
 import { isNamedBy, type Key, keyId } from '../plan/key.ts';
 import { leaseRowId } from './lease-table.ts';
 import type { Seen } from './reads.ts';
@@ -18,8 +18,6 @@ const ROWS_PER_READ = 100;
 
 /** No change to these gives a root at rest anything to do. */
 const INERT: Kind[] = [kinds.lease, towpathKinds.history];
-
-const isSameKind = (a: Kind, b: Kind) => a.group === b.group && a.kind === b.kind;
 
 /** Whether nothing but a change that resync would see can give the root anything to do. */
 export function isAtRest({ end, plan, seen = [] }: Outcome, key: Key, entry: ControllerEntry): boolean {
